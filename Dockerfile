@@ -1,0 +1,27 @@
+# Any image with Go on its PATH and a /bin/sh will do.
+ARG BUILDER=docker.io/library/golang:1.26
+
+# Go cross-compiles, so the builder runs on the machine's own platform whatever the target.
+FROM --platform=$BUILDPLATFORM $BUILDER AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETARCH
+ARG VERSION
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath \
+    -ldflags "-s -w -X atmostone.io/atmostone/cmd/internal/version.release=$VERSION" \
+    -o /out/atmostone ./cmd/atmostone
+
+# The guard speaks only to its API server, so it needs no CA roots, time zones or shell.
+FROM scratch
+ARG VERSION
+LABEL org.opencontainers.image.title="atmostone" \
+      org.opencontainers.image.description="An admission webhook that keeps a StatefulSet's at-most-one promise" \
+      org.opencontainers.image.licenses="Apache-2.0" \
+      org.opencontainers.image.version="$VERSION"
+COPY --from=build /out/atmostone /src/LICENSE /
+# Numeric, so that the kubelet can verify runAsNonRoot.
+USER 65532:65532
+ENTRYPOINT ["/atmostone"]
+CMD ["serve"]
