@@ -1,0 +1,138 @@
+// Package guard builds atmostone from the checkout and runs it beside a control plane, as a user would.
+// It sees the guard only from outside: flags, the API server, metrics and the log.
+package guard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"atmostone.io/atmostone/e2e/internal/controlplane"
+	"atmostone.io/atmostone/e2e/internal/process"
+)
+
+// Options shape a guard. The zero value has the default configuration and an administrator's rights.
+type Options struct {
+	// Config is the text of the configuration file. With none, --config is left out.
+	Config string
+	// Kubeconfig is the path of the guard's credentials. The default is the administrator's.
+	Kubeconfig string
+	// Args are further flags of `atmostone serve`.
+	Args []string
+	// Env is further environment, each KEY=VALUE.
+	Env []string
+}
+
+// Guard is a running `atmostone serve --register-url`. Its process gives PID and Logs; Stop, a clean exit that
+// removes the registration; and Kill, which leaves the registration behind as an outage does.
+type Guard struct {
+	*process.Process
+	// Address is the host and port of the HTTPS server.
+	Address string
+	// MetricsAddress is the host and port of /metrics, /healthz and /readyz.
+	MetricsAddress string
+
+	cluster *controlplane.ControlPlane
+}
+
+// Start returns once the guard is ready and the API server really calls it. The context bounds only the start.
+// A cluster has one registration, so run one guard at a time.
+func Start(ctx context.Context, cluster *controlplane.ControlPlane, o Options) (*Guard, error) {
+	path, err := Build(ctx, Server)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(cluster.Dir, "guard-")
+	if err != nil {
+		return nil, err
+	}
+	g := &Guard{cluster: cluster}
+	for _, address := range []*string{&g.Address, &g.MetricsAddress} {
+		port, err := process.FreePort()
+		if err != nil {
+			return nil, err
+		}
+		*address = process.Loopback(port)
+	}
+	args := []string{
+		"serve", "--register-url", "https://" + g.Address, "--listen", g.Address,
+		"--metrics-listen", g.MetricsAddress, "--kubeconfig", cmp.Or(o.Kubeconfig, cluster.Kubeconfig),
+	}
+	if o.Config != "" {
+		config := filepath.Join(dir, "config.yaml")
+		if err := os.WriteFile(config, []byte(o.Config), 0o600); err != nil {
+			return nil, err
+		}
+		args = append(args, "--config", config)
+	}
+	cmd := cluster.Command(context.WithoutCancel(ctx), path, append(args, o.Args...)...)
+	cmd.Env = append(cmd.Env, o.Env...)
+	if g.Process, err = process.Start(cmd, filepath.Join(dir, "atmostone.log")); err != nil {
+		return nil, err
+	}
+	err = g.Await(ctx, func(ctx context.Context) error {
+		if _, err := cluster.Get(ctx, "http://"+g.MetricsAddress+"/readyz"); err != nil {
+			return err
+		}
+		return Called(ctx, cluster)
+	})
+	if err != nil {
+		g.Kill()
+		return nil, err
+	}
+	return g, nil
+}
+
+// ForTest starts a guard that stops cleanly when the test ends, unless the test has already ended it.
+// A test that fails shows the guard's log.
+func ForTest(t testing.TB, cluster *controlplane.ControlPlane, o Options) *Guard {
+	t.Helper()
+	g, err := Start(t.Context(), cluster, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the guard's log:\n%s", g.Logs())
+		}
+		if !g.Running() {
+			return
+		}
+		if err := g.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return g
+}
+
+// Called returns nil if the API server reaches a guard now, wherever it runs. It sends the canary, a dry run
+// that the guard refuses in every mode and does not count.
+func Called(ctx context.Context, cluster *controlplane.ControlPlane) error {
+	canary := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+		GenerateName: "canary-",
+		Labels:       map[string]string{"atmostone.io/canary": "true"},
+	}}
+	_, err := cluster.Client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Create(ctx, canary, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	switch {
+	case err == nil:
+		return errors.New("the canary was admitted")
+	case !Refused(err.Error()):
+		return fmt.Errorf("sending the canary: %w", err)
+	default:
+		return nil
+	}
+}
+
+// Refused reports whether an error message or kubectl's output holds a denial by the guard itself, as
+// opposed to any other failure, such as a call that did not reach it.
+func Refused(output string) bool {
+	return strings.Contains(output, `atmostone.io" denied the request`)
+}
