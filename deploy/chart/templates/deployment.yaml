@@ -1,0 +1,142 @@
+{{- include "atmostone.validate" . -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: atmostone
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "atmostone.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    rollingUpdate:
+      {{- if .Values.hostNetwork }}
+      # There may be no node where the ports are free for one more replica.
+      maxSurge: 0
+      maxUnavailable: 1
+      {{- else }}
+      maxSurge: 1
+      maxUnavailable: 0
+      {{- end }}
+  selector:
+    matchLabels:
+      {{- include "atmostone.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "atmostone.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      {{- $annotations := deepCopy .Values.podAnnotations }}
+      {{- with .Values.clientVerification.ca }}
+      {{- $_ := set $annotations "atmostone.io/client-ca" (sha256sum .) }}
+      {{- end }}
+      {{- with $annotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: atmostone
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: {{ add .Values.shutdownDelaySeconds 20 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.Values $field }}
+      {{ $field }}:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
+      topologySpreadConstraints:
+        {{- with .Values.topologySpreadConstraints }}
+        {{- toYaml . | nindent 8 }}
+        {{- else }}
+        # Cordoned and lost nodes do not count, so both replicas may share the last node.
+        {{- range $key, $otherwise := dict "kubernetes.io/hostname" "DoNotSchedule" "topology.kubernetes.io/zone" "ScheduleAnyway" }}
+        - topologyKey: {{ $key }}
+          whenUnsatisfiable: {{ $otherwise }}
+          maxSkew: 1
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- include "atmostone.selectorLabels" $ | nindent 14 }}
+        {{- end }}
+        {{- end }}
+      securityContext:
+        # The image names its user, so OpenShift is free to choose another.
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: atmostone
+          image: {{ include "atmostone.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - serve
+            - --config=/etc/atmostone/config.yaml
+            - --namespace={{ .Release.Namespace }}
+            - --listen=:{{ .Values.ports.webhook }}
+            - --metrics-listen=:{{ .Values.ports.metrics }}
+            - --revision={{ include "atmostone.revision" . }}
+            {{- if .Values.registration.external }}
+            - --observe-only
+            {{- end }}
+            - --certificates={{ .Values.certificates.source }}
+            - --secret={{ include "atmostone.secretName" . }}
+            {{- if eq .Values.certificates.source "self-managed" }}
+            - --ca-lifetime={{ .Values.certificates.caLifetime }}
+            - --leaf-lifetime={{ .Values.certificates.leafLifetime }}
+            {{- end }}
+            {{- if .Values.clientVerification.ca }}
+            - --client-ca-file=/etc/atmostone/client-ca.crt
+            {{- end }}
+            {{- range .Values.clientVerification.names }}
+            - {{ print "--client-name=" . | toJson }}
+            {{- end }}
+            - --sync-interval={{ .Values.syncInterval }}
+            - --canary-interval={{ .Values.canaryInterval }}
+            - --shutdown-delay={{ .Values.shutdownDelaySeconds }}s
+            {{- range .Values.extraArgs }}
+            - {{ toJson . }}
+            {{- end }}
+          env:
+            - name: GOMEMLIMIT
+              value: {{ .Values.goMemLimit }}
+          ports:
+            - name: webhook
+              containerPort: {{ .Values.ports.webhook }}
+            - name: metrics
+              containerPort: {{ .Values.ports.metrics }}
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: metrics
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 5
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: config
+              mountPath: /etc/atmostone
+              readOnly: true
+      volumes:
+        - name: config
+          configMap:
+            name: atmostone
