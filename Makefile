@@ -27,7 +27,7 @@ test: ## Unit tests and tests on a real API server (K8S_VERSION=1.30, 1.34 or 1.
 	go test -count=1 -timeout 30m ./...
 
 e2e: ## Scenarios on real kubelets (Linux, root)
-	go test -tags e2e -count=1 -timeout 60m -v ./e2e/kubelets/...
+	go test -tags e2e -p 1 -count=1 -timeout 60m -v ./e2e/kubelets/... ./e2e/internal/image ./e2e/cmd/dist
 
 bench: ## Measure the guard beside the alternatives
 	go run ./e2e/cmd/bench $(BENCH_FLAGS)

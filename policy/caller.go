@@ -1,0 +1,75 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+)
+
+// KubeletPrefix, followed by a node's name, is the user name of that node's kubelet.
+const KubeletPrefix = "system:node:"
+
+// Caller is who stands behind a user name.
+type Caller int
+
+const (
+	// Person is anyone who is not known to be automation.
+	Person Caller = iota
+	// Automation is a controller or a kubelet.
+	Automation
+)
+
+func (c Caller) String() string {
+	return [...]string{Person: "person", Automation: "automation"}[c]
+}
+
+// MarshalText writes the caller's name.
+func (c Caller) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// UserPattern is a user name, or a prefix followed by "*".
+type UserPattern string
+
+// Prefix returns what stands before the "*", if the pattern ends in one.
+func (p UserPattern) Prefix() (string, bool) {
+	return strings.CutSuffix(string(p), "*")
+}
+
+// Matches reports whether the pattern covers the user.
+func (p UserPattern) Matches(user string) bool {
+	if prefix, ok := p.Prefix(); ok {
+		return strings.HasPrefix(user, prefix)
+	}
+	return user == string(p)
+}
+
+// Caller tells a person from automation, by user name alone.
+func (c Config) Caller(user string) Caller {
+	if matchesAny(c.Automation, user) && !c.ActsForPeople(user) {
+		return Automation
+	}
+	return Person
+}
+
+// ActsForPeople reports whether the user is an account behind which a person clicks.
+func (c Config) ActsForPeople(user string) bool {
+	return matchesAny(c.People, user)
+}
+
+func matchesAny(patterns []UserPattern, user string) bool {
+	return slices.ContainsFunc(patterns, func(p UserPattern) bool { return p.Matches(user) })
+}
+
+// Trust lets one user force on nodes in the stated states.
+type Trust struct {
+	// User is an exact name, so that no namespace's accounts are trusted wholesale.
+	User       string
+	NodeStates []NodeState
+	// AnyState also holds when the node cannot be read, and when the guard is down.
+	AnyState bool
+}
+
+// Trusts reports whether the user may force on a node in this state.
+func (c Config) Trusts(user string, state NodeState) bool {
+	return !c.ActsForPeople(user) && slices.ContainsFunc(c.Trusted, func(t Trust) bool {
+		return t.User == user && (t.AnyState || slices.Contains(t.NodeStates, state))
+	})
+}

@@ -1,0 +1,79 @@
+package evidence
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"atmostone.io/atmostone/policy"
+)
+
+// Options tune a [Cluster].
+type Options struct {
+	// Dial opens the witness's connections. The default is a net.Dialer.
+	Dial Dialer
+	// ReadTimeout ends a read that hangs. The default is 3 seconds.
+	ReadTimeout time.Duration
+}
+
+// Cluster is the [Source] that asks a real API server, and the nodes themselves.
+type Cluster struct {
+	typed    kubernetes.Interface
+	dynamic  dynamic.Interface
+	metadata metadata.Interface
+	witness  *witness
+	timeout  time.Duration
+	inFlight singleflight.Group
+}
+
+// NewCluster returns a source for the API server at config.
+func NewCluster(config *rest.Config, options Options) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	// When a zone fails, a burst of decisions must not queue behind the client's own throttle.
+	config.QPS, config.RateLimiter = -1, nil
+	config.ContentType = runtime.ContentTypeProtobuf
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the API server: %w", err)
+	}
+	c := &Cluster{witness: newWitness(options.Dial), timeout: options.ReadTimeout}
+	if c.timeout == 0 {
+		c.timeout = 3 * time.Second
+	}
+	if c.typed, err = kubernetes.NewForConfigAndClient(config, client); err != nil {
+		return nil, err
+	}
+	if c.dynamic, err = dynamic.NewForConfigAndClient(config, client); err != nil {
+		return nil, err
+	}
+	if c.metadata, err = metadata.NewForConfigAndClient(config, client); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Read answers a question. Callers that ask the same thing while it is in flight share one read.
+func (c *Cluster) Read(ctx context.Context, q policy.Question) policy.Answer {
+	if err := ctx.Err(); err != nil {
+		return policy.Failed(err)
+	}
+	shared := c.inFlight.DoChan(string(q.Topic)+"/"+q.Namespace+"/"+q.Name, func() (any, error) {
+		// The read outlives the caller that started it, for the sake of those that joined.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.timeout)
+		defer cancel()
+		return c.read(ctx, q), nil
+	})
+	select {
+	case result := <-shared:
+		return result.Val.(policy.Answer)
+	case <-ctx.Done():
+		return policy.Failed(ctx.Err())
+	}
+}

@@ -1,0 +1,96 @@
+package policy
+
+import (
+	"regexp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// OverdueAfter is how long past its deletionTimestamp a pod may be before it counts as stuck.
+const OverdueAfter = 30 * time.Second
+
+// OrdinalPattern matches a name that a set may have given. An eviction shows admission only the name.
+const OrdinalPattern = `-[0-9]+$`
+
+var endsInOrdinal = regexp.MustCompile(OrdinalPattern).MatchString
+
+// Marker is a label that makes a pod a member.
+type Marker struct {
+	Key string
+	// Value is the value that the label must have. Empty means any.
+	Value string
+}
+
+func (m Marker) String() string {
+	if m.Value == "" {
+		return m.Key
+	}
+	return m.Key + "=" + m.Value
+}
+
+func (m Marker) on(pod *corev1.Pod) bool {
+	value, ok := pod.Labels[m.Key]
+	return ok && (m.Value == "" || m.Value == value)
+}
+
+// IsMember reports whether the pod's name is an identity, which at most one pod may hold.
+func (c Config) IsMember(pod *corev1.Pod) bool {
+	return c.hasMemberOwner(pod) || slices.ContainsFunc(c.Markers, func(m Marker) bool { return m.on(pod) })
+}
+
+func (c Config) hasMemberOwner(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && c.isMemberKind(*owner)
+}
+
+func (c Config) isMemberKind(owner metav1.OwnerReference) bool {
+	return slices.Contains(c.Owners, groupKind(owner))
+}
+
+func groupKind(owner metav1.OwnerReference) schema.GroupKind {
+	return schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
+}
+
+// lostMarks names what made old a member and is missing from updated.
+func (c Config) lostMarks(old, updated *corev1.Pod) []string {
+	var lost []string
+	if c.hasMemberOwner(old) && !c.hasMemberOwner(updated) {
+		lost = append(lost, "its owner")
+	}
+	for _, marker := range c.Markers {
+		if marker.on(old) && !marker.on(updated) {
+			lost = append(lost, "the label "+marker.Key)
+		}
+	}
+	return lost
+}
+
+// MayBeRunning reports whether the pod has a node and has not been seen to finish.
+func MayBeRunning(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName != "" && !finished(pod)
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// Overdue reports whether the pod is terminating and well past its deadline.
+func Overdue(pod *corev1.Pod, now time.Time) bool {
+	return pod.DeletionTimestamp != nil && now.Sub(pod.DeletionTimestamp.Time) > OverdueAfter
+}
+
+// MembersOn returns the members on a node that may be running, outside the exempt namespaces.
+func (c Config) MembersOn(facts *Facts, node string) ([]*corev1.Pod, error) {
+	pods, err := list[*corev1.Pod](facts, Question{Topic: TopicPodsOnNode, Name: node})
+	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
+		return !c.IsMember(pod) || !MayBeRunning(pod) || c.Exempt(pod.Namespace)
+	}), err
+}
+
+func isZero(seconds *int64) bool {
+	return seconds != nil && *seconds == 0
+}

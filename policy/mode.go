@@ -1,0 +1,46 @@
+package policy
+
+// ModeLabel sets the mode of one namespace.
+const ModeLabel = "atmostone.io/mode"
+
+// Mode says what becomes of a denial. A greater mode is milder.
+type Mode int
+
+const (
+	// Enforce refuses the request.
+	Enforce Mode = iota
+	// WarnOnly admits it, with the denial as a warning.
+	WarnOnly
+	// Audit admits it silently, and records it.
+	Audit
+)
+
+// Modes returns every mode, strictest first.
+func Modes() []Mode { return []Mode{Enforce, WarnOnly, Audit} }
+
+func (m Mode) String() string {
+	return [...]string{Enforce: "enforce", WarnOnly: "warn", Audit: "audit"}[m]
+}
+
+// MarshalText writes the mode's name.
+func (m Mode) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
+
+// ModeOf returns the mode of a rule where no namespace label says otherwise.
+func (c Config) ModeOf(rule Rule) Mode {
+	if mode, ok := c.RuleModes[rule]; ok {
+		return mode
+	}
+	return c.Mode
+}
+
+// ModeIn returns the mode of a rule in a namespace with these labels. A label that names no mode is
+// ignored. The floor stops a label from loosening a rule, and never tightens one.
+func (c Config) ModeIn(rule Rule, namespaceLabels map[string]string) Mode {
+	base := c.ModeOf(rule)
+	for _, mode := range Modes() {
+		if mode.String() == namespaceLabels[ModeLabel] {
+			return min(mode, max(base, c.ModeFloor))
+		}
+	}
+	return base
+}

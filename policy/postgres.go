@@ -1,0 +1,79 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// FenceAnnotation, on a CloudNativePG Cluster, is a JSON list of the instances that are asked to shut
+// Postgres down. Each instance applies it from inside its pod, so it is a request and not proof.
+const FenceAnnotation = "cnpg.io/fencedInstances"
+
+const (
+	allInstances = "*"
+	clusterLabel = "cnpg.io/cluster"
+)
+
+// PostgresCluster is the part of a CloudNativePG Cluster that the rules read.
+type PostgresCluster struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Status            PostgresStatus `json:"status"`
+}
+
+// PostgresStatus is the part of a Cluster's status that the rules read.
+type PostgresStatus struct {
+	InstanceNames  []string `json:"instanceNames"`
+	CurrentPrimary string   `json:"currentPrimary"`
+}
+
+// fence returns the names in the annotation, and false if it is neither empty nor a list of strings.
+func (c *PostgresCluster) fence() ([]string, bool) {
+	if c == nil || c.Annotations[FenceAnnotation] == "" {
+		return nil, true
+	}
+	var items []*string
+	if json.Unmarshal([]byte(c.Annotations[FenceAnnotation]), &items) != nil || items == nil || slices.Contains(items, nil) {
+		return nil, false
+	}
+	var fenced []string
+	for _, item := range items {
+		fenced = append(fenced, *item)
+	}
+	return fenced, true
+}
+
+// fencedInstances is the fence with "*" spelt out.
+func (c *PostgresCluster) fencedInstances() []string {
+	fenced, _ := c.fence()
+	if slices.Contains(fenced, allInstances) {
+		fenced = append(missing(fenced, []string{allInstances}), c.Status.InstanceNames...)
+	}
+	return fenced
+}
+
+// IsFenced reports whether the pod is a Postgres instance that its Cluster has asked to shut down.
+func (f *Facts) IsFenced(pod *corev1.Pod) bool {
+	name := pod.Labels[clusterLabel]
+	owner := metav1.GetControllerOfNoCopy(pod)
+	owned := owner != nil && groupKind(*owner) == schema.GroupKind{Group: PostgresGroup, Kind: kindPostgresCluster}
+	if owned {
+		name = owner.Name
+	}
+	// A pod of some other controller does not obey the fence, whatever its labels say.
+	if name == "" || owner != nil && !owned {
+		return false
+	}
+	cluster, _ := get[*PostgresCluster](f, Question{Topic: TopicPostgres, Namespace: pod.Namespace, Name: name})
+	fenced, _ := cluster.fence()
+	return slices.Contains(fenced, pod.Name) || slices.Contains(fenced, allInstances)
+}
+
+func podReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}

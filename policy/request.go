@@ -1,0 +1,42 @@
+package policy
+
+import (
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Request is what somebody asks of the API server.
+//
+// Its objects are pointers to a Pod, Node, Namespace, PersistentVolumeClaim, PersistentVolume,
+// StatefulSet, Eviction or [PostgresCluster]. No rule judges any other.
+type Request struct {
+	Operation admissionv1.Operation
+	User      string
+	// Object is what would be stored. A delete has none.
+	Object metav1.Object
+	// Old is what is stored now. A create has none.
+	Old metav1.Object
+	// Grace is the grace period that a delete or an eviction names, if it names one.
+	Grace *int64
+}
+
+// subject returns the object as it is stored, or as it would be if it is new.
+func (r Request) subject() metav1.Object {
+	if r.Old != nil {
+		return r.Old
+	}
+	return r.Object
+}
+
+// deleted returns the object that the request deletes, if it is a T.
+func deleted[T metav1.Object](r Request) (T, bool) {
+	old, ok := r.Old.(T)
+	return old, ok && r.Operation == admissionv1.Delete
+}
+
+// updated returns the two sides of an update, if it is of a T.
+func updated[T metav1.Object](r Request) (old, updated T, ok bool) {
+	old, hasOld := r.Old.(T)
+	updated, hasNew := r.Object.(T)
+	return old, updated, hasOld && hasNew
+}
