@@ -1,0 +1,125 @@
+# A Prometheus rules file. The chart wraps it in a PrometheusRule, and it also loads as it is.
+#
+# A counter that appears on first use has no sample at 0, so increase() misses what it counted
+# first. Where that matters, "X unless X as it was before the window" adds the new series whole.
+groups:
+  - name: atmostone.protection
+    rules:
+      - alert: AtmostoneDown
+        expr: absent(atmostone_build_info)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No replica of atmostone can be scraped.
+          description: >-
+            If none runs, a bare force delete of a member is still refused, but nodes, volumes and
+            zero grace periods are not guarded.
+          runbook_url: docs/alerts.md#atmostonedown
+
+      - alert: AtmostoneUnprotected
+        expr: max by (cluster, namespace) (atmostone_canary_success) == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: atmostone runs, but the API server is not asking it.
+          description: >-
+            No replica's canary request has reached the guard for 5 minutes. The registration is
+            gone, or the API server cannot reach or trust the guard.
+          runbook_url: docs/alerts.md#atmostoneunprotected
+
+      - alert: AtmostoneFailingOpen
+        expr: |
+          sum by (cluster, name) (
+            (
+              apiserver_admission_webhook_fail_open_count{name=~".+[.]atmostone[.]io"}
+              unless last_over_time(apiserver_admission_webhook_fail_open_count[1h] offset 10m)
+            )
+            or increase(apiserver_admission_webhook_fail_open_count{name=~".+[.]atmostone[.]io"}[10m])
+          ) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Requests were admitted without being judged.
+          description: >-
+            In the last 10 minutes the API server admitted about {{ $value | printf "%.0f" }}
+            request(s) because its call to {{ $labels.name }} failed.
+          runbook_url: docs/alerts.md#atmostonefailingopen
+
+      - alert: AtmostoneRegistrationDrift
+        expr: min by (cluster, namespace) (atmostone_registration_drift) == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The registered webhook entries do not match atmostone's configuration.
+          description: The API server may not be sending the guard everything that its rules would judge.
+          runbook_url: docs/alerts.md#atmostoneregistrationdrift
+
+      - alert: AtmostoneCertificateExpiring
+        expr: min by (cluster, namespace, certificate) (atmostone_certificate_expiry_timestamp_seconds) - time() < 7 * 24 * 3600
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A certificate of atmostone has less than 7 days left.
+          description: >-
+            The {{ $labels.certificate }} certificate has {{ $value | humanizeDuration }} left and
+            has not been renewed. Once it expires, the API server cannot call the guard.
+          runbook_url: docs/alerts.md#atmostonecertificateexpiring
+
+      - alert: AtmostoneReadsFailing
+        expr: |
+          sum by (cluster, namespace, fact) (
+            (atmostone_read_failures_total unless last_over_time(atmostone_read_failures_total[1h] offset 15m))
+            or increase(atmostone_read_failures_total[15m])
+          ) >= 3
+        labels:
+          severity: warning
+        annotations:
+          summary: atmostone cannot read its evidence.
+          description: >-
+            About {{ $value | printf "%.0f" }} reads of the fact "{{ $labels.fact }}" failed in the
+            last 15 minutes, so the guard may refuse requests that are safe.
+          runbook_url: docs/alerts.md#atmostonereadsfailing
+
+  - name: atmostone.decisions
+    rules:
+      - alert: AtmostoneOverrideUsed
+        expr: sum by (cluster, namespace, rule) (increase(atmostone_overrides_total[15m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Someone accepted a risk that atmostone would have refused.
+          description: An acknowledgement overrode the rule {{ $labels.rule }} in the last 15 minutes.
+          runbook_url: docs/alerts.md#atmostoneoverrideused
+
+      - alert: AtmostoneDenialsPilingUp
+        expr: |
+          sum by (cluster, namespace, rule) (
+            (
+              atmostone_decisions_total{outcome="deny", dry_run="false"}
+              unless last_over_time(atmostone_decisions_total[1h] offset 15m)
+            )
+            or increase(atmostone_decisions_total{outcome="deny", dry_run="false"}[15m])
+          ) >= 10
+        labels:
+          severity: warning
+        annotations:
+          summary: atmostone keeps refusing requests.
+          description: >-
+            The rule {{ $labels.rule }} refused about {{ $value | printf "%.0f" }} requests in the
+            last 15 minutes. Someone may be stuck, or a script may be retrying.
+          runbook_url: docs/alerts.md#atmostonedenialspilingup
+
+      - alert: AtmostoneControllerDenied
+        expr: sum by (cluster, namespace, rule) (increase(atmostone_automation_denials_total[15m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: atmostone refused a controller.
+          description: >-
+            The rule {{ $labels.rule }} refused automation in the last 15 minutes. A controller
+            cannot read the denial, so its work waits for a person.
+          runbook_url: docs/alerts.md#atmostonecontrollerdenied
