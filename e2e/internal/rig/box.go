@@ -1,0 +1,57 @@
+package rig
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"testing/fstest"
+
+	"atmostone.io/atmostone/e2e/internal/programs"
+)
+
+// Box is an image that every node has. It holds this machine's busybox, as /bin/busybox and /bin/sh, and
+// sleeps unless given a command. It is also the pause container.
+const Box = "localhost/box:1"
+
+// writeBox writes Box in the format of `docker save`.
+func writeBox(path string) error {
+	busybox, err := programs.StaticBusybox()
+	if err != nil {
+		return err
+	}
+	layer, err := archive(fstest.MapFS{
+		"bin":         {Mode: fs.ModeDir | 0o755},
+		"bin/busybox": {Mode: 0o755, Data: busybox},
+		"bin/sh":      {Mode: fs.ModeSymlink | 0o777, Data: []byte("busybox")},
+	})
+	if err != nil {
+		return err
+	}
+	image, err := archive(fstest.MapFS{
+		"layer.tar": {Data: layer},
+		"config.json": {Data: fmt.Appendf(nil, `{
+			"os": "linux", "architecture": %q,
+			"config": {"Entrypoint": ["/bin/busybox", "sleep", "1000000"]},
+			"rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}
+		}`, runtime.GOARCH, sha256.Sum256(layer))},
+		"manifest.json": {Data: fmt.Appendf(nil, `[{"Config": "config.json", "RepoTags": [%q], "Layers": ["layer.tar"]}]`, Box)},
+	})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, image, 0o600)
+}
+
+func archive(files fs.FS) ([]byte, error) {
+	var out bytes.Buffer
+	w := tar.NewWriter(&out)
+	if err := w.AddFS(files); err != nil {
+		return nil, err
+	}
+	err := w.Close()
+	return out.Bytes(), err
+}

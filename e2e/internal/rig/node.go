@@ -1,0 +1,138 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"atmostone.io/atmostone/e2e/internal/poll"
+	"atmostone.io/atmostone/e2e/internal/process"
+)
+
+// Node is a machine with a real kubelet, containerd and runc. Use each from one goroutine at a time.
+type Node struct {
+	Name string
+	IP   string
+
+	rig    *Rig
+	number int
+	pods   string // the subnet of its pods
+	dir    string // its disk, which survives a power cut
+	box    string
+
+	// These are nil while it is off.
+	machine *namespace
+	kubelet *process.Process
+	sweeper *process.Deferred
+}
+
+func newNode(r *Rig, number int, dir, box string) *Node {
+	name := fmt.Sprint("n", number)
+	return &Node{
+		Name: name, IP: fmt.Sprint("10.96.0.", 10+number),
+		rig: r, number: number, pods: fmt.Sprintf("10.%d.0.0/24", 100+number), dir: filepath.Join(dir, name), box: box,
+	}
+}
+
+// Cut unplugs the node's network. Its containers go on running, and go on writing to the shared Volume.
+func (n *Node) Cut(ctx context.Context) error {
+	return n.rig.network.run(ctx, ip("link set %s down", n.Name))
+}
+
+// Heal undoes Cut.
+func (n *Node) Heal(ctx context.Context) error {
+	return n.rig.network.run(ctx, ip("link set %s up", n.Name))
+}
+
+// PowerOff ends every process of the node at once. As in a real power cut, its peers see no connection close.
+func (n *Node) PowerOff(ctx context.Context) error {
+	if n.machine == nil {
+		return errGone
+	}
+	return errors.Join(n.rig.network.run(ctx, ip("link delete %s", n.Name)), n.halt())
+}
+
+// StopKubelet kills the kubelet alone. The machine stays on the network and its containers go on running.
+func (n *Node) StopKubelet(ctx context.Context) error {
+	if err := n.run(ctx, []string{"sh", "-c", `kill -s KILL "$(cat ` + kubeletPIDFile + `)"`}); err != nil {
+		return err
+	}
+	return poll.Until(ctx, "the kubelet of "+n.Name+" to end", func(context.Context) error {
+		if n.kubelet.Running() {
+			return errors.New("it still runs")
+		}
+		return nil
+	})
+}
+
+// LoadImage imports a docker or OCI archive into the node. Images survive a power cut.
+func (n *Node) LoadImage(ctx context.Context, archive string) error {
+	archive, err := filepath.Abs(archive)
+	if err != nil {
+		return err
+	}
+	return n.run(ctx, []string{"ctr", "--namespace", "k8s.io", "images", "import", archive})
+}
+
+// AwaitUnreachable waits until Kubernetes has noticed that the node is silent, and schedules nothing more there.
+func (n *Node) AwaitUnreachable(ctx context.Context) error {
+	return poll.Until(ctx, n.Name+" to be unreachable", func(ctx context.Context) error {
+		node, err := n.get(ctx)
+		if err == nil && !tainted(node, corev1.TaintNodeUnreachable) {
+			return fmt.Errorf("its taints are %v", node.Spec.Taints)
+		}
+		return err
+	})
+}
+
+func (n *Node) get(ctx context.Context) (*corev1.Node, error) {
+	return n.rig.Client.CoreV1().Nodes().Get(ctx, n.Name, metav1.GetOptions{})
+}
+
+func tainted(node *corev1.Node, key string) bool {
+	for _, taint := range node.Spec.Taints {
+		if taint.Key == key && taint.Effect == corev1.TaintEffectNoSchedule {
+			return true
+		}
+	}
+	return false
+}
+
+func (n *Node) run(ctx context.Context, commands ...[]string) error {
+	if n.machine == nil {
+		return errGone
+	}
+	return n.machine.run(ctx, commands...)
+}
+
+// halt kills the node's first process, and with it the kernel kills the rest.
+func (n *Node) halt() error {
+	if n.machine == nil {
+		return nil
+	}
+	n.machine.first.Kill()
+	_, err := process.Output(exec.Command("sh", "-c", sweepCgroups, n.tasks()))
+	n.sweeper.Cancel()
+	n.machine, n.kubelet, n.sweeper = nil, nil, nil
+	return err
+}
+
+// sweepCgroups removes the empty control groups of the containers listed in the folder $0, which are all
+// that a dead node leaves on this machine. It is shell so that it can also run after the test has died.
+const sweepCgroups = `for task in "$0"/*; do
+	[ -d "$task" ] || continue
+	for group in /sys/fs/cgroup/k8s.io/"${task##*/}" /sys/fs/cgroup/*/k8s.io/"${task##*/}"; do
+		[ ! -d "$group" ] || rmdir "$group"
+	done
+done`
+
+func (n *Node) tasks() string {
+	return n.file("run/containerd/io.containerd.runtime.v2.task/k8s.io")
+}
+
+func (n *Node) file(name string) string { return filepath.Join(n.dir, name) }
