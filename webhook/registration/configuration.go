@@ -1,0 +1,64 @@
+package registration
+
+import (
+	"fmt"
+	"net/url"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// RevisionAnnotation on the configuration names the replicas that may write
+	// its entries: those that were started with the same revision.
+	RevisionAnnotation = "atmostone.io/revision"
+
+	// aksAnnotation stops AKS from adding a namespaceSelector to each entry.
+	// With any selector, an object whose Namespace is gone cannot be deleted.
+	aksAnnotation = "admissions.enforcer/disabled"
+
+	validatePath = "/validate"
+)
+
+// Configuration returns the whole ValidatingWebhookConfiguration for entries.
+func Configuration(entries []admissionregistrationv1.ValidatingWebhook) *admissionregistrationv1.ValidatingWebhookConfiguration {
+	return &admissionregistrationv1.ValidatingWebhookConfiguration{
+		TypeMeta: configurationType(),
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        Name,
+			Labels:      map[string]string{"app.kubernetes.io/name": Name},
+			Annotations: map[string]string{aksAnnotation: "true"},
+		},
+		Webhooks: entries,
+	}
+}
+
+func configurationType() metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: admissionregistrationv1.SchemeGroupVersion.String(), Kind: "ValidatingWebhookConfiguration"}
+}
+
+// ServiceClient tells the API server to call the guard through a Service.
+func ServiceClient(namespace, name string, port int32) admissionregistrationv1.WebhookClientConfig {
+	return admissionregistrationv1.WebhookClientConfig{
+		Service: &admissionregistrationv1.ServiceReference{Namespace: namespace, Name: name, Port: &port, Path: new(validatePath)},
+	}
+}
+
+// URLClient tells the API server to call the guard at the host and port of u.
+func URLClient(u *url.URL) admissionregistrationv1.WebhookClientConfig {
+	return admissionregistrationv1.WebhookClientConfig{URL: new(u.Scheme + "://" + u.Host + validatePath)}
+}
+
+// ParseURL accepts https://HOST[:PORT], with or without the guard's path.
+func ParseURL(text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	switch {
+	case err != nil || u.Scheme != "https" || u.Hostname() == "":
+		return nil, fmt.Errorf("%q is not of the form https://HOST:PORT", text)
+	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
+		return nil, fmt.Errorf("%q has a user, a query or a fragment, which the API server does not allow", u.Redacted())
+	case u.Path != "" && u.Path != "/" && u.Path != validatePath:
+		return nil, fmt.Errorf("%q has a path, and the guard answers only at %s", text, validatePath)
+	}
+	return u, nil
+}

@@ -1,0 +1,147 @@
+package registration
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	admissionregistrationv1client "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
+	"k8s.io/client-go/util/retry"
+)
+
+const fieldManager = "atmostone"
+
+// Options configures a Registrar.
+type Options struct {
+	Client admissionregistrationv1client.ValidatingWebhookConfigurationInterface
+	// Entries is what should be registered, without a caBundle.
+	Entries []admissionregistrationv1.ValidatingWebhook
+	// Revision is compared with the configuration's RevisionAnnotation. The
+	// default, none, matches a configuration that has no such annotation.
+	Revision string
+	// ObserveOnly leaves the entries and their caBundle to somebody else.
+	ObserveOnly bool
+	Log         *slog.Logger
+	Metrics     prometheus.Registerer
+}
+
+// A Registrar keeps the entries of an existing configuration applied, and
+// reports on them. It is for one goroutine.
+type Registrar struct {
+	options Options
+	report  *report
+	// appliedVersion is the resourceVersion that our last apply left. What
+	// still differs there belongs to somebody else, and a second apply would
+	// not change it.
+	appliedVersion string
+}
+
+// NewRegistrar returns a Registrar that does nothing until Sync is called.
+func NewRegistrar(o Options) *Registrar {
+	return &Registrar{options: o, report: newReport(o.Log, o.Metrics)}
+}
+
+// A BundleFunc returns the PEM caBundle to register, given the registered one.
+type BundleFunc func(registered []byte) []byte
+
+// State is what the API server has been told.
+type State struct {
+	// CABundles has each distinct caBundle of the entries. It is empty when
+	// nothing is registered.
+	CABundles [][]byte
+}
+
+// Sync reads the configuration and mends it. One that has been deleted stays
+// deleted: that is the off switch.
+//
+// The state is nil only if the configuration could not be read. It comes with
+// an error if it could not be written.
+func (r *Registrar) Sync(ctx context.Context, bundle BundleFunc) (*State, error) {
+	var state *State
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		stored, err := r.options.Client.Get(ctx, Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			state = &State{}
+			r.report.absent()
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if !r.options.ObserveOnly {
+			stored, err = r.mend(ctx, stored, bundle)
+		}
+		state = &State{CABundles: caBundles(stored.Webhooks)}
+		r.report.found(len(stored.Webhooks), Diff(r.options.Entries, stored.Webhooks))
+		return err
+	})
+	if err != nil {
+		return state, fmt.Errorf("ValidatingWebhookConfiguration %s: %w", Name, err)
+	}
+	return state, nil
+}
+
+// mend returns the configuration as it is afterwards, also when it fails.
+func (r *Registrar) mend(ctx context.Context, stored *admissionregistrationv1.ValidatingWebhookConfiguration, bundle BundleFunc) (*admissionregistrationv1.ValidatingWebhookConfiguration, error) {
+	entries := r.options.Entries
+	if stored.Annotations[RevisionAnnotation] != r.options.Revision && len(stored.Webhooks) > 0 {
+		// The entries are another revision's. This replica may serve for long
+		// yet, if the rollout is stuck, so its CA must stay in the bundle.
+		entries = stored.Webhooks
+	}
+	registered := caBundles(stored.Webhooks)
+	caBundle := bundle(bytes.Join(registered, []byte("\n")))
+
+	bundleInPlace := len(registered) == 1 && bytes.Equal(registered[0], caBundle)
+	entriesInPlace := stored.ResourceVersion == r.appliedVersion || len(Diff(entries, stored.Webhooks)) == 0
+	if bundleInPlace && entriesInPlace {
+		return stored, nil
+	}
+
+	patch, err := json.Marshal(applyPatch(stored, entries, caBundle))
+	if err != nil {
+		return stored, err
+	}
+	applied, err := r.options.Client.Patch(ctx, Name, types.ApplyPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager, Force: new(true)})
+	if err != nil {
+		return stored, err
+	}
+	r.appliedVersion = applied.ResourceVersion
+	r.options.Log.Info("applied the webhook entries", "entries", len(entries),
+		"entriesChanged", !entriesInPlace, "caBundleChanged", !bundleInPlace)
+	return applied, nil
+}
+
+// applyPatch holds only for the very object that was read. It fails if the
+// revision has moved on since, and never creates.
+func applyPatch(stored *admissionregistrationv1.ValidatingWebhookConfiguration, entries []admissionregistrationv1.ValidatingWebhook, caBundle []byte) *admissionregistrationv1.ValidatingWebhookConfiguration {
+	entries = slices.Clone(entries)
+	for i := range entries {
+		entries[i].ClientConfig.CABundle = caBundle
+		// No entry needs this field, and some platforms set it. To own it
+		// would be to fight them for ever.
+		entries[i].NamespaceSelector = nil
+	}
+	return &admissionregistrationv1.ValidatingWebhookConfiguration{
+		TypeMeta:   configurationType(),
+		ObjectMeta: metav1.ObjectMeta{Name: Name, UID: stored.UID, ResourceVersion: stored.ResourceVersion},
+		Webhooks:   entries,
+	}
+}
+
+func caBundles(entries []admissionregistrationv1.ValidatingWebhook) [][]byte {
+	var bundles [][]byte
+	for _, entry := range entries {
+		if !slices.ContainsFunc(bundles, func(b []byte) bool { return bytes.Equal(b, entry.ClientConfig.CABundle) }) {
+			bundles = append(bundles, entry.ClientConfig.CABundle)
+		}
+	}
+	return bundles
+}
