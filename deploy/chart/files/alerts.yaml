@@ -70,11 +70,7 @@ groups:
           runbook_url: docs/alerts.md#atmostonecertificateexpiring
 
       - alert: AtmostoneReadsFailing
-        expr: |
-          sum by (cluster, namespace, fact) (
-            (atmostone_read_failures_total unless last_over_time(atmostone_read_failures_total[1h] offset 15m))
-            or increase(atmostone_read_failures_total[15m])
-          ) >= 3
+        expr: sum by (cluster, namespace, fact) (increase(atmostone_read_failures_total[15m])) >= 3
         labels:
           severity: warning
         annotations:

@@ -1,0 +1,3 @@
+// Package monitoring tests the alerts, the dashboard and the queries in the docs, with promtool and
+// with a real Prometheus that scrapes the guard and its API server.
+package monitoring
