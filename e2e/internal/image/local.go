@@ -32,7 +32,7 @@ func BuildLocally(ctx context.Context, o Options) error {
 	if _, err := exec.LookPath(string(Buildah)); err != nil {
 		return fmt.Errorf("the local builder needs buildah: %w", err)
 	}
-	busybox, err := staticBusybox()
+	busybox, err := StaticBusybox()
 	if err != nil {
 		return err
 	}
@@ -84,8 +84,9 @@ func toolchainMounts(ctx context.Context, o Options) ([]string, error) {
 	}, nil
 }
 
-func staticBusybox() ([]byte, error) {
-	const cure = "the local builder needs a static busybox (Debian's and Ubuntu's package is busybox-static)"
+// StaticBusybox returns the busybox on the PATH, if it can run alone in an image.
+func StaticBusybox() ([]byte, error) {
+	const cure = "a static busybox is needed (Debian's and Ubuntu's package is busybox-static)"
 	path, err := exec.LookPath("busybox")
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", cure, err)
