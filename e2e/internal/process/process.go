@@ -90,18 +90,23 @@ func (p *Process) Running() bool {
 	}
 }
 
-// Stop sends SIGTERM and waits. It is an error if the process fails, or has to be killed.
+// Stop sends SIGTERM, and then is Wait.
 func (p *Process) Stop() error {
 	p.signal(syscall.SIGTERM)
+	return p.Wait()
+}
+
+// Wait returns once the process has exited. It is an error if it fails, or lingers and has to be killed.
+func (p *Process) Wait() error {
 	select {
 	case <-p.exited:
 		if p.err != nil {
-			return p.explain(fmt.Errorf("stopping %s: %w", p.name(), p.err))
+			return p.explain(fmt.Errorf("%s: %w", p.name(), p.err))
 		}
 		return nil
 	case <-time.After(poll.Patience):
 		p.Kill()
-		return p.explain(fmt.Errorf("%s ignored SIGTERM for %s", p.name(), poll.Patience))
+		return p.explain(fmt.Errorf("%s did not exit within %s", p.name(), poll.Patience))
 	}
 }
 

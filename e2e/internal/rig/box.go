@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"testing/fstest"
 
-	"atmostone.io/atmostone/e2e/internal/programs"
+	"atmostone.io/atmostone/e2e/internal/image"
 )
 
 // Box is an image that every node has. It holds this machine's busybox, as /bin/busybox and /bin/sh, and
@@ -19,7 +19,7 @@ const Box = "localhost/box:1"
 
 // writeBox writes Box in the format of `docker save`.
 func writeBox(path string) error {
-	busybox, err := programs.StaticBusybox()
+	busybox, err := image.StaticBusybox()
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func writeBox(path string) error {
 	if err != nil {
 		return err
 	}
-	image, err := archive(fstest.MapFS{
+	saved, err := archive(fstest.MapFS{
 		"layer.tar": {Data: layer},
 		"config.json": {Data: fmt.Appendf(nil, `{
 			"os": "linux", "architecture": %q,
@@ -43,7 +43,7 @@ func writeBox(path string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, image, 0o600)
+	return os.WriteFile(path, saved, 0o600)
 }
 
 func archive(files fs.FS) ([]byte, error) {
