@@ -1,0 +1,97 @@
+// Package cluster is what the verbs share of talking to an API server: the clients, the installed
+// guard's configuration, objects by TYPE/NAME, lists in pages, and dry runs.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"atmostone.io/atmostone/policy/evidence"
+)
+
+// FieldManager owns what the plugin writes. The guard takes a name that starts with "kubectl" for a person's.
+const FieldManager = "kubectl-atmostone"
+
+const (
+	defaultTimeout = 30 * time.Second
+	pageSize       = 500
+)
+
+// Session is a connection to one cluster, as one user.
+type Session struct {
+	Client   kubernetes.Interface
+	Dynamic  dynamic.Interface
+	Metadata metadata.Interface
+	// Source reads the same evidence as the guard does.
+	Source evidence.Source
+	// Namespace is the one that the flags or the context name.
+	Namespace string
+	Now       func() time.Time
+}
+
+// Open makes the clients, and sends nothing.
+func Open(config *rest.Config, namespace string) (*Session, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.WarningHandlerWithContext = warningRouter{}
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("using the kubeconfig: %w", err)
+	}
+	s := &Session{Namespace: namespace, Now: time.Now}
+	if s.Source, err = evidence.NewCluster(config, evidence.Options{ReadTimeout: config.Timeout}); err != nil {
+		return nil, err
+	}
+	if s.Client, err = kubernetes.NewForConfigAndClient(config, client); err != nil {
+		return nil, err
+	}
+	if s.Dynamic, err = dynamic.NewForConfigAndClient(config, client); err != nil {
+		return nil, err
+	}
+	if s.Metadata, err = metadata.NewForConfigAndClient(config, client); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// User returns the name that the guard would see, or "" if the API server does not say. The rules take
+// "" for a person.
+func (s *Session) User(ctx context.Context) string {
+	review, err := s.Client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err != nil {
+		return ""
+	}
+	return review.Status.UserInfo.Username
+}
+
+// Each visits every item of a list, a page at a time. An item that visit keeps holds on to its whole page.
+func Each[List, Item runtime.Object](
+	ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, visit func(Item),
+) error {
+	options.Limit = pageSize
+	for {
+		page, err := list(ctx, options)
+		if err != nil {
+			return err
+		}
+		if err := meta.EachListItem(page, func(item runtime.Object) error { visit(item.(Item)); return nil }); err != nil {
+			return err
+		}
+		if options.Continue, err = meta.NewAccessor().Continue(page); err != nil || options.Continue == "" {
+			return err
+		}
+	}
+}

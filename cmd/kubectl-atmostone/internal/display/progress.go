@@ -1,0 +1,42 @@
+package display
+
+import (
+	"fmt"
+	"io"
+	"time"
+)
+
+// logInterval is how often progress goes to a stream that cannot take a line back.
+const logInterval = 2 * time.Second
+
+// Progress shows how far a long listing has come: on a terminal as one line that is rewritten, and
+// elsewhere as a line now and then, so that a short run leaves nothing in a log.
+type Progress struct {
+	out      io.Writer
+	terminal bool
+	now      func() time.Time
+	logged   time.Time
+}
+
+// NewProgress returns progress that has shown nothing yet.
+func NewProgress(out io.Writer, now func() time.Time) *Progress {
+	return &Progress{out: out, terminal: IsTerminal(out), now: now, logged: now()}
+}
+
+// Read says how many objects of a resource have been read so far.
+func (p *Progress) Read(resource string, count int) {
+	line := fmt.Sprintf("Reading %s: %d", resource, count)
+	if p.terminal {
+		fmt.Fprintf(p.out, "\r%-60s", line)
+	} else if now := p.now(); now.Sub(p.logged) >= logInterval {
+		p.logged = now
+		fmt.Fprintln(p.out, line)
+	}
+}
+
+// Done takes the line off the terminal.
+func (p *Progress) Done() {
+	if p.terminal {
+		fmt.Fprintf(p.out, "\r%60s\r", "")
+	}
+}

@@ -1,0 +1,51 @@
+package display
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/runbook"
+)
+
+// Name returns an object's type and name, such as "pod db/pg-0".
+func Name(ref policy.Ref) string {
+	return ref.Resource() + " " + ref.String()
+}
+
+// Plugin returns the command that applies one of this plugin's verbs to an object. The namespace comes
+// last, because kubectl allows no flag before a plugin's name.
+func Plugin(verb string, ref policy.Ref, flags ...string) string {
+	words := []string{"atmostone", verb, ref.Resource() + "/" + ref.Name}
+	if ref.Namespace != "" {
+		words = append(words, "-n", ref.Namespace)
+	}
+	return runbook.Kubectl("", append(words, flags...)...)
+}
+
+// Acknowledge returns the command that sets an acknowledgement. Its reason is for the reader to replace.
+func Acknowledge(ref policy.Ref) string {
+	return Plugin("ack", ref, "--reason", "why this is safe")
+}
+
+// PodStatus returns the word that `kubectl get pods` shows for a pod whose containers are well.
+func PodStatus(pod *corev1.Pod) string {
+	if pod.DeletionTimestamp != nil {
+		return "Terminating"
+	}
+	return string(pod.Status.Phase)
+}
+
+// Waiting returns the scheduler's or the kubelet's word on why a pod has not started, if there is one.
+func Waiting(pod *corev1.Pod) string {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
+			return runbook.Excerpt(condition.Message)
+		}
+	}
+	for _, container := range pod.Status.ContainerStatuses {
+		if container.State.Waiting != nil {
+			return runbook.Excerpt(container.State.Waiting.Reason)
+		}
+	}
+	return ""
+}
