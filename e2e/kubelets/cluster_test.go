@@ -1,0 +1,69 @@
+//go:build e2e
+
+package kubelets
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/e2e/internal/poll"
+	"atmostone.io/atmostone/e2e/internal/rig"
+)
+
+const outOfService = "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"
+
+// cluster is a rig whose last node is the spare: the one that stays healthy, and takes the pods that move.
+type cluster struct {
+	*rig.Rig
+	spare *rig.Node
+}
+
+func newCluster(t *testing.T, o rig.Options) cluster {
+	t.Helper()
+	r := rig.ForTest(t, o)
+	return cluster{Rig: r, spare: r.Nodes[len(r.Nodes)-1]}
+}
+
+func (c cluster) startGuard(t *testing.T) *guard.Guard {
+	t.Helper()
+	return guard.ForTest(t, c.ControlPlane, guard.Options{})
+}
+
+// try runs a kubectl command line as a person would. No argument may hold a space.
+func (c cluster) try(t *testing.T, line string) (string, error) {
+	return c.Kubectl(t.Context(), strings.Fields(line)...)
+}
+
+// do runs a kubectl command line that must succeed.
+func (c cluster) do(t *testing.T, format string, args ...any) string {
+	t.Helper()
+	out, err := c.try(t, fmt.Sprintf(format, args...))
+	must(t, err)
+	return out
+}
+
+// refusal runs a kubectl command line that the guard itself must refuse, and returns what kubectl printed.
+func (c cluster) refusal(t *testing.T, format string, args ...any) string {
+	t.Helper()
+	line := fmt.Sprintf(format, args...)
+	out, err := c.try(t, line)
+	if err == nil || !guard.Refused(out) {
+		t.Fatalf("the guard did not refuse kubectl %s (error: %v):\n%s", line, err, out)
+	}
+	return out
+}
+
+func await(t *testing.T, what string, check func(context.Context) error) {
+	t.Helper()
+	must(t, poll.Until(t.Context(), what, check))
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
