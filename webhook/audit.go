@@ -1,0 +1,69 @@
+package webhook
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/runbook"
+	"atmostone.io/atmostone/webhook/internal/review"
+)
+
+// record writes the audit trail of one decision. It comes before the answer, so that nothing is admitted
+// without its line.
+func (h *Handler) record(ctx context.Context, rev review.Review, d *policy.Decision, took time.Duration) {
+	h.metrics.decided(d, rev.DryRun, took)
+	h.log.LogAttrs(ctx, slog.LevelInfo, "decision", logLine(rev, d)...)
+	if !rev.DryRun {
+		sendEvent(h.events, rev.Request.User, d)
+	}
+}
+
+func logLine(rev review.Review, d *policy.Decision) []slog.Attr {
+	line := append(make([]slog.Attr, 0, 20),
+		slog.String("rule", string(d.Rule)),
+		slog.String("outcome", d.Outcome.String()),
+		slog.String("reason", string(d.Reason)),
+		slog.String("hazard", string(d.Hazard)),
+		slog.String("mode", d.Mode.String()),
+		slog.Bool("dryRun", rev.DryRun),
+		slog.String("user", rev.Request.User),
+		slog.String("caller", d.Caller.String()),
+		slog.String("operation", string(rev.Request.Operation)),
+		slog.String("subresource", rev.SubResource),
+		slog.String("review", string(rev.UID)),
+		slog.Any("object", d.Object),
+		slog.String("summary", d.Runbook.Facts[0]),
+	)
+	if d.Node != nil {
+		line = append(line, slog.Any("node", d.Node), slog.String("witness", d.Witness.String()))
+	}
+	if d.Acknowledgement.Key != "" {
+		line = append(line, slog.Any("acknowledgement", d.Acknowledgement), slog.Bool("setsAcknowledgement", d.SetsAcknowledgement))
+	}
+	if len(d.RemovedFinalizers) > 0 {
+		line = append(line, slog.Any("removedFinalizers", d.RemovedFinalizers))
+	}
+	return line
+}
+
+// auditAnnotations go into the API server's audit log. It puts the entry's name and a "/" before each key.
+func auditAnnotations(d *policy.Decision) map[string]string {
+	annotations := map[string]string{
+		"rule": string(d.Rule), "outcome": d.Outcome.String(), "reason": string(d.Reason), "mode": d.Mode.String(),
+	}
+	if d.Node != nil {
+		annotations["node"], annotations["node-state"], annotations["witness"] = d.Node.Name, d.Node.State.String(), d.Witness.String()
+	}
+	if ack := d.Acknowledgement; ack.State != policy.Absent {
+		annotations["acknowledgement"] = ack.State.String()
+		if ack.Reason != "" {
+			annotations["acknowledgement-reason"] = ack.Reason
+		}
+	}
+	if len(d.RemovedFinalizers) > 0 {
+		annotations["removed-finalizers"] = runbook.List(d.RemovedFinalizers)
+	}
+	return annotations
+}

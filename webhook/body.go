@@ -1,0 +1,96 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	// MaxBodyBytes is above the two objects of 3 MiB that an update can carry.
+	MaxBodyBytes = 8 << 20
+	// bodyTimeout cuts off a body that stalls.
+	bodyTimeout = 9 * time.Second
+	// leastWeight stands for what any request costs beside its body, and so caps those in flight.
+	leastWeight = 8 << 10
+)
+
+// lanes bound the bytes in flight. Each size has a budget of its own, so that a flood of large reviews
+// never keeps an ordinary one waiting.
+type lanes []lane
+
+type lane struct {
+	upTo   int64
+	budget *semaphore.Weighted
+}
+
+func newLanes() lanes {
+	return lanes{
+		{upTo: 32 << 10, budget: semaphore.NewWeighted(8 << 20)},
+		{upTo: 512 << 10, budget: semaphore.NewWeighted(8 << 20)},
+		{upTo: MaxBodyBytes, budget: semaphore.NewWeighted(12 << 20)},
+	}
+}
+
+var errTooLarge = fmt.Errorf("the body is over the limit of %d MiB", MaxBodyBytes>>20)
+
+// read waits for room, and reads the body. Call release once the review is answered.
+func (l lanes) read(ctx context.Context, w http.ResponseWriter, r *http.Request) (body []byte, release func(), f *fault) {
+	// Only a writer that is no real connection has no deadlines.
+	controller, deadline := http.NewResponseController(w), time.Now().Add(bodyTimeout)
+	_ = controller.SetReadDeadline(deadline)
+	_ = controller.SetWriteDeadline(deadline.Add(time.Second))
+
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		return nil, nil, &fault{causeMethod, errors.New("a review is sent with POST")}
+	}
+	size := r.ContentLength
+	if size < 0 {
+		size = MaxBodyBytes
+	}
+	for _, lane := range l {
+		if size <= lane.upTo {
+			return lane.read(ctx, w, r, max(size, leastWeight))
+		}
+	}
+	return nil, nil, &fault{causeTooLarge, errTooLarge}
+}
+
+func (l lane) read(ctx context.Context, w http.ResponseWriter, r *http.Request, weight int64) (body []byte, release func(), f *fault) {
+	limited := http.MaxBytesReader(w, r.Body, MaxBodyBytes)
+	if l.budget.Acquire(ctx, weight) != nil {
+		// A client that is still writing would see a reset, and not the answer.
+		_, _ = io.Copy(io.Discard, limited)
+		return nil, nil, &fault{causeOverloaded, errors.New("too many reviews of this size are in flight")}
+	}
+	release = func() { l.budget.Release(weight) }
+	var err error
+	if r.ContentLength < 0 {
+		body, err = io.ReadAll(limited)
+	} else {
+		body = make([]byte, r.ContentLength)
+		_, err = io.ReadFull(limited, body)
+	}
+	if err != nil {
+		release()
+		return nil, nil, readFault(err)
+	}
+	return body, release, nil
+}
+
+func readFault(err error) *fault {
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return &fault{causeTooLarge, errTooLarge}
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return &fault{causeStalled, fmt.Errorf("the body did not arrive within %s", bodyTimeout)}
+	}
+	return &fault{causeMalformed, fmt.Errorf("reading the body: %w", err)}
+}

@@ -1,0 +1,98 @@
+// Package registration builds the ValidatingWebhookConfiguration, and keeps it applied.
+//
+// CEL match conditions sort requests three ways. What no rule judges is never sent. A bare force, which
+// is an accident whatever the state of the node, fails closed. Everything else fails open. So an outage of
+// the guard blocks nothing routine.
+package registration
+
+import (
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"atmostone.io/atmostone/policy"
+)
+
+const (
+	// Name is the name of the ValidatingWebhookConfiguration.
+	Name = "atmostone"
+	// TimeoutSeconds is how long the API server waits for an answer.
+	TimeoutSeconds = 5
+
+	// CanaryLabel, with the value "true", marks a ConfigMap whose dry runs the guard always refuses.
+	CanaryLabel = "atmostone.io/canary"
+	// CanaryRefusal is that refusal. Seeing it proves that the API server reaches the guard.
+	CanaryRefusal = "This dry run is atmostone's canary, and it reached the guard."
+)
+
+// traffic is a kind of request, and which part of it the guard wants to see.
+type traffic struct {
+	name     string
+	rules    []registrationv1.RuleWithOperations
+	selector metav1.LabelSelector
+	// judged matches what a rule may judge.
+	judged expr
+	// closed narrows judged to what is refused while the guard is down. Empty means nothing.
+	closed expr
+}
+
+// Entries returns the webhooks for a configuration. No request matches two of them. Every field that
+// the API server would default is set, so they compare equal with what it stores.
+func Entries(config policy.Config, client registrationv1.WebhookClientConfig) []registrationv1.ValidatingWebhook {
+	t := terms{config}
+	var entries []registrationv1.ValidatingWebhook
+	for _, traffic := range append(t.podTraffic(), t.otherTraffic()...) {
+		if traffic.closed == "" {
+			traffic.closed = never
+		}
+		if traffic.closed != never {
+			entries = append(entries, traffic.entry(client, ".atmostone.io", registrationv1.Fail, and(traffic.judged, traffic.closed)))
+		}
+		entries = append(entries, traffic.entry(client, ".open.atmostone.io", registrationv1.Ignore, and(traffic.judged, not(traffic.closed))))
+	}
+	return entries
+}
+
+func (t traffic) entry(
+	client registrationv1.WebhookClientConfig, suffix string, onFailure registrationv1.FailurePolicyType, condition expr,
+) registrationv1.ValidatingWebhook {
+	client = *client.DeepCopy()
+	if client.Service != nil && client.Service.Port == nil {
+		client.Service.Port = ptr.To[int32](443)
+	}
+	return registrationv1.ValidatingWebhook{
+		Name:              t.name + suffix,
+		ClientConfig:      client,
+		Rules:             t.rules,
+		FailurePolicy:     &onFailure,
+		MatchPolicy:       ptr.To(registrationv1.Equivalent),
+		NamespaceSelector: &metav1.LabelSelector{},
+		ObjectSelector:    &t.selector,
+		// One condition, because the API server evaluates all of several even after one is false.
+		MatchConditions:         []registrationv1.MatchCondition{{Name: "guarded", Expression: string(condition)}},
+		SideEffects:             ptr.To(registrationv1.SideEffectClassNoneOnDryRun),
+		TimeoutSeconds:          ptr.To[int32](TimeoutSeconds),
+		AdmissionReviewVersions: []string{"v1"},
+	}
+}
+
+type operations []registrationv1.OperationType
+
+var (
+	onCreate = operations{registrationv1.Create}
+	onUpdate = operations{registrationv1.Update}
+	onDelete = operations{registrationv1.Delete}
+	onWrite  = operations{registrationv1.Create, registrationv1.Update}
+	onChange = operations{registrationv1.Update, registrationv1.Delete}
+)
+
+// of matches the resources in every version, so that an operator's new API needs no new release.
+func (o operations) of(group string, resources ...string) []registrationv1.RuleWithOperations {
+	return []registrationv1.RuleWithOperations{{
+		Operations: o,
+		Rule: registrationv1.Rule{
+			APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: resources,
+			Scope: ptr.To(registrationv1.AllScopes),
+		},
+	}}
+}

@@ -1,0 +1,51 @@
+package webhook
+
+import (
+	"encoding/json"
+	"net/http"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"atmostone.io/atmostone/policy"
+)
+
+// response admits a request that no rule guards.
+func response(uid types.UID, d *policy.Decision) *admissionv1.AdmissionResponse {
+	r := &admissionv1.AdmissionResponse{UID: uid, Allowed: true}
+	if d == nil {
+		return r
+	}
+	if d.Outcome == policy.Deny {
+		code := http.StatusForbidden
+		if d.Hazard == policy.ReasonPodUnreadable {
+			// Whatever evicts tries again after this code, and gives up after any other.
+			code = http.StatusTooManyRequests
+		}
+		r = denial(uid, code, d.Runbook.String())
+	} else {
+		r.Warnings = d.Warnings
+	}
+	r.AuditAnnotations = auditAnnotations(d)
+	return r
+}
+
+func denial(uid types.UID, code int, message string) *admissionv1.AdmissionResponse {
+	reason := metav1.StatusReasonForbidden
+	if code == http.StatusTooManyRequests {
+		reason = metav1.StatusReasonTooManyRequests
+	}
+	return &admissionv1.AdmissionResponse{UID: uid, Result: &metav1.Status{
+		Status: metav1.StatusFailure, Code: int32(code), Reason: reason, Message: message,
+	}}
+}
+
+func respond(w http.ResponseWriter, response *admissionv1.AdmissionResponse) {
+	w.Header().Set("Content-Type", "application/json")
+	// A write fails only when the API server has gone, and then its failurePolicy has decided.
+	_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},
+		Response: response,
+	})
+}
