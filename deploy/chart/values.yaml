@@ -44,7 +44,7 @@ certificates:
 clientVerification:
   # The CAs, in PEM. Empty turns verification off.
   ca: ""
-  # The names to accept. Empty accepts any certificate under the CAs.
+  # The common names to accept. Empty accepts any certificate under the CAs.
   names: []
 
 replicas: 2

@@ -25,11 +25,7 @@ spec:
     metadata:
       labels:
         {{- merge (include "atmostone.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
-      {{- $annotations := deepCopy .Values.podAnnotations }}
-      {{- with .Values.clientVerification.ca }}
-      {{- $_ := set $annotations "atmostone.io/client-ca" (sha256sum .) }}
-      {{- end }}
-      {{- with $annotations }}
+      {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
