@@ -1,0 +1,54 @@
+package server
+
+import (
+	"errors"
+	"testing"
+
+	"atmostone.io/atmostone/webhook/canary"
+)
+
+const lastCanary = "atmostone_canary_last_success_timestamp_seconds"
+
+func TestBlockedPortIsNotHiddenByFailingOpen(t *testing.T) {
+	i := install(t, "")
+	r := i.start(t)
+	r.awaitMetric(t, "atmostone_canary_success", 1)
+
+	pods.block(true)
+	t.Cleanup(func() { pods.block(false) })
+	r.awaitMetric(t, "atmostone_canary_success", 0)
+	r.awaitLog(t, "cannot be reached")
+	// Nothing else shows the fault.
+	check(t, r.readyz(t.Context()))
+	r.awaitMetric(t, "atmostone_registration_present", 1)
+	before := r.metric(t, lastCanary, nil)
+
+	pods.block(false)
+	r.awaitMetric(t, "atmostone_canary_success", 1)
+	if after := r.metric(t, lastCanary, nil); before == 0 || after <= before {
+		t.Errorf("the last success went from %v to %v", before, after)
+	}
+}
+
+func TestCanaryChangesNothingAndRefusesNobodyElse(t *testing.T) {
+	i := install(t, "")
+	stored := func() string {
+		return kubectl(t, "get", "configmap", canary.ConfigMapName, "--namespace", i.Namespace, "--output=yaml")
+	}
+	before := stored()
+	if err := canary.Probe(t.Context(), cluster.Client.CoreV1(), i.Namespace); !errors.Is(err, canary.ErrAdmitted) {
+		t.Errorf("with no guard the probe gives %v, want %v", err, canary.ErrAdmitted)
+	}
+	r := i.start(t)
+	r.awaitMetric(t, "atmostone_canary_success", 1)
+	if after := stored(); after != before {
+		t.Errorf("the ConfigMap was\n%s\nand is\n%s", before, after)
+	}
+	// A GitOps tool finds its differences with such a dry run.
+	kubectl(t, "annotate", "configmap", canary.ConfigMapName, "a=b", "--dry-run=server", "--namespace", i.Namespace)
+
+	// An error that is not the guard's refusal is no success.
+	kubectl(t, "delete", "configmap", canary.ConfigMapName, "--namespace", i.Namespace)
+	r.awaitMetric(t, "atmostone_canary_success", 0)
+	r.awaitLog(t, "sending the canary")
+}
