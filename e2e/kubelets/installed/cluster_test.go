@@ -1,0 +1,131 @@
+//go:build e2e
+
+package installed
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"atmostone.io/atmostone/e2e/internal/image"
+	"atmostone.io/atmostone/e2e/internal/poll"
+	"atmostone.io/atmostone/e2e/internal/programs"
+	"atmostone.io/atmostone/e2e/internal/release"
+	"atmostone.io/atmostone/e2e/internal/rig"
+)
+
+const (
+	// namespace holds the guard.
+	namespace = "atmostone"
+	// steadyNode comes to no harm. It is cordoned, so it runs only the pods that name it.
+	steadyNode = "n1"
+	// nextVersion is that of a second image, to upgrade to.
+	nextVersion release.Version = "99.0.0"
+)
+
+// cluster has the steady node, and three more: one for each replica and one to spare.
+type cluster struct {
+	*rig.Rig
+	chart string
+}
+
+func startCluster(t *testing.T) *cluster {
+	t.Helper()
+	root, err := programs.Root()
+	check(t, err)
+	current, err := release.OfChart(root)
+	check(t, err)
+	// Every archive has the chart's tag too, so the current one is loaded last.
+	archives := []string{buildImage(t, root, nextVersion), buildImage(t, root, current)}
+
+	c := &cluster{Rig: rig.ForTest(t, rig.Options{Nodes: 4}), chart: release.ChartDir(root)}
+	for _, archive := range archives {
+		check(t, c.LoadImage(t.Context(), archive))
+	}
+	c.kubectl(t, "cordon", steadyNode)
+	return c
+}
+
+func buildImage(t *testing.T, root string, version release.Version) (archive string) {
+	t.Helper()
+	t.Logf("building %s; the first time, this takes minutes", image.Name(version))
+	var progress strings.Builder
+	o := image.Options{Root: root, Archive: filepath.Join(t.TempDir(), "image.tar"), Version: version, Progress: &progress}
+	if err := image.BuildLocally(t.Context(), o); err != nil {
+		t.Fatalf("%v\n%s", err, &progress)
+	}
+	return o.Archive
+}
+
+func (c *cluster) kubectl(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := c.Kubectl(t.Context(), args...)
+	check(t, err)
+	return out
+}
+
+// wait runs a kubectl command that waits, for as long as a poll would.
+func (c *cluster) wait(t *testing.T, args ...string) {
+	t.Helper()
+	c.kubectl(t, append(args, "--timeout", poll.Patience.String())...)
+}
+
+func (c *cluster) helm(t *testing.T, args ...string) {
+	t.Helper()
+	_, err := c.Helm(t.Context(), args...)
+	check(t, err)
+}
+
+// upgrade sets these values, and every other to its default. It returns once the old replicas have stopped.
+func (c *cluster) upgrade(t *testing.T, values ...string) []replica {
+	t.Helper()
+	c.helm(t, "upgrade", "atmostone", c.chart, "-n", namespace, "--wait", "--reset-values", "--set", strings.Join(values, ","))
+	return c.settle(t)
+}
+
+// reapply keeps the release's values and does not wait. It brings back whatever has been deleted.
+func (c *cluster) reapply(t *testing.T, flags ...string) {
+	t.Helper()
+	c.helm(t, append([]string{"upgrade", "atmostone", c.chart, "-n", namespace, "--reuse-values"}, flags...)...)
+}
+
+func (c *cluster) node(name string) *rig.Node {
+	return c.Nodes[slices.IndexFunc(c.Nodes, func(n *rig.Node) bool { return n.Name == name })]
+}
+
+const outOfService = "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"
+
+// fence takes the safe way out for a node that is off.
+func (c *cluster) fence(t *testing.T, node *rig.Node) {
+	t.Helper()
+	check(t, node.AwaitUnreachable(t.Context()))
+	c.kubectl(t, "taint", "node", node.Name, outOfService)
+}
+
+func (c *cluster) unfence(t *testing.T, node *rig.Node) {
+	t.Helper()
+	c.kubectl(t, "taint", "node", node.Name, outOfService+"-")
+	check(t, node.PowerOn(t.Context()))
+}
+
+func (c *cluster) logs() string {
+	// If kubectl fails, its output says why.
+	out, _ := c.Kubectl(context.Background(), "logs", "-n", namespace, "-l", replicaSelector, "--prefix", "--tail=-1", "--ignore-errors")
+	return strings.Join(slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool {
+		return strings.Contains(line, `"msg":"decision"`) // the stream's, by the thousand
+	}), "\n")
+}
+
+func await(t *testing.T, what string, ready func(context.Context) error) {
+	t.Helper()
+	check(t, poll.Until(t.Context(), what, ready))
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

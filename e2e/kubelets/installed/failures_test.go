@@ -1,0 +1,84 @@
+//go:build e2e
+
+package installed
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func killedReplica(t *testing.T, c *cluster) {
+	s := c.startStream(t)
+	victim, other := c.victim(t)
+	check(t, c.node(victim.Spec.NodeName).KillContainer(t.Context(), victim.container()))
+	c.awaitBusy(t, other)
+	await(t, "the kubelet to restart "+victim.Name, func(ctx context.Context) error {
+		replicas, err := c.replicas(ctx, 2)
+		for _, r := range replicas {
+			if r.container() == victim.container() {
+				return fmt.Errorf("%s still shows the killed container", r.Name)
+			}
+		}
+		return err
+	})
+	s.finish(callFailed)
+	c.requireUndisturbed(t, other)
+}
+
+func poweredOffReplica(t *testing.T, c *cluster) {
+	s := c.startStream(t)
+	victim, other := c.victim(t)
+	node := c.node(victim.Spec.NodeName)
+	check(t, node.PowerOff(t.Context()))
+	check(t, node.AwaitUnreachable(t.Context()))
+	c.awaitBusy(t, other)
+	s.awaitRun(refused, steadyRun)
+
+	c.fence(t, node)
+	c.settle(t)
+	s.finish(callFailed, callTimedOut)
+	c.requireUndisturbed(t, other)
+	c.unfence(t, node)
+}
+
+// A new API server can serve before it has learnt the Service's endpoints, so a call may fail. None
+// may time out: that would be the guard hanging on its old connections.
+func apiServerRestart(t *testing.T, c *cluster) {
+	replicas := c.settle(t)
+	s := c.startStream(t)
+	check(t, c.RestartAPIServer(t.Context()))
+	c.awaitDenial(t, "which is Ready")
+	s.finish(notServed, callFailed)
+	c.requireUndisturbed(t, replicas...)
+}
+
+func refusedReads(t *testing.T, c *cluster) {
+	acknowledged := set{"unreadable", "db", steadyNode, 1}
+	c.create(t, acknowledged)
+	c.kubectl(t, "annotate", "-n", acknowledged.namespace, "pod", acknowledged.member().Name, acknowledgement)
+	replicas := c.settle(t)
+
+	s := c.startStream(t)
+	c.kubectl(t, "delete", "clusterrolebinding", "atmostone")
+	c.awaitDenial(t, "state Unreadable")
+	s.awaitRun(refused, steadyRun)
+	check(t, c.answers(t.Context(), acknowledged.member(), admitted))
+
+	c.reapply(t)
+	c.awaitDenial(t, "which is Ready")
+	s.finish()
+	c.requireUndisturbed(t, replicas...)
+}
+
+// awaitDenial waits for the guard's denial of a force delete to hold these words.
+func (c *cluster) awaitDenial(t *testing.T, words string) {
+	t.Helper()
+	await(t, fmt.Sprintf("a denial that says %q", words), func(ctx context.Context) error {
+		if got, err := c.forceDelete(ctx, target); got != refused || !strings.Contains(err.Error(), words) {
+			return fmt.Errorf("the request was %s: %v", got, err)
+		}
+		return nil
+	})
+}

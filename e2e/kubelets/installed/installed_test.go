@@ -1,0 +1,54 @@
+//go:build e2e
+
+package installed
+
+import "testing"
+
+// The scenarios share one cluster and one release, in this order. Each also runs alone:
+//
+//	go test -tags e2e ./e2e/kubelets/installed -run TestInstalled/drain
+var scenarios = []struct {
+	name string
+	run  func(*testing.T, *cluster)
+}{
+	{"replicas that start at once agree on one certificate", replicasAgree},
+	{"a rolling upgrade loses no request", rollingUpgrade},
+	{"a changed configuration loses no request", changedConfiguration},
+	{"a bad configuration leaves the old replicas deciding", badConfiguration},
+	{"a drain of a replica's node loses no request", drainedReplica},
+	{"a killed replica leaves the other deciding", killedReplica},
+	{"a powered-off node leaves the other replica deciding", poweredOffReplica},
+	{"an API server restart admits nothing", apiServerRestart},
+	{"refused reads still give an answer", refusedReads},
+	{"a deleted or corrupt Secret heals", secretHeals},
+	{"with both replicas gone", outage},
+	{"the off switch works with the guard down and stays off", offSwitch},
+	{"a move to the nodes' network loses no request", hostNetwork},
+	{"a supplied Secret is reloaded", suppliedSecret},
+	{"the leaf and the CA rotate with no failed handshake", rotation},
+	{"uninstalling leaves nothing that can block a request", uninstall},
+}
+
+func TestInstalled(t *testing.T) {
+	c := startCluster(t)
+	c.createElders(t)
+
+	c.helm(t, "install", "atmostone", c.chart, "-n", "atmostone", "--create-namespace", "--wait")
+	if got, err := c.forceDelete(t.Context(), target); got != refused {
+		t.Fatalf("once helm install --wait had returned, a force delete was %s: %v", got, err)
+	}
+	if replicas := c.settle(t); replicas[0].Spec.NodeName == replicas[1].Spec.NodeName {
+		t.Errorf("both replicas are on %s", replicas[0].Spec.NodeName)
+	}
+
+	for _, scenario := range scenarios {
+		passed := t.Run(scenario.name, func(t *testing.T) {
+			c.settle(t)
+			scenario.run(t, c)
+		})
+		if !passed {
+			// The next would start from a cluster in an unknown state.
+			t.Fatalf("the replicas' logs:\n%s", c.logs())
+		}
+	}
+}

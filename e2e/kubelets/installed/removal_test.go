@@ -1,0 +1,60 @@
+//go:build e2e
+
+package installed
+
+import (
+	"context"
+	"strings"
+	"testing"
+)
+
+func offSwitch(t *testing.T, c *cluster) {
+	awaitAnswer := func(want answer) {
+		t.Helper()
+		await(t, "a force delete to be "+string(want), func(ctx context.Context) error { return c.answers(ctx, target, want) })
+	}
+	c.scale(t, 0)
+	awaitAnswer(callFailed)
+	c.kubectl(t, "delete", "validatingwebhookconfiguration", "atmostone")
+	awaitAnswer(admitted)
+
+	// A replica is ready only after it has been through its registration once.
+	replicas := c.scale(t, 2)
+	c.awaitMetric(t, replicas, "atmostone_registration_present", nil, 0)
+	c.awaitMetric(t, replicas, "atmostone_canary_success", nil, 0)
+	check(t, c.answers(t.Context(), target, admitted))
+	out, _ := c.Kubectl(t.Context(), "auth", "can-i", "create", "validatingwebhookconfiguration/atmostone",
+		"--all-namespaces", "--as", "system:serviceaccount:atmostone:atmostone")
+	if strings.TrimSpace(out) != "no" {
+		t.Errorf("may the guard create its registration? %s", out)
+	}
+
+	c.reapply(t, "--set", "registration.enabled=false")
+	if got := c.kubectl(t, "get", "validatingwebhookconfigurations", "--output=name"); got != "" {
+		t.Errorf("an upgrade with registration.enabled=false brought back %s", got)
+	}
+
+	c.reapply(t, "--set", "registration.enabled=true")
+	awaitAnswer(refused)
+	c.awaitMetric(t, replicas, "atmostone_canary_success", nil, 1)
+	c.requireUndisturbed(t, replicas...)
+}
+
+func uninstall(t *testing.T, c *cluster) {
+	c.helm(t, "uninstall", "atmostone", "-n", namespace, "--wait")
+	// A replica on its way out could still bring something back.
+	await(t, "the replicas to stop", func(ctx context.Context) error {
+		_, err := c.replicas(ctx, 0)
+		return err
+	})
+	left := c.kubectl(t, "get", "--all-namespaces", "--output=name",
+		"validatingwebhookconfigurations,clusterroles,clusterrolebindings,roles,rolebindings,"+
+			"serviceaccounts,services,deployments,poddisruptionbudgets,configmaps,secrets")
+	for object := range strings.Lines(left) {
+		if strings.Contains(object, "atmostone") {
+			t.Errorf("left behind: %s", object)
+		}
+	}
+	c.kubectl(t, "delete", "pod", target.Name, "--force")
+	c.wait(t, "delete", "namespace", namespace)
+}
