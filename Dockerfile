@@ -1,15 +1,13 @@
 # Any image with Go on its PATH and a /bin/sh will do.
 ARG BUILDER=docker.io/library/golang:1.26
 
-# Go cross-compiles, so the builder runs on the machine's own platform whatever the target.
-FROM --platform=$BUILDPLATFORM $BUILDER AS build
+FROM $BUILDER AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG TARGETARCH
 ARG VERSION
-RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath \
+RUN CGO_ENABLED=0 go build -trimpath \
     -ldflags "-s -w -X atmostone.io/atmostone/cmd/internal/version.release=$VERSION" \
     -o /out/atmostone ./cmd/atmostone
 
