@@ -75,10 +75,16 @@ func AckKey(object metav1.Object) string {
 	return AckAtMostOne
 }
 
+// AckExpires is false for a StatefulSet, on which an acknowledgement stands for good.
+func AckExpires(object metav1.Object) bool {
+	_, isSet := object.(*appsv1.StatefulSet)
+	return !isSet
+}
+
 // Acknowledgement judges the acknowledgement on a stored object.
 func (c Config) Acknowledgement(object metav1.Object, now time.Time) Acknowledgement {
 	ack := written(object)
-	if _, standsForGood := object.(*appsv1.StatefulSet); standsForGood || ack.State != Valid {
+	if !AckExpires(object) || ack.State != Valid {
 		return ack
 	}
 	var inherited bool

@@ -64,7 +64,7 @@ func (f *Facts) LeftBehind(object metav1.Object) []string {
 		}
 		return []string{fmt.Sprintf("The disk %s could be released, or deleted, while a pod still writes to it.", disk)}
 	case *corev1.Namespace:
-		return namespaceRemains(object)
+		return append([]string{"Whatever is still in it would be left behind, and its pods would go on running."}, NamespaceHoldups(object)...)
 	}
 	return nil
 }
@@ -77,11 +77,11 @@ func Disk(volume *corev1.PersistentVolume) string {
 	return fmt.Sprintf("%s (%s)", volume.Name, runbook.Excerpt(volume.Spec.CSI.VolumeHandle))
 }
 
-// namespaceRemains repeats what the namespace controller has put in the namespace's conditions.
-func namespaceRemains(namespace *corev1.Namespace) []string {
-	remains := []string{"Whatever is still in it would be left behind, and its pods would go on running."}
+// NamespaceHoldups repeats what the namespace controller has put in the namespace's conditions.
+func NamespaceHoldups(namespace *corev1.Namespace) []string {
+	var remains []string
 	for _, condition := range namespace.Status.Conditions {
-		if condition.Status != corev1.ConditionTrue || len(remains) > runbook.MaxListed {
+		if condition.Status != corev1.ConditionTrue || len(remains) >= runbook.MaxListed {
 			continue
 		}
 		message := runbook.Excerpt(condition.Message)
@@ -99,7 +99,8 @@ func namespaceRemains(namespace *corev1.Namespace) []string {
 	return remains
 }
 
-func discoveryFails(namespace *corev1.Namespace) bool {
+// DiscoveryFails reports whether an API that does not answer keeps the namespace from being emptied.
+func DiscoveryFails(namespace *corev1.Namespace) bool {
 	return slices.ContainsFunc(namespace.Status.Conditions, func(c corev1.NamespaceCondition) bool {
 		return c.Type == corev1.NamespaceDeletionDiscoveryFailure && c.Status == corev1.ConditionTrue
 	})

@@ -55,16 +55,22 @@ func (c *PostgresCluster) fencedInstances() []string {
 	return fenced
 }
 
-// IsFenced reports whether the pod is a Postgres instance that its Cluster has asked to shut down.
-func (f *Facts) IsFenced(pod *corev1.Pod) bool {
-	name := pod.Labels[clusterLabel]
-	owner := metav1.GetControllerOfNoCopy(pod)
-	owned := owner != nil && groupKind(*owner) == schema.GroupKind{Group: PostgresGroup, Kind: kindPostgresCluster}
-	if owned {
-		name = owner.Name
+// PostgresClusterOf returns the name of the Cluster that the pod is an instance of, or "".
+func PostgresClusterOf(pod *corev1.Pod) string {
+	switch owner := metav1.GetControllerOfNoCopy(pod); {
+	case owner == nil:
+		return pod.Labels[clusterLabel]
+	case groupKind(*owner) == schema.GroupKind{Group: PostgresGroup, Kind: kindPostgresCluster}:
+		return owner.Name
 	}
 	// A pod of some other controller does not obey the fence, whatever its labels say.
-	if name == "" || owner != nil && !owned {
+	return ""
+}
+
+// IsFenced reports whether the pod is a Postgres instance that its Cluster has asked to shut down.
+func (f *Facts) IsFenced(pod *corev1.Pod) bool {
+	name := PostgresClusterOf(pod)
+	if name == "" {
 		return false
 	}
 	cluster, _ := get[*PostgresCluster](f, Question{Topic: TopicPostgres, Namespace: pod.Namespace, Name: name})

@@ -121,7 +121,7 @@ func (in *inquiry) objectFinalizer(object metav1.Object) *hazard {
 	h.say(fmt.Sprintf("Removing a finalizer from %s %s skips the cleanup that it stands for.", ref.Resource(), ref))
 	h.say(in.facts.LeftBehind(object)...)
 	adviseController(h)
-	if namespace, ok := object.(*corev1.Namespace); ok && discoveryFails(namespace) {
+	if namespace, ok := object.(*corev1.Namespace); ok && DiscoveryFails(namespace) {
 		h.advise("An API that does not answer holds up every namespace. Mend or delete the one that is not Available:",
 			runbook.Kubectl("", "get", "apiservices"))
 	}

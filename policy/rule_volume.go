@@ -95,8 +95,13 @@ func (in *inquiry) diskAtRisk(object metav1.Object, holder ClaimHolder, volume *
 			h.safeWay, retain = zone.Steps, "To start the pod afresh elsewhere and keep the old disk, then repeat the delete:"
 		}
 	}
-	h.advise(retain, RefTo(volume).Kubectl("patch", "-p", `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`))
+	h.advise(retain, RetainCommand(volume))
 	return h
+}
+
+// RetainCommand returns the command after which the disk outlives its claim and its volume.
+func RetainCommand(volume *corev1.PersistentVolume) string {
+	return RefTo(volume).Kubectl("patch", "-p", `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`)
 }
 
 func (in *inquiry) namespaceDeleted(namespace *corev1.Namespace) *hazard {
