@@ -1,0 +1,60 @@
+package explain
+
+import (
+	"atmostone.io/atmostone/cmd/kubectl-atmostone/internal/cluster"
+	"atmostone.io/atmostone/cmd/kubectl-atmostone/internal/display"
+	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/runbook"
+)
+
+var outcomeWords = map[policy.Outcome]string{
+	policy.Deny:      "denies",
+	policy.WouldDeny: "admits (not enforcing)",
+	policy.Warn:      "admits, and warns",
+	policy.Admit:     "admits",
+}
+
+// Print writes the summary, the evidence, the guard's answers and the steps.
+func (r *Report) Print(out *display.Printer) {
+	tone := display.Good
+	if len(r.Causes) > 0 {
+		tone = display.Bad
+	} else if len(r.NotChecked) > 0 {
+		tone = display.Caution
+	}
+	out.Say(tone, r.Summary[0])
+	out.Say(display.Plain, r.Summary[1:]...)
+
+	var rows []display.Row
+	for _, seen := range r.Evidence {
+		age := ""
+		if !seen.Since.IsZero() {
+			age = runbook.Age(r.now.Sub(seen.Since))
+		}
+		rows = append(rows, display.Cells(display.Plain, seen.Subject, seen.State, age))
+	}
+	out.Gap()
+	out.Table([]string{"EVIDENCE", "STATE", "AGE"}, rows)
+
+	r.printAnswers(out)
+	out.Section(display.Caution, "Not checked:", r.NotChecked)
+	out.Steps(r.Steps)
+}
+
+func (r *Report) printAnswers(out *display.Printer) {
+	var rows []display.Row
+	for _, answer := range r.Answers {
+		rows = append(rows, display.Cells(display.Plain, answer.Request, outcomeWords[answer.Outcome], outcomeWords[answer.Acknowledged]))
+	}
+	if len(rows) == 0 {
+		return
+	}
+	out.Gap()
+	guard := "THE GUARD"
+	if r.Guard.Presence == cluster.NotRegistered {
+		guard = "A GUARD"
+		out.Say(display.Caution, "No guard is registered, so nothing would stop these requests.")
+	}
+	out.Table([]string{"IF YOU", guard, "ONCE ACKNOWLEDGED"}, rows)
+	out.Say(display.Plain, r.Guard.Caveat())
+}
