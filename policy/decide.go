@@ -97,7 +97,10 @@ func (in *inquiry) judge(rule Rule, h *hazard) *Decision {
 	return d
 }
 
-var warningPrefix = map[Outcome]string{Warn: "atmostone: ", WouldDeny: "atmostone would deny this: "}
+// WouldDenyPrefix starts the warning that stands for a denial in warn mode.
+const WouldDenyPrefix = "atmostone would deny this: "
+
+var warningPrefix = map[Outcome]string{Warn: "atmostone: ", WouldDeny: WouldDenyPrefix}
 
 func nodeState(node *NodeEvidence) NodeState {
 	if node == nil {

@@ -78,9 +78,10 @@ func finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// Overdue reports whether the pod is terminating and well past its deadline.
-func Overdue(pod *corev1.Pod, now time.Time) bool {
-	return pod.DeletionTimestamp != nil && now.Sub(pod.DeletionTimestamp.Time) > OverdueAfter
+// Overdue reports whether the object is terminating and well past its deadline.
+func Overdue(object metav1.Object, now time.Time) bool {
+	deadline := object.GetDeletionTimestamp()
+	return deadline != nil && now.Sub(deadline.Time) > OverdueAfter
 }
 
 // MembersOn returns the members on a node that may be running, outside the exempt namespaces.
