@@ -1,0 +1,100 @@
+//go:build e2e
+
+package kubelets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/e2e/internal/poll"
+	"atmostone.io/atmostone/e2e/internal/process"
+	"atmostone.io/atmostone/e2e/internal/rig"
+)
+
+// Both nodes go silent in the same way, as far as Kubernetes can see. Only one machine is off.
+func TestAStoppedKubeletAndAPoweredOffMachine(t *testing.T) {
+	t.Parallel()
+	const signOfLife = "answered just now"
+	c := newCluster(t, rig.Options{Nodes: 3})
+	alive := &set{namespace: "kubelet-stopped", home: c.Nodes[0]}
+	dead := &set{namespace: "powered-off", home: c.Nodes[1]}
+	c.deploy(t, alive, dead)
+	c.startGuard(t)
+	must(t, alive.home.StopKubelet(t.Context()))
+	must(t, dead.home.PowerOff(t.Context()))
+	for _, home := range c.homes() {
+		must(t, home.AwaitUnreachable(t.Context()))
+	}
+
+	t.Run("the witness hears the machine whose kubelet stopped", func(t *testing.T) {
+		for _, step := range []string{force, "delete node $NODE", "taint node $NODE " + outOfService} {
+			if denial := c.refusal(t, "%s", alive.expand(step)); !strings.Contains(denial, signOfLife) {
+				t.Errorf("the denial of %q does not say %q:\n%s", step, signOfLife, denial)
+			}
+		}
+	})
+
+	t.Run("it does not hear the one that is off, and that loosens nothing", func(t *testing.T) {
+		for _, step := range []string{force, "delete node $NODE"} {
+			if denial := c.refusal(t, "%s", dead.expand(step)); strings.Contains(denial, signOfLife) {
+				t.Errorf("the denial of %q says %q:\n%s", step, signOfLife, denial)
+			}
+		}
+	})
+
+	t.Run("release refuses the machine that still runs", func(t *testing.T) {
+		out, err := c.release(t, alive.home)
+		if !errors.As(err, new(*exec.ExitError)) || !strings.Contains(out, signOfLife) {
+			t.Errorf("want a failure that says %q, got %v:\n%s", signOfLife, err, out)
+		}
+		if taints := c.do(t, "get node %s -o jsonpath={.spec.taints}", alive.home.Name); strings.Contains(taints, "out-of-service") {
+			t.Errorf("the node was tainted: %s", taints)
+		}
+		alive.expectUntouched(t)
+		alive.journal().expectTurns(t, alive.first)
+	})
+
+	t.Run("release alone recovers the machine that is off", func(t *testing.T) {
+		dead.expectReleased(t)
+	})
+
+	t.Run("and the other, once it is off too", func(t *testing.T) {
+		must(t, alive.home.PowerOff(t.Context()))
+		// The witness keeps an answer for a moment, so as to dial once for a burst.
+		await(t, "the witness to hear nothing", func(context.Context) error {
+			_, err := c.try(t, alive.expand("taint node $NODE --dry-run=server "+outOfService))
+			return err
+		})
+		alive.expectReleased(t)
+	})
+}
+
+func (c cluster) release(t *testing.T, node *rig.Node) (string, error) {
+	t.Helper()
+	plugin, err := guard.Build(t.Context(), guard.Plugin)
+	must(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), poll.Patience)
+	defer cancel()
+	// The plugin is found by kubectl, on the PATH, as it is for a user.
+	line := fmt.Sprintf(`PATH="${0%%/*}:$PATH" exec kubectl atmostone release node/%s --machine-is-off`, node.Name)
+	return process.Output(c.Command(ctx, "sh", "-c", line, plugin))
+}
+
+// expectReleased runs release, which must not return before the member runs elsewhere.
+func (s *set) expectReleased(t *testing.T) {
+	t.Helper()
+	out, err := s.release(t, s.home)
+	must(t, err)
+	t.Log(out)
+	pod, err := s.pod(t.Context())
+	must(t, err)
+	if pod.Spec.NodeName != s.spare.Name {
+		t.Errorf("release returned while db-0 was on %q", pod.Spec.NodeName)
+	}
+	s.awaitRecovery(t)
+}
