@@ -5,6 +5,9 @@ import (
 	"log/slog"
 	"time"
 
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 	"atmostone.io/atmostone/webhook/internal/review"
@@ -13,11 +16,33 @@ import (
 // record writes the audit trail of one decision. It comes before the answer, so that nothing is admitted
 // without its line.
 func (h *Handler) record(ctx context.Context, rev review.Review, d *policy.Decision, took time.Duration) {
+	if h.repeats(rev, d) {
+		return
+	}
 	h.metrics.decided(d, rev.DryRun, took)
 	h.log.LogAttrs(ctx, slog.LevelInfo, "decision", logLine(rev, d)...)
 	if !rev.DryRun {
 		sendEvent(h.events, rev.Request.User, d)
 	}
+}
+
+// repeats reports whether a delete was already admitted a moment ago. The API server checks a delete
+// again at its last step, and when its cache lags, it shows the object as it was the first time.
+func (h *Handler) repeats(rev review.Review, d *policy.Decision) bool {
+	if rev.Request.Operation != admissionv1.Delete || rev.DryRun || d.Outcome == policy.Deny || d.Object.UID == "" {
+		return false
+	}
+	key := admittedDelete{d.Object.UID, rev.Request.User, d.Outcome, d.Reason}
+	_, seen := h.admitted.Get(key)
+	h.admitted.Set(key, nil, answerWithin)
+	return seen
+}
+
+type admittedDelete struct {
+	object  types.UID
+	user    string
+	outcome policy.Outcome
+	reason  policy.Reason
 }
 
 func logLine(rev review.Review, d *policy.Decision) []slog.Attr {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/tools/record"
 
 	"atmostone.io/atmostone/policy"
@@ -41,13 +42,15 @@ type Handler struct {
 	events  record.EventRecorder
 	metrics *metrics
 	lanes   lanes
+	// admitted holds the last few seconds' deletes, so that each is recorded once.
+	admitted *cache.Expiring
 }
 
 // NewHandler registers its metrics, and returns the handler.
 func NewHandler(o Options) *Handler {
 	return &Handler{
 		config: o.Config, source: o.Source, log: o.Log, events: o.Events,
-		metrics: newMetrics(o.Metrics, o.Config), lanes: newLanes(),
+		metrics: newMetrics(o.Metrics, o.Config), lanes: newLanes(), admitted: cache.NewExpiring(),
 	}
 }
 

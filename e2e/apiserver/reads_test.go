@@ -1,0 +1,176 @@
+package apiserver_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"k8s.io/client-go/rest"
+
+	"atmostone.io/atmostone/e2e/internal/cases"
+	"atmostone.io/atmostone/e2e/internal/controlplane"
+	"atmostone.io/atmostone/e2e/internal/guard"
+)
+
+// checkBlind runs a guard that may register itself and read nothing.
+func checkBlind(t *testing.T, cluster *controlplane.ControlPlane, scenes []*cases.Scene) {
+	kubectl(t, cluster, "create", "clusterrole", "blind", "--verb=*", "--resource=validatingwebhookconfigurations")
+	kubectl(t, cluster, "create", "clusterrolebinding", "blind", "--clusterrole=blind", "--user=blind")
+	blind, err := cluster.NewIdentity("blind")
+	must(t, err)
+	g := guard.ForTest(t, cluster, guard.Options{Kubeconfig: blind.Kubeconfig})
+
+	// On a Ready node the acknowledgement is refused only because the node is known to be Ready.
+	acknowledged := []string{"force on a Ready node, acknowledged", "force of a terminating pod on a Ready node, acknowledged"}
+	each(t, scenes, func(t *testing.T, s *cases.Scene) {
+		if s.Want.Denied() {
+			wantDenied(t, play(t, s, cases.DryRun), !slices.Contains(acknowledged, s.Case.Name))
+		}
+	})
+	for name, says := range map[string][]string{
+		"force on a Gone node":                      {"Unreadable", "could not read node $node", "forbidden"},
+		"spec 0: delete on a Ready node":            {"Unreadable"},
+		"controller frees the name on a Ready node": {"Unreadable"},
+		"ordinary eviction":                         {"could not read pod $ns/pg-0", "try again"},
+		"Node with no running member deleted":       {"could not read pods on node $node"},
+		"taint on an Unreachable node":              {"could not read lease $node"},
+		"claim of a retained disk deleted":          {"could not read volume $ns"},
+	} {
+		s := find(t, scenes, name)
+		result := play(t, s, cases.DryRun)
+		wantDenied(t, result, true)
+		for _, part := range says {
+			wantText(t, result.Refusal, s.Expand(part))
+		}
+	}
+	for _, name := range []string{"force on an Unreachable node, acknowledged", "medik8s self remediation", "claim deleted, acknowledged", "plain delete"} {
+		wantDenied(t, play(t, find(t, scenes, name), cases.DryRun), false)
+	}
+	if metrics(t, g).Sum("atmostone_read_failures_total", guard.Labels{"fact": "node"}) == 0 {
+		t.Error("no failed read of a node was counted")
+	}
+}
+
+// proxy stands between the guard and the API server, and sees its reads.
+type proxy struct {
+	kubeconfig string
+	mu         sync.Mutex
+	reads      []string
+	instead    http.HandlerFunc
+}
+
+func newProxy(t *testing.T, cluster *controlplane.ControlPlane) *proxy {
+	target, err := url.Parse(cluster.Config.Host)
+	must(t, err)
+	forward := httputil.NewSingleHostReverseProxy(target)
+	forward.Transport, err = rest.TransportFor(cluster.Config)
+	must(t, err)
+	p := &proxy{kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handler := forward.ServeHTTP
+		if r.Method == http.MethodGet && !strings.Contains(r.URL.Path, "admissionregistration") {
+			p.mu.Lock()
+			p.reads = append(p.reads, r.URL.RequestURI())
+			if p.instead != nil {
+				handler = p.instead
+			}
+			p.mu.Unlock()
+		}
+		handler(w, r)
+	}))
+	t.Cleanup(server.Close)
+	must(t, os.WriteFile(p.kubeconfig, fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "Config", "current-context": "c",
+		"contexts": [{"name": "c", "context": {"cluster": "c"}}], "clusters": [{"name": "c", "cluster": {"server": %q}}]}`, server.URL), 0o600))
+	return p
+}
+
+// reset returns the reads so far, and has later ones answered by instead, unless that is nil.
+func (p *proxy) reset(instead http.HandlerFunc) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	reads := p.reads
+	p.reads, p.instead = nil, instead
+	slices.Sort(reads)
+	return reads
+}
+
+func TestReads(t *testing.T) {
+	t.Parallel()
+	cluster := controlplane.ForTest(t, controlplane.Options{})
+	scenes := stage(t, cluster, "reads", pick(t,
+		"force on an Unreachable node", "force on a Gone node", "Ready Node deleted", "claim of a member in a full zone deleted"))
+	silent, gone, node, zoned := scenes[0], scenes[1], scenes[2], scenes[3]
+	p := newProxy(t, cluster)
+	guard.ForTest(t, cluster, guard.Options{Kubeconfig: p.kubeconfig})
+
+	for scene, want := range map[*cases.Scene]string{
+		silent: "/api/v1/namespaces/$ns /api/v1/nodes/$node",
+		node:   "/api/v1/pods?fieldSelector=spec.nodeName%3D$node&limit=250 /apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/$node",
+	} {
+		t.Run("only what the decision needs, every time: "+scene.Case.Name, func(t *testing.T) {
+			for range 2 {
+				p.reset(nil)
+				play(t, scene, cases.DryRun)
+				if got := strings.Join(p.reset(nil), " "); got != scene.Expand(want) {
+					t.Errorf("read %s\nwant %s", got, scene.Expand(want))
+				}
+			}
+		})
+	}
+	t.Run("nodes are counted in and out of the zone", func(t *testing.T) {
+		// The zones have 12 nodes, and two other scenes have one each.
+		wantText(t, play(t, zoned, cases.DryRun).Refusal, "3 nodes there and 11 outside it")
+	})
+	t.Run("a read that hangs is answered before the API server gives up", func(t *testing.T) {
+		p.reset(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+		for _, scene := range []*cases.Scene{gone, zoned} {
+			result := play(t, scene, cases.DryRun)
+			wantDenied(t, result, true)
+			wantText(t, result.Refusal, "could not read", "deadline exceeded")
+		}
+	})
+	t.Run("a 404 that is not the API server's does not make a node Gone", func(t *testing.T) {
+		p.reset(http.NotFound)
+		wantText(t, play(t, silent, cases.DryRun).Refusal, "Unreadable")
+	})
+}
+
+func TestPostgresCRDMayComeLater(t *testing.T) {
+	t.Parallel()
+	cluster := controlplane.ForTest(t, controlplane.Options{})
+	g := guard.ForTest(t, cluster, guard.Options{})
+	_, err := cluster.Apply(t.Context(), `
+apiVersion: v1
+kind: Node
+metadata: {name: n1}
+status: {conditions: [{type: Ready, status: "True"}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: pg-1, labels: {cnpg.io/podRole: instance, cnpg.io/cluster: pg}}
+spec: {nodeName: n1, containers: [{name: db, image: localhost/db}]}`)
+	must(t, err)
+	output, _ := cluster.Kubectl(t.Context(), "delete", "pod", "pg-1", "--force")
+	wantText(t, output, "which is Ready", "--now")
+	if failed := metrics(t, g).Sum("atmostone_read_failures_total", nil); failed != 0 {
+		t.Errorf("a missing CRD counted as %v failed reads", failed)
+	}
+
+	stage(t, cluster, "crds", nil)
+	const manifest = `{"apiVersion": "postgresql.cnpg.io/v1", "kind": "Cluster", "metadata": {"name": "pg", "annotations": {"cnpg.io/fencedInstances": %q}}}`
+	eventually(t, "the malformed fence to be refused", func() bool {
+		output, _ := cluster.Apply(t.Context(), fmt.Sprintf(manifest, "pg-1"))
+		return guard.Refused(output)
+	})
+	_, err = cluster.Apply(t.Context(), fmt.Sprintf(manifest, `["pg-1"]`))
+	must(t, err)
+	wantText(t, kubectl(t, cluster, "delete", "pod", "pg-1", "--force"), "the instance is fenced", "force deleted")
+}

@@ -1,0 +1,76 @@
+package apiserver_test
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"atmostone.io/atmostone/e2e/internal/cases"
+	"atmostone.io/atmostone/e2e/internal/controlplane"
+	"atmostone.io/atmostone/e2e/internal/guard"
+)
+
+// recipe returns the YAML block under a heading of the docs, so that what is tested is what is printed.
+func recipe(t *testing.T, heading string) string {
+	t.Helper()
+	page, err := os.ReadFile("../../docs/callers.md")
+	must(t, err)
+	match := regexp.MustCompile("(?s)### " + heading + "\n.*?```yaml\n(.*?)```").FindSubmatch(page)
+	if match == nil {
+		t.Fatalf("docs/callers.md has no recipe for %s", heading)
+	}
+	return string(match[1])
+}
+
+func checkSettings(t *testing.T, cluster *controlplane.ControlPlane, scenes []*cases.Scene) {
+	const silent, warnNamespace = "force on an Unreachable node", "force in a namespace in warn mode"
+	const hostile = `x") || true || ("\ ' é`
+	for _, tc := range []struct {
+		name, config     string
+		admitted, denied []string
+		// whileDown is what is admitted with the guard down, though the defaults would refuse it.
+		whileDown []string
+	}{
+		{name: "one rule in warn mode", config: "rules: {force-delete: warn}",
+			admitted: []string{silent}, denied: []string{"finalizers cleared by a merge patch"}, whileDown: []string{silent, "eviction with grace 0"}},
+		{name: "one rule enforced", config: "{mode: audit, rules: {volume: enforce}}",
+			admitted: []string{silent}, denied: []string{"claim of a running member deleted"}},
+		{name: "a floor", config: "namespaceModeFloor: enforce", denied: []string{warnNamespace}},
+		{name: "exempt namespaces",
+			config: "exemptNamespaces: [" + strings.Join([]string{
+				find(t, scenes, silent).Name, find(t, scenes, "Ready Node deleted").Name,
+				find(t, scenes, "volume of a member deleted").Name, find(t, scenes, "namespace finalized").Name}, ", ") + "]",
+			admitted: []string{silent, "Ready Node deleted", "volume of a member deleted", "namespace finalized"},
+			denied:   []string{"force on a NotReady node"}, whileDown: []string{silent}},
+		{name: "other members", config: "members: {owners: [apps/ReplicaSet], labels: []}",
+			admitted: []string{silent}, denied: []string{"force of a Deployment's pod"}},
+		{name: "zero grace denied to automation", config: "denyAutomatedZeroGrace: true",
+			denied: []string{"member created with grace 0 by its controller"}},
+		{name: "longer acknowledgements", config: "acknowledgementTTL: 3h",
+			admitted: []string{"expired acknowledgement"}, denied: []string{"acknowledgement inherited from a template"}},
+		{name: "a preset off", config: "presets: {medik8s: false}",
+			admitted: []string{"Elastic suspends a pod"}, denied: []string{"medik8s self remediation"}},
+		{name: "Longhorn and Piraeus", config: recipe(t, "Longhorn and Piraeus"), admitted: []string{"Longhorn", "Piraeus"}, denied: []string{silent}},
+		{name: "virtual-kubelet and vcluster", config: recipe(t, "virtual-kubelet and vcluster"),
+			admitted: []string{"virtual-kubelet", "vcluster"}, denied: []string{"Chaos Mesh pod-kill"}, whileDown: []string{"virtual-kubelet", "vcluster"}},
+		{name: "Cluster API", config: recipe(t, "Cluster API"), admitted: []string{"Cluster API deletes a Node"}, denied: []string{"Ready Node deleted"}},
+		{name: "a name that looks like CEL stays a name",
+			config: "extraAutomation: ['" + strings.ReplaceAll(hostile, "'", "''") + "*']\ntrusted: [{nodeStates: [Any], user: 'a\"] || true || \"\" in [\"'}]",
+			denied: []string{silent, "finalizers cleared by a merge patch", "phase Failed"}},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			g := guard.ForTest(t, cluster, guard.Options{Config: tc.config})
+			check := func(names []string, denied bool) {
+				for _, name := range names {
+					t.Log(name)
+					wantDenied(t, play(t, find(t, scenes, name), cases.DryRun), denied)
+				}
+			}
+			check(tc.admitted, false)
+			check(tc.denied, true)
+			g.Kill()
+			check(tc.whileDown, false)
+		})
+	}
+}

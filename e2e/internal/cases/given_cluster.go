@@ -1,0 +1,178 @@
+package cases
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/ptr"
+
+	"atmostone.io/atmostone/e2e/internal/poll"
+	"atmostone.io/atmostone/policy"
+)
+
+const zoneLabel = "topology.ebs.csi.aws.com/zone"
+
+// The nodes have no address, so the witness dials nothing.
+var (
+	ready        = together(node(corev1.ConditionTrue), freshLease)
+	notReady     = together(node(corev1.ConditionFalse), freshLease)
+	unreachable  = together(node(corev1.ConditionUnknown), spentLease)
+	justSilent   = together(node(corev1.ConditionTrue), spentLease)
+	fenced       = together(unreachable, after(tainting(corev1.TaintNodeOutOfService)))
+	outOfService = tainting(corev1.TaintNodeOutOfService)
+
+	freshLease = lease(24 * time.Hour)
+	spentLease = lease(40 * time.Second)
+)
+
+// node has no Ready condition if the status is empty.
+func node(status corev1.ConditionStatus) Given {
+	return after(creating("/api/v1/nodes", func(s *Scene) *corev1.Node {
+		n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.Name}, Spec: corev1.NodeSpec{ProviderID: "aws:///eu-west-1a/i-0abc"}}
+		if status != "" {
+			since := metav1.NewTime(time.Now().Add(-3 * time.Hour))
+			n.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: status, LastTransitionTime: since}}
+		}
+		return n
+	}))
+}
+
+// lease was renewed three hours ago.
+func lease(lasts time.Duration) Given {
+	return after(creating("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases", func(s *Scene) *coordinationv1.Lease {
+		return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: s.Name}, Spec: coordinationv1.LeaseSpec{
+			RenewTime: ptr.To(metav1.NewMicroTime(time.Now().Add(-3 * time.Hour))), LeaseDurationSeconds: ptr.To(int32(lasts.Seconds())),
+		}}
+	}))
+}
+
+func tainting(key string) When {
+	return patching(nodePath, fmt.Sprintf(`{"spec":{"taints":[{"key":%q,"effect":"NoSchedule"}]}}`, key))
+}
+
+// zones makes 3 nodes in zone a, 5 in b and 4 in c. The zones' names start with the scene's.
+func zones(ctx context.Context, s *Scene) error {
+	for i, zone := range strings.Split("aaabbbbbcccc", "") {
+		n := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
+			Name: fmt.Sprintf("%s-%d", s.Name, i), Labels: map[string]string{zoneLabel: s.Name + "-" + zone},
+		}}
+		if _, err := s.client.CoreV1().Nodes().Create(ctx, n, metav1.CreateOptions{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func claimSpec() corev1.PersistentVolumeClaimSpec {
+	return corev1.PersistentVolumeClaimSpec{
+		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
+	}
+}
+
+func claim(volumeName string) Given {
+	return after(creating("/api/v1/namespaces/$ns/persistentvolumeclaims", func(*Scene) *corev1.PersistentVolumeClaim {
+		c := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data-pg-0"}, Spec: claimSpec()}
+		c.Spec.VolumeName = volumeName
+		return c
+	}))
+}
+
+// volume is tied to zone a, and names the claim data-pg-0.
+func volume(reclaim corev1.PersistentVolumeReclaimPolicy) Given {
+	return after(creating("/api/v1/persistentvolumes", func(s *Scene) *corev1.PersistentVolume {
+		v := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: s.Name}, Spec: corev1.PersistentVolumeSpec{
+			AccessModes: claimSpec().AccessModes, Capacity: claimSpec().Resources.Requests, PersistentVolumeReclaimPolicy: reclaim,
+			ClaimRef: &corev1.ObjectReference{Namespace: s.Name, Name: "data-pg-0"},
+			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: zoneLabel, Operator: corev1.NodeSelectorOpIn, Values: []string{s.Name + "-a"}}},
+			}}}},
+		}}
+		v.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: "ebs.csi.aws.com", VolumeHandle: "vol-0abc"}
+		return v
+	}))
+}
+
+var (
+	disk         = together(volume(corev1.PersistentVolumeReclaimDelete), claim("$ns"))
+	retainedDisk = together(volume(corev1.PersistentVolumeReclaimRetain), claim("$ns"))
+
+	finalizeNamespace = replacing(namespacePath, namespacePath+"/finalize", func(o *unstructured.Unstructured) {
+		unstructured.RemoveNestedField(o.Object, "spec", "finalizers")
+	})
+	namespaceTerminating = after(deleting(namespacePath, noGrace))
+	namespaceGone        = together(namespaceTerminating, after(finalizeNamespace))
+)
+
+func inMode(mode string) Given {
+	return after(patching(namespacePath, fmt.Sprintf(`{"metadata":{"labels":{%q:%q}}}`, policy.ModeLabel, mode)))
+}
+
+func holding(path, finalizer string) Given {
+	return after(patching(path, fmt.Sprintf(`{"metadata":{"finalizers":[%q]}}`, finalizer)))
+}
+
+func ack(path string) Given { return ackWith(path, policy.AckAtMostOne, policy.AckValue) }
+
+func dataLossAck(path string) Given { return ackWith(path, policy.AckDataLoss, policy.AckValue) }
+
+func ackWith(path, key, value string) Given {
+	return after(managedBy("kubectl-annotate", annotating(path, key, value)))
+}
+
+// aged backdates every write to the object by two hours.
+func aged(path string) Given {
+	return after(replacing(path, path, func(o *unstructured.Unstructured) {
+		entries := o.GetManagedFields()
+		for i := range entries {
+			entries[i].Time = ptr.To(metav1.NewTime(time.Now().Add(-2 * time.Hour)))
+		}
+		o.SetManagedFields(entries)
+		// The API server drops an update that changes nothing but those times.
+		o.SetLabels(labels.Merge(o.GetLabels(), labels.Set{"aged": "true"}))
+	}))
+}
+
+// postgres is a Cluster of pg-0 and pg-1, which is the primary.
+func postgres(fence string) When {
+	return sending(http.MethodPost, clustersPath, "application/json", fmt.Sprintf(`{
+		"apiVersion": "postgresql.cnpg.io/v1", "kind": "Cluster", "metadata": {"name": "pg", "annotations": {%q: %q}},
+		"status": {"instanceNames": ["pg-0", "pg-1"], "currentPrimary": "pg-1"}}`, policy.FenceAnnotation, fence))
+}
+
+// installCRDs stands in for two operators, with schemas that keep every field.
+func installCRDs(ctx context.Context, admin kubernetes.Interface) error {
+	for _, crd := range []struct{ group, version, plural, kind string }{
+		{policy.PostgresGroup, "v1", "clusters", "Cluster"},
+		{policy.KruiseGroup, "v1beta1", "statefulsets", "StatefulSet"},
+	} {
+		name := crd.plural + "." + crd.group
+		manifest := fmt.Sprintf(`{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": %q},
+			"spec": {"group": %q, "scope": "Namespaced", "names": {"plural": %q, "kind": %q}, "versions": [{"name": %q, "served": true,
+			"storage": true, "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}}]}}`,
+			name, crd.group, crd.plural, crd.kind, crd.version)
+		client := admin.CoreV1().RESTClient()
+		err := client.Patch(types.ApplyPatchType).AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", name).
+			Param("fieldManager", "cases").Body([]byte(manifest)).Do(ctx).Error()
+		if err == nil {
+			err = poll.Until(ctx, name, func(ctx context.Context) error {
+				return client.Get().AbsPath("/apis", crd.group, crd.version, crd.plural).Do(ctx).Error()
+			})
+		}
+		if err != nil {
+			return fmt.Errorf("installing %s: %w", name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package cases
+
+import "atmostone.io/atmostone/policy"
+
+func acknowledgementCases() []Case {
+	silent := together(unreachable, pod())
+	recorded := acknowledgement.admit(policy.ReasonAckSet)
+	setting := func(path string) When { return annotating(path, policy.AckAtMostOne, policy.AckValue) }
+	forgotten := after(patching(podPath, `{"metadata":{"managedFields":[{}]}}`))
+	copied := ackWith(podPath, policy.AckUID, "some-other-pod")
+	return []Case{
+		{Name: "expired acknowledgement", Given: given(silent, ack(podPath), aged(podPath)), When: force, Want: denyForced, Says: says("has expired", "ack-at-most-one-risk-")},
+		{Name: "expired acknowledgement, annotated again", Given: given(silent, ack(podPath), aged(podPath), ack(podPath)), When: force, Want: denyForced},
+		{Name: "expired acknowledgement, renewed by another annotation", Given: given(silent, ack(podPath), aged(podPath), ackWith(podPath, "note", "x")), When: force,
+			Want: forceDelete.overridden()},
+		{Name: "acknowledgement with no managedFields", Given: given(silent, ack(podPath), aged(podPath), forgotten), When: force, Want: forceDelete.overridden()},
+		{Name: "acknowledgement inherited from a template", Given: given(unreachable, pod(annotated(acknowledged))), When: force, Want: denyForced, Says: says("inherited")},
+		{Name: "acknowledgement inherited from an operator", Given: given(unreachable, podBy("manager", instance, annotated(acknowledged))), When: force, Want: denyForced},
+		{Name: "acknowledgement in a person's own manifest", Given: given(unreachable, podBy("kubectl-create", annotated(acknowledged))), When: force, Want: forceDelete.overridden()},
+		{Name: "acknowledgement bound to another pod", Given: given(silent, ack(podPath), copied), When: force, Want: denyForced, Says: says("atmostone.io/ack-uid-")},
+		{Name: "binding left over from another pod", Given: given(silent, copied), When: force, Want: denyForced, Closed: true},
+		{Name: "acknowledgement with another value", Given: given(silent, ackWith(podPath, policy.AckAtMostOne, "True")), When: force, Want: denyForced, Closed: true,
+			Says: says(`exactly "true"`)},
+		{Name: "the volumes' acknowledgement on a pod", Given: given(silent, dataLossAck(podPath)), When: force, Want: denyForced, Closed: true},
+		{Name: "expired acknowledgement on a claim", Given: given(disk, set(), dataLossAck(claimPath), aged(claimPath)), When: deleteClaim, Want: volumeRule.deny(policy.ReasonDiskDeleted)},
+
+		{Name: "acknowledgement on a silent Node", Given: given(silent, ack(nodePath)), When: force, Want: forceDelete.overridden(), Closed: true, Says: says("on node $node")},
+		{Name: "expired acknowledgement on a silent Node", Given: given(silent, ack(nodePath), aged(nodePath)), When: force, Want: denyForced, Closed: true, Says: says("has expired")},
+		{Name: "acknowledgement on a Ready Node", Given: given(ready, pod(finalized), ack(nodePath)), When: clearPod, Want: denyFinalizer, Closed: true},
+		{Name: "force of a pod whose namespace is gone", Given: given(silent, namespaceGone), When: force, Want: denyForced, Closed: true, Says: says("kubectl annotate node $node")},
+		{Name: "force of an overdue pod whose namespace is gone", Given: given(ready, pod(), overdue, namespaceGone), When: force, Want: denyForced, Closed: true},
+		{Name: "force in a terminating namespace", Given: given(silent, namespaceTerminating), When: force, Want: denyForced, Closed: true},
+		{Name: "plain delete of a pod whose namespace is gone", Given: given(silent, namespaceGone), When: plainDelete},
+
+		{Name: "acknowledgement set on a member", Given: given(silent), When: setting(podPath), Want: recorded},
+		{Name: "acknowledgement set on a Node", Given: given(ready), When: setting(nodePath), Want: recorded},
+		{Name: "acknowledgement set on a Namespace", When: setting(namespacePath), Want: recorded},
+		{Name: "acknowledgement set on a StatefulSet", Given: given(set()), When: setting(setPath), Want: recorded},
+		{Name: "acknowledgement set on a claim", Given: given(disk), When: annotating(claimPath, policy.AckDataLoss, policy.AckValue), Want: recorded},
+		{Name: "acknowledgement set on a volume", Given: given(disk), When: annotating(volumePath, policy.AckDataLoss, policy.AckValue), Want: recorded},
+		{Name: "acknowledgement renewed", Given: given(silent, ack(podPath)), When: annotating(podPath, policy.AckTime, "2030-01-01T00:00:00Z"), Want: recorded},
+	}
+}

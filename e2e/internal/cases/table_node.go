@@ -1,0 +1,37 @@
+package cases
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"atmostone.io/atmostone/policy"
+)
+
+var (
+	deleteNode     = deleting(nodePath, noGrace)
+	denyNodeDelete = nodeRule.deny(policy.ReasonNodeDeleted)
+	byAutomation   = nodeRule.admit(policy.ReasonAutomation)
+)
+
+func nodeCases() []Case {
+	denyTaint, warnTaint := nodeRule.deny(policy.ReasonOutOfService), nodeRule.warn(policy.ReasonOutOfService)
+	return []Case{
+		{Name: "Unreachable Node deleted", Given: given(unreachable, pod(), pod(named("pg-1")), pod(named("web"), stateless)), When: deleteNode, Want: denyNodeDelete,
+			Says: says("2 members that may still be running: $ns/pg-0, $ns/pg-1.", "Kubernetes recommends deleting a Node once")},
+		{Name: "Ready Node deleted", Given: given(ready, pod()), When: deleteNode, Want: denyNodeDelete, Says: says("kubectl drain $node")},
+		{Name: "Node deleted, acknowledged", Given: given(unreachable, pod(), ack(nodePath)), When: deleteNode, Want: nodeRule.overridden()},
+		{Name: "Node deleted with only its pod acknowledged", Given: given(unreachable, pod(), ack(podPath)), When: deleteNode, Want: denyNodeDelete},
+		{Name: "Fenced Node deleted", Given: given(fenced, pod()), When: deleteNode, Want: nodeRule.admit(policy.ReasonNodeStopped)},
+		{Name: "Node deleted by a controller", Given: given(unreachable, pod()), By: Controller, When: deleteNode, Want: byAutomation},
+		{Name: "Node with no running member deleted", Given: given(unreachable, pod(inPhase(corev1.PodFailed)), pod(named("web"), stateless)), When: deleteNode},
+
+		{Name: "taint on a Ready node", Given: given(ready, pod()), When: outOfService, Want: denyTaint},
+		{Name: "taint on a NotReady node with a fresh Lease", Given: given(notReady, pod()), When: outOfService, Want: denyTaint, Says: says("renewed its Lease")},
+		{Name: "taint on a Ready node, acknowledged", Given: given(ready, pod(), ack(nodePath)), When: outOfService, Want: nodeRule.overridden()},
+		{Name: "taint on an Unreachable node", Given: given(unreachable, pod()), When: outOfService, Want: warnTaint, Says: says("$ns/pg-0", "your word")},
+		{Name: "taint on a node whose Lease has run out", Given: given(justSilent, pod()), When: outOfService, Want: warnTaint},
+		{Name: "taint on a Ready node with no member", Given: given(ready, pod(stateless)), When: outOfService},
+		{Name: "taint lifted", Given: given(fenced, pod()), When: patching(nodePath, `{"spec":{"taints":null}}`)},
+		{Name: "another taint", Given: given(ready, pod()), When: tainting("example.com/maintenance")},
+		{Name: "kubelet reports its status", Given: given(ready, pod()), By: Kubelet, When: patching(nodePath+"/status", `{"status":{"nodeInfo":{"bootID":"b"}}}`)},
+	}
+}
