@@ -73,7 +73,8 @@ The exit code is 0 when all is well, 1 on findings or a refusal, and 2 on an err
 	flags.StringVar(&p.configFile, "config", "", "judge by this configuration `FILE`, not by the installed guard's")
 	p.completeGlobalFlags(root)
 
-	root.AddCommand(p.explainCommand(), p.releaseCommand(), p.ackCommand(), optionsCommand(root), &cobra.Command{
+	root.AddCommand(p.explainCommand(), p.releaseCommand(), p.ackCommand(), p.scanCommand(), p.checkCommand(), p.doctorCommand())
+	root.AddCommand(optionsCommand(root), &cobra.Command{
 		Use:   "version",
 		Short: "Print the plugin's version",
 		Args:  cobra.NoArgs,

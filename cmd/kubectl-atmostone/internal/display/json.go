@@ -18,7 +18,8 @@ func (p *Printer) JSON(report any) error {
 	aimSteps := json.MarshalToFunc(func(encoder *jsontext.Encoder, step runbook.Step) error {
 		return json.MarshalEncode(encoder, plainStep(p.aimed(step)))
 	})
-	document, err := json.Marshal(report, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), json.WithMarshalers(aimSteps))
+	document, err := json.Marshal(report, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true),
+		json.Deterministic(true), json.WithMarshalers(aimSteps))
 	if err != nil {
 		return err
 	}

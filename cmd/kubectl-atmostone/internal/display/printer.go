@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"atmostone.io/atmostone/cmd/kubectl-atmostone/internal/exit"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -27,6 +28,11 @@ const (
 	Caution Tone = "33"
 	command Tone = "36"
 )
+
+// ToneOf returns the tone of a report's first line.
+func ToneOf(code exit.Code) Tone {
+	return [...]Tone{exit.Clean: Good, exit.Findings: Bad, exit.Error: Caution}[code]
+}
 
 // Printer writes text for a person, or JSON.
 type Printer struct {

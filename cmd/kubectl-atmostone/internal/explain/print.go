@@ -16,13 +16,7 @@ var outcomeWords = map[policy.Outcome]string{
 
 // Print writes the summary, the evidence, the guard's answers and the steps.
 func (r *Report) Print(out *display.Printer) {
-	tone := display.Good
-	if len(r.Causes) > 0 {
-		tone = display.Bad
-	} else if len(r.NotChecked) > 0 {
-		tone = display.Caution
-	}
-	out.Say(tone, r.Summary[0])
+	out.Say(display.ToneOf(r.Code()), r.Summary[0])
 	out.Say(display.Plain, r.Summary[1:]...)
 
 	var rows []display.Row
