@@ -15,9 +15,13 @@ func OutOfServiceTaint() corev1.Taint {
 
 // FenceStep is the safe way to free the pods of a node that cannot confirm anything.
 func (e NodeEvidence) FenceStep() runbook.Step {
-	taint := OutOfServiceTaint()
+	lead, taint := "The safe way:", OutOfServiceTaint()
+	if e.State == Unreadable {
+		// The node may be perfectly well, so nobody should power it off on this alone.
+		lead = "The safe way: try again, and look at the node yourself. If it is silent,"
+	}
 	return runbook.Do(
-		"The safe way: power off "+e.Machine()+", then let Kubernetes free its pods and volumes:",
+		lead+" power off "+e.Machine()+", then let Kubernetes free its pods and volumes:",
 		runbook.Kubectl("", "taint", "node", e.Name, taint.ToString()))
 }
 

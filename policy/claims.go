@@ -36,17 +36,38 @@ type ClaimHolder struct {
 
 // HolderOf finds the member that a claim belongs to.
 func (c Config) HolderOf(facts *Facts, claim *corev1.PersistentVolumeClaim) ClaimHolder {
-	inNamespace := func(name string) string { return Ref{Namespace: claim.Namespace, Name: name}.String() }
+	return c.claimants(facts, claim.Namespace).holderOf(claim)
+}
 
-	pods, podsErr := list[*corev1.Pod](facts, Question{Topic: TopicPodsWithClaims, Namespace: claim.Namespace})
+// claimants are the members and sets of one namespace.
+type claimants struct {
+	config     *Config
+	byClaim    map[string]*corev1.Pod
+	sets       []*appsv1.StatefulSet
+	incomplete bool
+}
+
+func (c Config) claimants(facts *Facts, namespace string) claimants {
+	pods, podsErr := list[*corev1.Pod](facts, Question{Topic: TopicPodsWithClaims, Namespace: namespace})
+	sets, setsErr := c.setsIn(facts, namespace)
+	all := claimants{config: &c, byClaim: map[string]*corev1.Pod{}, sets: sets, incomplete: podsErr != nil || setsErr != nil}
 	for _, pod := range pods {
-		if slices.Contains(ClaimsOf(pod), claim.Name) && c.IsMember(pod) {
-			return ClaimHolder{Tie: TieMember, Name: inNamespace(pod.Name), Pod: pod}
+		if c.IsMember(pod) {
+			for _, claim := range ClaimsOf(pod) {
+				all.byClaim[claim] = pod
+			}
 		}
 	}
-	sets, setsErr := c.setsIn(facts, claim.Namespace)
+	return all
+}
+
+func (c claimants) holderOf(claim *corev1.PersistentVolumeClaim) ClaimHolder {
+	inNamespace := func(name string) string { return Ref{Namespace: claim.Namespace, Name: name}.String() }
+	if pod, ok := c.byClaim[claim.Name]; ok {
+		return ClaimHolder{Tie: TieMember, Name: inNamespace(pod.Name), Pod: pod}
+	}
 	holder := ClaimHolder{Tie: TieNone}
-	for _, set := range sets {
+	for _, set := range c.sets {
 		if ordinal, ok := claimOrdinal(set, claim.Name); ok && set.DeletionTimestamp == nil {
 			holder = ClaimHolder{Tie: TieScaledAway, Name: inNamespace(set.Name + "-" + strconv.Itoa(ordinal))}
 			if !scaledAway(set, ordinal) {
@@ -55,10 +76,10 @@ func (c Config) HolderOf(facts *Facts, claim *corev1.PersistentVolumeClaim) Clai
 			}
 		}
 	}
-	if i := slices.IndexFunc(claim.OwnerReferences, c.isMemberKind); i >= 0 && holder.Tie == TieNone {
+	if i := slices.IndexFunc(claim.OwnerReferences, c.config.isMemberKind); i >= 0 && holder.Tie == TieNone {
 		return ClaimHolder{Tie: TieMember, Name: inNamespace(claim.OwnerReferences[i].Name)}
 	}
-	if podsErr != nil || setsErr != nil {
+	if c.incomplete {
 		return ClaimHolder{Tie: TieUnknown}
 	}
 	return holder

@@ -107,9 +107,12 @@ func RetainCommand(volume *corev1.PersistentVolume) string {
 func (in *inquiry) namespaceDeleted(namespace *corev1.Namespace) *hazard {
 	claims, err := list[*corev1.PersistentVolumeClaim](in.facts, Question{Topic: TopicClaims, Namespace: namespace.Name})
 	var held []string
-	for _, claim := range claims {
-		if claim.Spec.VolumeName != "" && in.config.HolderOf(in.facts, claim).Tie != TieNone {
-			held = append(held, claim.Name)
+	if len(claims) > 0 {
+		claimants := in.config.claimants(in.facts, namespace.Name)
+		for _, claim := range claims {
+			if claim.Spec.VolumeName != "" && claimants.holderOf(claim).Tie != TieNone {
+				held = append(held, claim.Name)
+			}
 		}
 	}
 	h := &hazard{reason: ReasonNamespaceDeleted, verdict: namespaceHoldsClaims, object: namespace}

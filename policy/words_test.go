@@ -1,0 +1,149 @@
+package policy_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/evidence"
+)
+
+func TestNodeState(t *testing.T) {
+	neverRenewed := lease(0)
+	neverRenewed.Spec.RenewTime = nil
+	for name, tc := range map[string]struct {
+		world world
+		want  policy.NodeState
+	}{
+		"the Lease is at its last moment":    {with(readyNode(), lease(40*time.Second)), policy.Ready},
+		"the Lease has just run out":         {with(readyNode(), lease(41*time.Second)), policy.Unreachable},
+		"the kubelet's clock is ahead":       {with(readyNode(), lease(-time.Hour)), policy.Ready},
+		"the Lease was never renewed":        {with(readyNode(), neverRenewed), policy.Unreachable},
+		"the Lease cannot be read":           {with(readyNode()).failing(policy.TopicLease), policy.Unreadable},
+		"tainted while it still reads Ready": {with(readyNode(tainted), lease(time.Hour)), policy.Unreachable},
+		"tainted and NotReady":               {with(node(corev1.ConditionFalse, tainted)), policy.Fenced},
+		"absent":                             {with(), policy.Gone},
+		"absent, for all anyone can tell":    {with().failing(policy.TopicNode), policy.Unreadable},
+	} {
+		var got policy.NodeEvidence
+		facts := policy.NewFacts(now)
+		evidence.Settle(context.Background(), tc.world, facts, func() { got = facts.Node("n7") })
+		if got.State != tc.want {
+			t.Errorf("%s: got %s, want %s", name, got.State, tc.want)
+		}
+	}
+}
+
+func TestAcknowledgementAge(t *testing.T) {
+	stamped := func(at string) *corev1.Pod {
+		return pod(func(p *corev1.Pod) {
+			p.Annotations = map[string]string{policy.AckAtMostOne: "true", policy.AckTime: at}
+		})
+	}
+	for name, tc := range map[string]struct {
+		object metav1.Object
+		want   policy.AckState
+	}{
+		"an hour old":                        {acked(pod(), "kubectl-annotate", time.Hour), policy.Valid},
+		"a second older":                     {acked(pod(), "kubectl-annotate", time.Hour+time.Second), policy.Expired},
+		"a year old on a set":                {acked(set(), "helm", 365*24*time.Hour), policy.Valid},
+		"inherited, then applied by hand":    {justAcked(acked(pod(), "kube-controller-manager", 2*time.Hour)), policy.Valid},
+		"expired, with a busy controller":    {acked(acked(pod(), "kubectl", 2*time.Hour), "kube-controller-manager", 0), policy.Expired},
+		"inherited from a claim template":    {acked(claim(), "kube-controller-manager", 0), policy.Inherited},
+		"no managedFields and an old stamp":  {stamped("2030-01-01T00:00:00Z"), policy.Expired},
+		"no managedFields and a fresh stamp": {stamped("2030-01-02T02:30:00Z"), policy.Valid},
+	} {
+		if got := policy.DefaultConfig().Acknowledgement(tc.object, now); got.State != tc.want {
+			t.Errorf("%s: got %s, want %s", name, got.State, tc.want)
+		}
+	}
+}
+
+func TestAControllerCannotAcknowledgeThePodItCreates(t *testing.T) {
+	config := policy.DefaultConfig()
+	config.DenyAutomatedZeroGrace = true
+	request := by(controller, create(justAcked(pod(specZero))))
+	if got := outcome(with(set()).decide(config, request)); got != policy.Deny {
+		t.Errorf("with the pod acknowledged: got %s, want deny", got)
+	}
+	if got := outcome(with(justAcked(set())).decide(config, request)); got != policy.Warn {
+		t.Errorf("with the set acknowledged: got %s, want warn", got)
+	}
+}
+
+func TestNamespaceLabelAndFloor(t *testing.T) {
+	const enforce, warn, audit = policy.Enforce, policy.WarnOnly, policy.Audit
+	for _, tc := range []struct {
+		install, floor policy.Mode
+		label          string
+		want           policy.Mode
+	}{
+		{enforce, audit, "audit", audit},
+		{enforce, warn, "audit", warn},
+		{enforce, enforce, "warn", enforce},
+		{enforce, audit, "Warn", enforce},
+		{audit, audit, "enforce", enforce},
+		{audit, enforce, "audit", audit},
+		{audit, enforce, "", audit},
+	} {
+		config := policy.Config{Mode: tc.install, ModeFloor: tc.floor}
+		if got := config.ModeIn(policy.RuleNode, map[string]string{policy.ModeLabel: tc.label}); got != tc.want {
+			t.Errorf("%+v: got %s", tc, got)
+		}
+	}
+}
+
+func TestKubeSystemIsExemptByDefault(t *testing.T) {
+	if d := with(silentNode()).decide(policy.DefaultConfig(), force(pod(func(p *corev1.Pod) { p.Namespace = "kube-system" }))); d != nil {
+		t.Errorf("got %+v", d)
+	}
+}
+
+func TestOneRuleInAMildModeDoesNotHideAnother(t *testing.T) {
+	config := policy.DefaultConfig()
+	config.RuleModes = map[policy.Rule]policy.Mode{policy.RuleForceDelete: policy.Audit}
+	d := with(silentNode()).decide(config, update(pod(held), pod(unlabelled)))
+	if d.Rule != policy.RuleFinalizer || d.Outcome != policy.Deny {
+		t.Errorf("got %s by %s, want deny by finalizer", d.Outcome, d.Rule)
+	}
+}
+
+func TestWhichClaimsASetNames(t *testing.T) {
+	deleting := set(func(s *appsv1.StatefulSet) { s.DeletionTimestamp = ago(0) })
+	for _, tc := range []struct {
+		set   *appsv1.StatefulSet
+		claim string
+		want  policy.Tie
+	}{
+		{set(), "data-pg-0", policy.TieMember},
+		{set(), "data-pg-1", policy.TieScaledAway},
+		{set(), "data-pg-00", policy.TieNone},
+		{set(), "data-pg--1", policy.TieNone},
+		{set(), "data-pg-backup-0", policy.TieNone},
+		{set(), "0", policy.TieNone},
+		{deleting, "data-pg-0", policy.TieNone},
+	} {
+		var got policy.ClaimHolder
+		facts := policy.NewFacts(now)
+		evidence.Settle(context.Background(), with(tc.set), facts, func() {
+			got = policy.DefaultConfig().HolderOf(facts, claim(func(c *corev1.PersistentVolumeClaim) { c.Name = tc.claim }))
+		})
+		if got.Tie != tc.want {
+			t.Errorf("%s: got %v, want %v", tc.claim, got.Tie, tc.want)
+		}
+	}
+}
+
+func TestWitnessIsFoundInAMessage(t *testing.T) {
+	for _, want := range []policy.Witness{policy.NotAsked, policy.Silence, policy.Answered} {
+		d := with(silentNode()).hearing(want).decide(policy.DefaultConfig(), force(pod()))
+		if got := policy.WitnessIn(d.Runbook.String()); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+	admissionv1 "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+
+	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/evidence"
+)
+
+const forceDelete = `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"r1","kind":{"kind":"Pod"},
+	"operation":"DELETE","userInfo":{"username":"alice"},"options":{"gracePeriodSeconds":0},"object":null,
+	"oldObject":{"metadata":{"name":"pg-0","namespace":"db","uid":"p1","labels":{"atmostone.io/guard":"true"}},"spec":{"nodeName":"n7"}}}}`
+
+type sourceFunc func(context.Context, policy.Question) policy.Answer
+
+func (f sourceFunc) Read(ctx context.Context, q policy.Question) policy.Answer { return f(ctx, q) }
+
+var silentNode = evidence.NewObjects(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}})
+
+func newTestHandler(source evidence.Source) *Handler {
+	return NewHandler(Options{
+		Config: policy.DefaultConfig(), Source: source, Log: slog.New(slog.DiscardHandler),
+		Metrics: prometheus.NewRegistry(), Events: &record.FakeRecorder{},
+	})
+}
+
+func post(body string) *http.Request {
+	return httptest.NewRequest(http.MethodPost, Path, strings.NewReader(body))
+}
+
+func serve(h *Handler, r *http.Request) *httptest.ResponseRecorder {
+	recorder := httptest.NewRecorder()
+	h.ServeHTTP(recorder, r)
+	return recorder
+}
+
+func ask(t *testing.T, h *Handler, r *http.Request) *admissionv1.AdmissionResponse {
+	t.Helper()
+	recorder := serve(h, r)
+	var review admissionv1.AdmissionReview
+	if err := json.Unmarshal(recorder.Body.Bytes(), &review); err != nil || review.Response.UID != "r1" {
+		t.Fatalf("got %d %s", recorder.Code, recorder.Body)
+	}
+	return review.Response
+}
+
+func TestTheNullObjectOfADeleteIsJudged(t *testing.T) {
+	if response := ask(t, newTestHandler(silentNode), post(forceDelete)); response.Allowed || response.Result.Code != http.StatusForbidden {
+		t.Errorf("got %+v", response)
+	}
+}
+
+func TestAFaultIsAnHTTPErrorAndIsCounted(t *testing.T) {
+	oversized := forceDelete + strings.Repeat(" ", MaxBodyBytes)
+	chunked, cutShort := post(oversized), post(forceDelete)
+	chunked.ContentLength = -1
+	cutShort.ContentLength++
+	for name, tc := range map[string]struct {
+		request *http.Request
+		status  int
+		cause   cause
+	}{
+		"GET":                 {httptest.NewRequest(http.MethodGet, Path, nil), 405, causeMethod},
+		"empty":               {post(""), 400, causeMalformed},
+		"no request":          {post(`{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview"}`), 400, causeMalformed},
+		"cut short":           {cutShort, 400, causeMalformed},
+		"too large":           {post(oversized), 413, causeTooLarge},
+		"too large, unstated": {chunked, 413, causeTooLarge},
+		"a panic":             {post(strings.Replace(forceDelete, `"namespace":"db",`, "", 1)), 500, causeInternal},
+	} {
+		h := newTestHandler(sourceFunc(func(context.Context, policy.Question) policy.Answer {
+			return policy.Found(&corev1.Secret{})
+		}))
+		if got := serve(h, tc.request); got.Code != tc.status || strings.Contains(got.Body.String(), "allowed") {
+			t.Errorf("%s: got %d %s", name, got.Code, got.Body)
+		}
+		if got := testutil.ToFloat64(h.metrics.reviewErrors.WithLabelValues(string(tc.cause))); got != 1 {
+			t.Errorf("%s: counted %v", name, got)
+		}
+		for _, lane := range h.lanes {
+			if !lane.budget.TryAcquire(8 << 20) {
+				t.Errorf("%s: its place in a lane was not given back", name)
+			}
+		}
+	}
+}
+
+func TestShutdownDoesNotCancelTheReads(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	h := newTestHandler(sourceFunc(func(ctx context.Context, _ policy.Question) policy.Answer {
+		if ctx.Err() != nil {
+			return policy.Failed(ctx.Err())
+		}
+		return policy.Found()
+	}))
+	if response := ask(t, h, post(forceDelete).WithContext(ctx)); !response.Allowed {
+		t.Errorf("the node is Gone, got %s", response.Result.Message)
+	}
+}
+
+func TestAnEvictionThatCannotBeJudgedIsToldToRetry(t *testing.T) {
+	h := newTestHandler(sourceFunc(func(context.Context, policy.Question) policy.Answer { return policy.Failed(errors.New("down")) }))
+	response := ask(t, h, post(`{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"r1","operation":"CREATE",
+		"kind":{"group":"policy","kind":"Eviction"},"subResource":"eviction","namespace":"db","name":"pg-0","object":{}}}`))
+	if response.Allowed || response.Result.Code != http.StatusTooManyRequests {
+		t.Errorf("got %+v", response)
+	}
+}
+
+func TestARepeatedCallIsCountedOnlyIfItIsANewRequest(t *testing.T) {
+	nodeGone := evidence.NewObjects()
+	for name, tc := range map[string]struct {
+		source evidence.Source
+		second string
+		want   float64
+	}{
+		"the same admitted delete": {nodeGone, forceDelete, 1},
+		"a later pod of that name": {nodeGone, strings.Replace(forceDelete, "p1", "p2", 1), 2},
+		"another user":             {nodeGone, strings.Replace(forceDelete, "alice", "bob", 1), 2},
+		"a denial, tried again":    {silentNode, forceDelete, 2},
+	} {
+		h := newTestHandler(tc.source)
+		if first, second := ask(t, h, post(forceDelete)), ask(t, h, post(tc.second)); first.Allowed != second.Allowed {
+			t.Errorf("%s: the answers differ", name)
+		}
+		if got := testutil.ToFloat64(h.metrics.decisions); got != tc.want {
+			t.Errorf("%s: counted %v, want %v", name, got, tc.want)
+		}
+	}
+}
+
+func TestLargeReviewsDoNotHoldUpSmallOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newTestHandler(silentNode)
+		stalled, sender := io.Pipe()
+		hog := httptest.NewRequest(http.MethodPost, Path, stalled)
+		hog.ContentLength = MaxBodyBytes
+		go serve(h, hog)
+		synctest.Wait()
+
+		ask(t, h, post(forceDelete))
+		large := forceDelete + strings.Repeat(" ", 6<<20)
+		if got := serve(h, post(large)); got.Code != http.StatusServiceUnavailable {
+			t.Errorf("with the lane full, got %d", got.Code)
+		}
+		sender.Close()
+		ask(t, h, post(large))
+	})
+}
+
+func TestAnEventThatHangsDoesNotHoldUpTheAnswer(t *testing.T) {
+	arrived, done := make(chan struct{}, 1), make(chan struct{})
+	api := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		select {
+		case arrived <- struct{}{}:
+		default:
+		}
+		<-done
+	}))
+	defer api.Close()
+	defer close(done)
+	h := newTestHandler(silentNode)
+	var err error
+	if h.events, err = NewEvents(t.Context(), &rest.Config{Host: api.URL}); err != nil {
+		t.Fatal(err)
+	}
+	ask(t, h, post(forceDelete))
+	<-arrived
+	ask(t, h, post(forceDelete))
+}
