@@ -152,6 +152,8 @@ func (in *inquiry) runbook(h *hazard, d *Decision) runbook.Runbook {
 func (in *inquiry) settingHint(h *hazard) string {
 	user := runbook.Excerpt(in.request.User)
 	switch {
+	case user == "":
+		// A manifest that is checked offline has no caller.
 	case h.peopleOnly && in.config.ActsForPeople(in.request.User):
 		return fmt.Sprintf("%q counts as a person, by the guard's setting people.", user)
 	case h.peopleOnly:
