@@ -40,7 +40,10 @@ func startCluster(t *testing.T) *cluster {
 	// Every archive has the chart's tag too, so the current one is loaded last.
 	archives := []string{buildImage(t, root, nextVersion), buildImage(t, root, current)}
 
-	c := &cluster{Rig: rig.ForTest(t, rig.Options{Nodes: 4}), chart: release.ChartDir(root)}
+	// In a real cluster a stopping pod gets traffic for a while, until kube-proxy catches up. Without
+	// that lag, a replica could exit the moment it is told to and lose no request.
+	lag := []string{"--endpoint-updates-batch-period=2s", "--endpointslice-updates-batch-period=2s"}
+	c := &cluster{Rig: rig.ForTest(t, rig.Options{Nodes: 4, ControllerManagerFlags: lag}), chart: release.ChartDir(root)}
 	for _, archive := range archives {
 		check(t, c.LoadImage(t.Context(), archive))
 	}

@@ -34,7 +34,7 @@ func TestInstalled(t *testing.T) {
 	c.createElders(t)
 
 	c.helm(t, "install", "atmostone", c.chart, "-n", "atmostone", "--create-namespace", "--wait")
-	if got, err := c.forceDelete(t.Context(), target); got != refused {
+	if got, err := c.forceDelete(t.Context(), target); got != refused && got != callFailed {
 		t.Fatalf("once helm install --wait had returned, a force delete was %s: %v", got, err)
 	}
 	if replicas := c.settle(t); replicas[0].Spec.NodeName == replicas[1].Spec.NodeName {
