@@ -8,9 +8,8 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
+	"atmostone.io/atmostone/e2e/internal/process"
 	"atmostone.io/atmostone/e2e/internal/release"
 )
 
@@ -25,13 +24,7 @@ var (
 
 func main() {
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "dist:", err)
-		os.Exit(1)
-	}
+	process.Main("dist", run)
 }
 
 func run(ctx context.Context) (err error) {

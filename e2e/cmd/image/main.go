@@ -6,11 +6,10 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"atmostone.io/atmostone/e2e/internal/image"
+	"atmostone.io/atmostone/e2e/internal/process"
 	"atmostone.io/atmostone/e2e/internal/release"
 )
 
@@ -27,13 +26,7 @@ var (
 
 func main() {
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "image:", err)
-		os.Exit(1)
-	}
+	process.Main("image", run)
 }
 
 func run(ctx context.Context) (err error) {

@@ -4,6 +4,7 @@ package installed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -77,7 +78,7 @@ func (c *cluster) awaitDenial(t *testing.T, words string) {
 	t.Helper()
 	await(t, fmt.Sprintf("a denial that says %q", words), func(ctx context.Context) error {
 		if got, err := c.forceDelete(ctx, target); got != refused || !strings.Contains(err.Error(), words) {
-			return fmt.Errorf("the request was %s: %v", got, err)
+			return errors.Join(fmt.Errorf("the request was %s", got), err)
 		}
 		return nil
 	})

@@ -4,6 +4,7 @@ package installed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,7 +58,7 @@ func (c *cluster) forceDelete(ctx context.Context, pod types.NamespacedName) (an
 // answers returns nil if a force delete of the pod gets this answer now.
 func (c *cluster) answers(ctx context.Context, pod types.NamespacedName, want answer) error {
 	if got, err := c.forceDelete(ctx, pod); got != want {
-		return fmt.Errorf("a force delete of %s was %s, want %s (%v)", pod, got, want, err)
+		return errors.Join(fmt.Errorf("a force delete of %s was %s, want %s", pod, got, want), err)
 	}
 	return nil
 }
