@@ -30,7 +30,7 @@ cluster unless -n names a namespace.`,
 		if err != nil {
 			return nil, err
 		}
-		return scan.Scan(cmd.Context(), session, guard, *p.kube.Namespace, display.NewProgress(p.streams.ErrOut, session.Now)), nil
+		return scan.Scan(cmd.Context(), session, guard, *p.kube.Namespace, display.NewProgress(p.streams.ErrOut, session.Now))
 	})
 	cmd.Flags().BoolVarP(&all, "all-namespaces", "A", false, "scan the whole cluster, as it does without -n")
 	return cmd

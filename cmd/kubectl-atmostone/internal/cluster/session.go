@@ -37,7 +37,8 @@ type Session struct {
 	Source evidence.Source
 	// Namespace is the one that the flags or the context name.
 	Namespace string
-	Now       func() time.Time
+	// Now is the API server's time, once it has answered a request.
+	Now func() time.Time
 }
 
 // Open makes the clients, and sends nothing.
@@ -47,11 +48,13 @@ func Open(config *rest.Config, namespace string) (*Session, error) {
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.WarningHandlerWithContext = warningRouter{}
+	clock := new(clock)
+	config.Wrap(clock.watch)
 	client, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("using the kubeconfig: %w", err)
 	}
-	s := &Session{Namespace: namespace, Now: time.Now}
+	s := &Session{Namespace: namespace, Now: clock.now}
 	if s.Source, err = evidence.NewCluster(config, evidence.Options{ReadTimeout: config.Timeout}); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package doctor
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -77,7 +78,11 @@ var callFaults = []struct {
 		"Let the control plane reach the guard's port, through the firewall and any NetworkPolicy. On an overlay network, set hostNetwork=true."},
 }
 
+// requestLine starts the error of a failed call. It always has the word "timeout" in its URL.
+var requestLine = regexp.MustCompile(`^Post "[^"]*": `)
+
 func (e *examination) unreachable(failure string) Check {
+	failure = requestLine.ReplaceAllString(failure, "")
 	for _, fault := range callFaults {
 		if slices.ContainsFunc(fault.signs, func(sign string) bool { return strings.Contains(failure, sign) }) {
 			return e.withLog(result(Fault, "the API server cannot call the guard: %s", fault.cause), fault.cure)
@@ -93,7 +98,7 @@ func (e *examination) checkProbe(p probe) Check {
 	case p.what == "":
 		return result(Skipped, "there is no running member to try it on")
 	case p.reply.Denied():
-		return result(OK, "the guard refused a dry run of %s", p.what)
+		return result(OK, "the guard refused %s", p.what)
 	case callFailed:
 		check := e.unreachable(failure)
 		check.Detail = p.what + " was refused only because the call to the guard failed"

@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,8 @@ func got[T any](value T, err error) read[T] { return read[T]{value, err} }
 type examination struct {
 	now   time.Time
 	guard cluster.Guard
+	// scope is the namespace that was asked about, if one was.
+	scope string
 
 	canary error
 	// callFailure is the API server's own word on why it cannot call the guard.
@@ -51,29 +54,32 @@ type examination struct {
 // Examine checks the guard. Whatever it sends is a dry run. The namespace, which may be empty, is
 // where the protection is to be proved.
 func Examine(ctx context.Context, session *cluster.Session, guard cluster.Guard, namespace string) *Report {
-	e := examination{now: session.Now(), guard: guard}
+	e := examination{now: session.Now(), guard: guard, scope: namespace}
 	e.readInstall(ctx, session)
 	if guard.Presence != cluster.NotRegistered {
-		e.canary = canary.Probe(ctx, session.Client.CoreV1(), canary.Namespace(guard.Client()))
-		if e.canary != nil {
-			e.callFailure = askWhyCallsFail(ctx, session, e.guarded(session.Namespace))
-		}
-		e.zeroGrace = probeZeroGrace(ctx, session, e.guarded(session.Namespace))
-		e.forceDelete = probeForceDelete(ctx, session, guard.Config, namespace)
 		e.labelled.err = cluster.Each(ctx, session.Headers(cluster.Namespace, "").List, metav1.ListOptions{LabelSelector: policy.ModeLabel},
 			func(namespace *metav1.PartialObjectMetadata) {
 				e.labelled.value = append(e.labelled.value, namespace.ObjectMeta)
 			})
+		ordinary := e.ordinaryNamespace(session.Namespace)
+		if e.canary = canary.Probe(ctx, session.Client.CoreV1(), canary.Namespace(guard.Client())); e.canary != nil {
+			e.callFailure = askWhyCallsFail(ctx, session, ordinary)
+		}
+		e.zeroGrace = probeZeroGrace(ctx, session, cmp.Or(namespace, ordinary))
+		e.forceDelete = probeForceDelete(ctx, session, guard.Config, namespace)
 	}
 	return e.judge()
 }
 
-// guarded returns the namespace, or the default one in place of one in which nothing is judged.
-func (e *examination) guarded(namespace string) string {
-	if e.guard.Config.Exempt(namespace) {
-		return metav1.NamespaceDefault
+// ordinaryNamespace returns one that speaks for the cluster: it is not exempt, and has no mode of its own.
+func (e *examination) ordinaryNamespace(current string) string {
+	for _, name := range []string{current, metav1.NamespaceDefault, e.namespace, metav1.NamespacePublic} {
+		labelled := slices.ContainsFunc(e.labelled.value, func(namespace metav1.ObjectMeta) bool { return namespace.Name == name })
+		if name != "" && !labelled && !e.guard.Config.Exempt(name) {
+			return name
+		}
 	}
-	return namespace
+	return current
 }
 
 func (e *examination) readInstall(ctx context.Context, session *cluster.Session) {
@@ -127,7 +133,7 @@ func (e *examination) secretName() string { return cmp.Or(e.flag("secret"), "atm
 func (e *examination) usesCertManager() bool { return e.flag("certificates") == "cert-manager" }
 
 func (e *examination) judge() *Report {
-	report := &Report{Guard: e.guard}
+	report := &Report{Namespace: e.scope, Guard: e.guard}
 	add := func(name string, check Check) Check {
 		check.Name = name
 		report.Checks = append(report.Checks, check)

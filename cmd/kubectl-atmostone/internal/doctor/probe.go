@@ -24,7 +24,7 @@ const maxCandidates = 20
 
 // probe is a dry run of something that the rules refuse.
 type probe struct {
-	// what completes "the guard refused a dry run of". It is empty if there was nothing to try.
+	// what completes "the guard refused". It is empty if there was nothing to try.
 	what  string
 	reply cluster.Reply
 }

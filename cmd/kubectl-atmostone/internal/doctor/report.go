@@ -52,6 +52,8 @@ func (c Check) cure(text string, commands ...string) Check {
 
 // Report is the result of an examination.
 type Report struct {
+	// Namespace is where the dry runs were to go. It is empty for the cluster.
+	Namespace string `json:"namespace,omitempty"`
 	// Protected is whether the guard itself refused a dry run, and admitted none that it should refuse.
 	Protected bool          `json:"protected"`
 	Guard     cluster.Guard `json:"guard"`
@@ -99,16 +101,19 @@ func (r *Report) Print(out *display.Printer) {
 }
 
 func (r *Report) summary() string {
-	faults := r.count(Fault)
+	faults, scope := r.count(Fault), "this cluster"
+	if r.Namespace != "" {
+		scope = "namespace " + r.Namespace
+	}
 	switch {
 	case r.Protected && faults > 0:
 		return "The guard refused a dry run, but has " + runbook.Count(faults, "fault") + "."
 	case r.Protected && r.count(NotChecked) > 0:
 		return "The guard refused a dry run, but not everything could be checked."
 	case r.Protected:
-		return "The guard protects this cluster."
+		return "The guard protects " + scope + "."
 	case faults > 0:
-		return "The guard does not protect this cluster: " + runbook.Count(faults, "fault") + "."
+		return "The guard does not protect " + scope + " as it should: " + runbook.Count(faults, "fault") + "."
 	}
 	return "The protection could not be proved."
 }

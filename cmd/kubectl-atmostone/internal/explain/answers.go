@@ -59,9 +59,9 @@ func (d *draft) ask(what string, object metav1.Object, try attempt) Answer {
 
 func refuses(outcome policy.Outcome) bool { return outcome <= policy.WouldDeny }
 
-// offer adds the way past the guard as a last step, where something is stuck and there is such a way.
+// offer adds the way past the guard as a last step, where there is such a way.
 func (d *draft) offer(answer Answer, object metav1.Object, text, command string) {
-	if len(d.Causes) == 0 || refuses(answer.Acknowledged) {
+	if refuses(answer.Acknowledged) {
 		return
 	}
 	commands := []string{command}
@@ -108,13 +108,8 @@ func (d *draft) answerNode(node policy.NodeEvidence) {
 }
 
 func (d *draft) answerDelete(object metav1.Object) {
-	if object.GetDeletionTimestamp() != nil {
-		return
-	}
-	ref := policy.RefTo(object)
-	answer := d.ask("delete "+display.Name(ref), object, deletion(nil))
-	if refuses(answer.Outcome) && slices.Contains(d.Causes, ZoneConflict) {
-		d.offer(answer, object, "Last, destroy the data for good, so that the pod can start with an empty disk elsewhere:", ref.Kubectl("delete"))
+	if object.GetDeletionTimestamp() == nil {
+		d.ask("delete "+display.Name(policy.RefTo(object)), object, deletion(nil))
 	}
 }
 
@@ -135,14 +130,9 @@ func (d *draft) answerFinalizers(object metav1.Object) {
 		return
 	}
 	risks := d.facts.LeftBehind(object)
-	if slices.Contains(d.atRisk, podOf(object)) {
+	if _, isPod := object.(*corev1.Pod); isPod && len(d.atRisk) > 0 {
 		risks = []string{fmt.Sprintf("That could start a second %s on the same data.", ref.Name)}
 	}
 	d.offer(answer, object, strings.Join(append([]string{"Last, skip the cleanup."}, risks[:min(len(risks), 1)]...), " "),
 		ref.Kubectl("patch", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`))
-}
-
-func podOf(object metav1.Object) *corev1.Pod {
-	pod, _ := object.(*corev1.Pod)
-	return pod
 }

@@ -21,7 +21,7 @@ func (d *draft) explainPod(pod *corev1.Pod) {
 		d.otherwise("There is no telling whether %s is stuck: its node %s could not be read.", ref, d.Node.Name)
 	case pod.DeletionTimestamp != nil:
 		d.otherwise("%s is not stuck yet: it is stopping, and was deleted %s ago.", ref, d.age(deletedAt(pod)))
-		if d.Node != nil && d.Node.State == policy.Ready && policy.MayBeRunning(pod) {
+		if len(d.Causes) == 0 && policy.MayBeRunning(pod) {
 			d.advise("To hurry it, while the kubelet still confirms the stop:", ref.Kubectl("delete", "--now"))
 		}
 	case d.Node != nil:
@@ -158,6 +158,8 @@ func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
 			for _, step := range zone.Steps {
 				d.advise(step.Text, step.Commands...)
 			}
+			d.overrides = append(d.overrides, runbook.Do("Last, if it can do without its data, keep the old disk and let it start with an empty one:",
+				policy.RetainCommand(volume), policy.RefTo(claim).Kubectl("delete"), policy.RefTo(pod).Kubectl("delete")))
 		}
 	}
 	if !slices.Contains(d.Causes, ZoneConflict) && why != "" {

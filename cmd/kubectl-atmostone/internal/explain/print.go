@@ -44,11 +44,10 @@ func (r *Report) printAnswers(out *display.Printer) {
 		return
 	}
 	out.Gap()
-	guard := "THE GUARD"
 	if r.Guard.Presence == cluster.NotRegistered {
-		guard = "A GUARD"
-		out.Say(display.Caution, "No guard is registered, so nothing would stop these requests.")
+		out.Say(display.Caution, "No guard is registered, so nothing stops these requests. If one were:")
+	} else {
+		out.Say(display.Plain, r.Guard.Caveat())
 	}
-	out.Table([]string{"IF YOU", guard, "ONCE ACKNOWLEDGED"}, rows)
-	out.Say(display.Plain, r.Guard.Caveat())
+	out.Table([]string{"IF YOU", "THE GUARD", "ONCE ACKNOWLEDGED"}, rows)
 }

@@ -68,7 +68,10 @@ func (d document) measure(node *yaml.Node, above int, anchors map[*yaml.Node]ext
 	if above+size.depth > MaxDepth {
 		return size, d.tooDeep(node.Line)
 	}
-	for _, item := range node.Content {
+	for i, item := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 && len(item.Content) > 0 {
+			return size, d.fault(item.Line, "a key must be a string%s", d.hint())
+		}
 		inner, err := d.measure(item, above+1, anchors)
 		if err != nil {
 			return size, err

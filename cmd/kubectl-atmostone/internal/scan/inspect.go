@@ -131,7 +131,7 @@ func (in *inspector) acknowledgement(object metav1.Object) {
 	if ack.State == policy.Absent {
 		return
 	}
-	detail := fmt.Sprintf("%s is %s", ack.Key, ackWords[ack.State])
+	detail := fmt.Sprintf("%s %s", ack.Key, ackWords[ack.State])
 	if !ack.Set.IsZero() {
 		detail += ", set " + runbook.Age(in.now.Sub(ack.Set)) + " ago"
 	}
@@ -139,5 +139,5 @@ func (in *inspector) acknowledgement(object metav1.Object) {
 }
 
 var ackWords = map[policy.AckState]string{
-	policy.WrongValue: `not "true"`, policy.Inherited: "inherited", policy.Expired: "expired", policy.Valid: "in force",
+	policy.WrongValue: `is not "true"`, policy.Inherited: "was inherited", policy.Expired: "has expired", policy.Valid: "is in force",
 }

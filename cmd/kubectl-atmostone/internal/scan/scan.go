@@ -6,6 +6,7 @@ package scan
 
 import (
 	"context"
+	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -29,7 +30,7 @@ type scanner struct {
 }
 
 // Scan reads the whole cluster, or one namespace and the state of the nodes. It writes nothing.
-func Scan(ctx context.Context, session *cluster.Session, guard cluster.Guard, namespace string, progress *display.Progress) *Report {
+func Scan(ctx context.Context, session *cluster.Session, guard cluster.Guard, namespace string, progress *display.Progress) (*Report, error) {
 	defer progress.Done()
 	s := scanner{inspector: newInspector(guard, namespace, session.Now()), progress: progress}
 	core, everything := session.Client.CoreV1(), metav1.ListOptions{}
@@ -65,16 +66,20 @@ func Scan(ctx context.Context, session *cluster.Session, guard cluster.Guard, na
 	} else {
 		namespaces.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, namespace).String()
 	}
-	list(ctx, s, "namespaces", core.Namespaces().List, namespaces, func(namespace *corev1.Namespace) { s.object(namespace) })
+	listed := list(ctx, s, "namespaces", core.Namespaces().List, namespaces, func(namespace *corev1.Namespace) { s.object(namespace) })
+	// Pods can outlive their namespace. With neither, the name is a slip, and must not pass for clean.
+	if listed && s.report.Scanned["namespaces"]+s.report.Scanned["pods"] == 0 {
+		return nil, fmt.Errorf("there is no namespace %q", namespace)
+	}
 	accounts := session.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("serviceaccounts")).Namespace(namespace)
 	list(ctx, s, "serviceaccounts", accounts.List, everything, s.account)
-	return s.finish()
+	return s.finish(), nil
 }
 
 func list[List, Item runtime.Object](
 	ctx context.Context, s scanner, resource string,
 	pages func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, inspect func(Item),
-) {
+) (complete bool) {
 	err := cluster.Each(ctx, pages, options, func(item Item) {
 		s.count(resource)
 		inspect(item)
@@ -83,6 +88,7 @@ func list[List, Item runtime.Object](
 	if resource != cluster.KruiseSet.String() || !apierrors.IsNotFound(err) {
 		s.failed(resource, err)
 	}
+	return err == nil
 }
 
 func (s scanner) count(resource string) {

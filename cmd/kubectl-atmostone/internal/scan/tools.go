@@ -52,7 +52,7 @@ var knownTools = []knownTool{
 	{"vcluster", "vc-*", forcesRoutinely},
 	{"Chaos Mesh", "chaos-controller-manager", fixed(Optional, "gracePeriod: 1 in each pod-kill, or the label "+policy.ModeLabel+"=warn on the namespace")},
 	{"Cluster API", "capi-manager", fixed(Optional, "extraAutomation: [kubernetes-admin], in each workload cluster")},
-	{"Velero", "velero*", fixed(Nothing, "none: a restored acknowledgement is judged like any other")},
+	{"Velero", "velero*", fixed(Nothing, "none: a restored acknowledgement does not count")},
 	{"kured", "kured", fixed(Nothing, "none: it evicts gracefully")},
 	{"descheduler", "descheduler*", fixed(Nothing, "none: it evicts gracefully")},
 	{"Strimzi", "strimzi-cluster-operator", fixed(Nothing, "none: it deletes gracefully")},
@@ -123,7 +123,7 @@ func forcesRoutinely(config policy.Config, user string) (Need, string) {
 	if config.Trusts(user, policy.Ready) {
 		return Nothing, "none: it is trusted"
 	}
-	return Optional, trusted(user, "[Ready]") + ", if it runs members"
+	return Optional, trusted(user, "[Any]") + ", if it runs members"
 }
 
 func fixed(need Need, setting string) func(policy.Config, string) (Need, string) {

@@ -1,0 +1,90 @@
+package cluster
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"atmostone.io/atmostone/policy"
+)
+
+// These tests need what a real API server will not do on one machine: keep another time, and report a
+// witness that has dialled a node.
+
+func sessionWith(t *testing.T, handler http.HandlerFunc) *Session {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	session, err := Open(&rest.Config{Host: server.URL}, "db")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return session
+}
+
+func TestTimeIsTheAPIServers(t *testing.T) {
+	theirs := time.Now().Add(-5 * time.Hour)
+	session := sessionWith(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Date", theirs.UTC().Format(http.TimeFormat))
+		http.NotFound(w, r)
+	})
+	if _, err := session.FindGuard(t.Context(), ""); err != nil {
+		t.Fatal(err)
+	}
+	if off := session.Now().Sub(theirs).Abs(); off > time.Hour {
+		t.Errorf("the session's time is %s off the API server's", off)
+	}
+}
+
+func TestHearFindsTheWitnessInADryRun(t *testing.T) {
+	respond := func(code int, message, warning string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			if warning != "" {
+				w.Header().Set("Warning", fmt.Sprintf("299 - %q", warning))
+			}
+			w.WriteHeader(code)
+			if code != http.StatusOK {
+				fmt.Fprintf(w, `{"apiVersion":"v1","kind":"Status","status":"Failure","code":%d,"message":%q}`, code, message)
+			} else {
+				fmt.Fprint(w, `{"apiVersion":"v1","kind":"Node"}`)
+			}
+		}
+	}
+	deniedBy := func(webhook string) http.HandlerFunc {
+		return respond(http.StatusForbidden, `admission webhook "`+webhook+`" denied the request: `+policy.Answered.Sentence(), "")
+	}
+	admitted := respond(http.StatusOK, "", "")
+	for name, test := range map[string]struct {
+		taint, forceDelete http.HandlerFunc
+		want               Hearing
+	}{
+		"a denial":                {deniedBy("node.atmostone.io"), admitted, Hearing{Witness: policy.Answered, TaintDenied: true}},
+		"a warning":               {respond(http.StatusOK, "", policy.Silence.Sentence()), admitted, Hearing{Witness: policy.Silence}},
+		"automation's taint":      {admitted, deniedBy("force-delete.atmostone.io"), Hearing{Witness: policy.Answered}},
+		"audit mode":              {admitted, admitted, Hearing{}},
+		"another webhook's words": {deniedBy("example.com"), admitted, Hearing{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			session := sessionWith(t, func(w http.ResponseWriter, r *http.Request) {
+				if strings.Contains(r.URL.Path, "/nodes/") {
+					test.taint(w, r)
+				} else {
+					test.forceDelete(w, r)
+				}
+			})
+			node := policy.NodeEvidence{State: policy.Unreachable, Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}}}
+			members := []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Namespace: "db", Name: "pg-0"}}}
+			if got := session.Hear(t.Context(), Guard{Presence: Registered}, node, members); got != test.want {
+				t.Errorf("heard %+v, want %+v", got, test.want)
+			}
+		})
+	}
+}

@@ -1,0 +1,86 @@
+// Package plugin_test runs the scripts in testdata against the real plugin, API server and guard.
+//
+// Run `go test ./e2e/plugin -update` to refresh the expected output, and read the diff.
+package plugin_test
+
+import (
+	"context"
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"atmostone.io/atmostone/e2e/internal/controlplane"
+	"atmostone.io/atmostone/e2e/internal/guard"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
+
+type commands = map[string]func(ts *testscript.TestScript, negated bool, args []string)
+
+// TestOffline has no kubeconfig, and no cluster to find.
+func TestOffline(t *testing.T) {
+	bin := buildPlugin(t)
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/offline", UpdateScripts: *update, RequireExplicitExec: true,
+		Cmds: commands{"atmostone": runPlugin, "resave": resave},
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("PATH", bin+string(filepath.ListSeparator)+os.Getenv("PATH"))
+			env.Setenv("KUBECONFIG", filepath.Join(env.WorkDir, "no-such-kubeconfig"))
+			return nil
+		},
+	})
+}
+
+// TestCluster shares one control plane. It runs no controllers, so nothing moves unless a script moves it.
+// Nodes and the guard are cluster-wide, so the scripts take turns, and each leaves the cluster empty.
+func TestCluster(t *testing.T) {
+	bin := buildPlugin(t)
+	cluster := controlplane.ForTest(t, controlplane.Options{})
+	var turn sync.Mutex
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/cluster", UpdateScripts: *update, RequireExplicitExec: true,
+		Cmds: commands{
+			"atmostone": runPlugin,
+			"start":     inScene((*scene).start), "await": inScene((*scene).await), "type": inScene((*scene).typeLine),
+			"interrupt": inScene((*scene).interrupt), "finish": inScene((*scene).finish),
+			"guard": inScene((*scene).guard), "eventually": eventually,
+			"node": inScene((*scene).node), "pod": inScene((*scene).pod), "claim": inScene((*scene).claim),
+			"set": inScene((*scene).set), "accounts": inScene((*scene).accounts), "crd": inScene((*scene).crd),
+			"backdate": inScene((*scene).backdate), "meddle": inScene((*scene).meddle),
+		},
+		Setup: func(env *testscript.Env) error {
+			turn.Lock()
+			s := newScene(t.Context(), cluster)
+			env.Values[sceneKey{}] = s
+			env.Defer(func() {
+				defer turn.Unlock()
+				if err := s.clear(); err != nil {
+					t.Error(err)
+				}
+			})
+			for _, variable := range cluster.Env() {
+				if name, value, _ := strings.Cut(variable, "="); name == "PATH" {
+					env.Setenv(name, bin+string(filepath.ListSeparator)+value)
+				} else if strings.HasPrefix(name, "KUBE") {
+					env.Setenv(name, value)
+				}
+			}
+			env.Setenv("BIN", bin)
+			return s.namespace("db")
+		},
+	})
+}
+
+func buildPlugin(t *testing.T) (dir string) {
+	t.Helper()
+	path, err := guard.Build(context.Background(), guard.Plugin)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Dir(path)
+}
