@@ -1,0 +1,41 @@
+// Command bench measures the guard beside the alternatives. docs/performance.md explains the figures.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"atmostone.io/atmostone/e2e/internal/bench"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if err := run(ctx); err != nil {
+		if ctx.Err() != nil {
+			err = errors.New("interrupted")
+		}
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) error {
+	if bench.IsChild() {
+		return bench.ServeChild(ctx)
+	}
+	var o bench.Options
+	flag.StringVar(&o.Measures, "measures", bench.AllMeasures(), "the measures to take, separated by commas")
+	flag.IntVar(&o.Rounds, "rounds", 0, "the rounds of each measure (default: its own number, from 1 to 7)")
+	flag.IntVar(&o.Percent, "percent", 100, "the size of each load, in percent; a small one shows only that the measure works")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	}
+	return bench.Run(ctx, o, os.Stdout, os.Stderr)
+}

@@ -1,0 +1,83 @@
+package bench
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/record"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/webhook"
+)
+
+// role is a server that this program can be.
+type role string
+
+const (
+	roleInMemory  role = "atmostone"
+	roleDoNothing role = "do-nothing webhook"
+
+	childArgument    = "serve-child"
+	doNothingRefusal = "The do-nothing webhook refuses everything."
+)
+
+// IsChild reports whether a benchmark has started this process as one of its servers.
+func IsChild() bool { return len(os.Args) == 6 && os.Args[1] == childArgument }
+
+// ServeChild is that server, until the context ends. Both roles run on the guard's own HTTPS server.
+func ServeChild(ctx context.Context) error {
+	as, at := role(os.Args[2]), endpoint{os.Args[3], os.Args[4], os.Args[5]}
+	certificate, err := tls.LoadX509KeyPair(at.certFile, at.keyFile)
+	if err != nil {
+		return err
+	}
+	var handler http.Handler = http.HandlerFunc(refuseUnread)
+	if as == roleInMemory {
+		handler = inMemoryGuard(os.Stdout)
+	}
+	ctrllog.SetLogger(logr.Discard())
+	server, err := webhook.NewServer(webhook.ServerOptions{
+		Listen: at.address, GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &certificate, nil },
+	}, handler)
+	if err != nil {
+		return err
+	}
+	return server.Start(ctx)
+}
+
+// inMemoryGuard holds only the facts that the reviews ask for. The real guard holds no others either, and
+// a larger heap would flatter it, by making the collector run less often.
+func inMemoryGuard(log io.Writer) http.Handler {
+	facts := []metav1.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}}
+	for _, node := range reviewedNodes() {
+		facts = append(facts, node)
+	}
+	return webhook.NewHandler(webhook.Options{
+		Config: policy.DefaultConfig(), Source: evidence.NewObjects(facts...),
+		Log: slog.New(slog.NewJSONHandler(log, nil)), Metrics: prometheus.NewRegistry(), Events: &record.FakeRecorder{},
+	})
+}
+
+// refuseUnread decodes nothing. It must echo the review's UID, which the API server writes before any other.
+func refuseUnread(w http.ResponseWriter, r *http.Request) {
+	start := make([]byte, 256)
+	n, _ := io.ReadFull(r.Body, start) // a short or broken body has no UID, and the caller rejects the answer
+	_, _ = io.Copy(io.Discard, r.Body)
+	_, rest, _ := bytes.Cut(start[:n], []byte(`"uid":"`))
+	uid, _, _ := bytes.Cut(rest, []byte(`"`))
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprintf(w, `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview",`+
+		`"response":{"uid":%q,"allowed":false,"status":{"code":403,"message":%q}}}`, uid, doNothingRefusal)
+}

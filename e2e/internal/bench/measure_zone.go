@@ -1,0 +1,210 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/policy"
+)
+
+const (
+	zoneNodes, podsPerNode = 100, 50
+	zoneWidth              = 64
+	fewNodes, manyNodes    = 500, 5000
+)
+
+// zone is a cluster in which the first nodes have gone silent.
+type zone struct {
+	*cluster
+	nodes, silent int
+}
+
+func (z zone) String() string { return fmt.Sprintf("%d nodes", z.nodes) }
+
+// burst is what one round of force deletes, one for each pod of the zone, came to.
+type burst struct {
+	tally
+	seconds, slowest    float64
+	nodeReads, guardCPU float64
+	idle, loaded        memory
+}
+
+// measureZone is the day that the guard is for.
+func measureZone(ctx context.Context, r run) (table, error) {
+	env, err := chartEnv()
+	if err != nil {
+		return table{}, err
+	}
+	return withTwoClusters(ctx, func(small, large *cluster) (table, error) {
+		zones := []zone{{small, r.scale(fewNodes), r.scale(zoneNodes)}, {large, r.scale(manyNodes), r.scale(zoneNodes)}}
+		for _, z := range zones {
+			r.say(fmt.Sprintf("creating %s and %d pods", z, z.pods()))
+			if err := z.populate(ctx); err != nil {
+				return table{}, err
+			}
+		}
+		bursts, err := interleave(r, zones, func(z zone) (burst, error) {
+			b, err := under(ctx, z.cluster, atmostone, func(in installed) (burst, error) { return z.fail(ctx, in.guard) })
+			if err != nil {
+				return b, err
+			}
+			return b, z.createPods(ctx, b.admitted)
+		})
+		if err != nil {
+			return table{}, err
+		}
+		return zoneTable(zones[0], zones[1], env[0], bursts[0], bursts[1]), nil
+	})
+}
+
+func zoneTable(small, large zone, limit string, few, many []burst) table {
+	all, requests := slices.Concat(few, many), float64(small.pods())
+	of := func(figure func(burst) float64) samples { return pluck(all, figure) }
+	peak := func(bursts []burst) samples { return pluck(bursts, func(b burst) float64 { return b.loaded.peak }) }
+	title := fmt.Sprintf("%d force deletes a round, %d at a time, over %d silent nodes, with %s", small.pods(), zoneWidth, small.silent, limit)
+	return table{title, []row{
+		never("timeouts and other failures", of(func(b burst) float64 { return float64(b.failures) })),
+		never("wrong verdicts", of(func(b burst) float64 { return float64(b.wrong) })),
+		never("requests without exactly one right audit line", of(func(b burst) float64 { return float64(b.unrecorded) })),
+		figure("reads of a node for each request", of(func(b burst) float64 { return b.nodeReads / requests }), 2),
+		figure("seconds for all", of(func(b burst) float64 { return b.seconds }), 1),
+		figure("seconds for the slowest", of(func(b burst) float64 { return b.slowest }), 2),
+		figure("µs of the guard's CPU a request", of(func(b burst) float64 { return b.guardCPU * 1e6 / requests }), 0),
+		atMost(48, fmt.Sprintf("peak MiB, %s", small), peak(few), 1),
+		atMost(48, fmt.Sprintf("peak MiB, %s", large), peak(many), 1),
+		figure(fmt.Sprintf("peak, %s / %s", large, small), peak(many).over(peak(few)), 2),
+		figure("MiB before the burst", of(func(b burst) float64 { return b.idle.now }), 1),
+		figure("MiB of the peak that are the program's file", of(func(b burst) float64 { return b.loaded.mapped }), 1),
+	}}
+}
+
+func (z zone) pods() int { return z.silent * podsPerNode }
+
+func zonePod(i int) string { return fmt.Sprint("zone-", i) }
+
+// outcomeOn mixes the verdicts, so that a read which is shared with the wrong node shows. One silent node
+// in ten is fenced, and one is acknowledged.
+func outcomeOn(node int) policy.Outcome {
+	switch node % 10 {
+	case 1:
+		return policy.Admit
+	case 3:
+		return policy.Warn
+	}
+	return policy.Deny
+}
+
+func (z zone) populate(ctx context.Context) error {
+	err := inParallel(ctx, z.nodes, setupWidth, func(ctx context.Context, i int) error {
+		if i >= z.silent {
+			return z.createNode(ctx, newNode(nodeName(i), corev1.ConditionTrue))
+		}
+		node := newNode(nodeName(i), corev1.ConditionUnknown)
+		switch outcomeOn(i) {
+		case policy.Admit:
+			node.Spec.Taints = []corev1.Taint{policy.OutOfServiceTaint()}
+		case policy.Warn:
+			node.Annotations[policy.AckAtMostOne] = policy.AckValue
+		default:
+		}
+		return z.createNode(ctx, node)
+	})
+	if err != nil {
+		return err
+	}
+	all := make([]int, z.pods())
+	for i := range all {
+		all[i] = i
+	}
+	return z.createPods(ctx, all)
+}
+
+// createPods numbers a node's pods together, which is the order in which a script or a controller goes through them.
+func (z zone) createPods(ctx context.Context, pods []int) error {
+	return inParallel(ctx, len(pods), setupWidth, func(ctx context.Context, i int) error {
+		return z.createPod(ctx, memberPod(zonePod(pods[i]), nodeName(pods[i]/podsPerNode)))
+	})
+}
+
+func (z zone) fail(ctx context.Context, g *guard.Guard) (b burst, err error) {
+	before, err := z.metrics(ctx)
+	if err != nil {
+		return b, err
+	}
+	if b.idle, err = memoryOf(g.PID()); err != nil {
+		return b, err
+	}
+	answers, seconds, start := make([]error, z.pods()), make(samples, z.pods()), time.Now()
+	b.guardCPU, err = cpuDuring(g.PID(), func() error {
+		return inParallel(ctx, z.pods(), zoneWidth, func(ctx context.Context, i int) error {
+			sent := time.Now()
+			answers[i] = z.client.CoreV1().Pods(namespace).Delete(ctx, zonePod(i), forced())
+			seconds[i] = time.Since(sent).Seconds()
+			return nil
+		})
+	})
+	if err != nil {
+		return b, err
+	}
+	b.seconds, b.slowest = time.Since(start).Seconds(), slices.Max(seconds)
+	if b.loaded, err = memoryOf(g.PID()); err != nil {
+		return b, err
+	}
+
+	after, afterErr := z.metrics(ctx)
+	own, ownErr := g.Metrics(ctx)
+	lines, err := guard.Decisions[auditLine](g.Logs())
+	if err := errors.Join(afterErr, ownErr, err); err != nil {
+		return b, err
+	}
+	b.tally = tallyBurst(answers, lines)
+	// The caller sees neither of these.
+	b.failures += int(increase(before, after, "apiserver_admission_webhook_fail_open_count", nil) + own.Sum("atmostone_read_failures_total", nil))
+	b.nodeReads = increase(before, after, "apiserver_request_total", guard.Labels{"verb": "GET", "resource": "nodes"})
+	if b.nodeReads < float64(z.silent) {
+		return b, fmt.Errorf("the API server counted %v reads of %d nodes", b.nodeReads, z.silent)
+	}
+	return b, nil
+}
+
+type auditLine struct {
+	Outcome string
+	Object  struct{ Name string }
+}
+
+// tally compares a burst with what should have happened.
+type tally struct {
+	failures, wrong, unrecorded int
+	// admitted are the pods that are gone.
+	admitted []int
+}
+
+// tallyBurst takes the answer to each pod's delete, and the guard's log.
+func tallyBurst(answers []error, lines []auditLine) (t tally) {
+	recorded := map[string][]string{}
+	for _, line := range lines {
+		recorded[line.Object.Name] = append(recorded[line.Object.Name], line.Outcome)
+	}
+	for pod, err := range answers {
+		want := outcomeOn(pod / podsPerNode)
+		if err == nil {
+			t.admitted = append(t.admitted, pod)
+		}
+		switch {
+		case err != nil && !guard.Refused(err.Error()):
+			t.failures++
+		case (err != nil) != (want == policy.Deny):
+			t.wrong++
+		}
+		if !slices.Equal(recorded[zonePod(pod)], []string{want.String()}) {
+			t.unrecorded++
+		}
+	}
+	return t
+}
