@@ -20,7 +20,7 @@ install: ## Install both programs into GOBIN
 
 demo: ## Play the story on a real API server (KEEP=1 leaves it running)
 	@echo 'Compiling the demo. The first time, this takes a few minutes.'
-	@go run ./e2e/cmd/demo $(if $(filter-out 0,$(KEEP)),-keep)
+	@go build -o bin/demo ./e2e/cmd/demo && exec bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
 
 test: ## Unit tests and tests on a real API server (K8S_VERSION=1.30, 1.34 or 1.37)
 	go run ./e2e/cmd/programs fetch

@@ -31,11 +31,12 @@ type lane struct {
 }
 
 func newLanes() lanes {
-	return lanes{
-		{upTo: 32 << 10, budget: semaphore.NewWeighted(8 << 20)},
-		{upTo: 512 << 10, budget: semaphore.NewWeighted(8 << 20)},
-		{upTo: MaxBodyBytes, budget: semaphore.NewWeighted(12 << 20)},
+	var all lanes
+	for _, upTo := range []int64{32 << 10, 512 << 10, MaxBodyBytes} {
+		// No more than the largest body, since decoding a hostile one takes ten times its size.
+		all = append(all, lane{upTo: upTo, budget: semaphore.NewWeighted(MaxBodyBytes)})
 	}
+	return all
 }
 
 var errTooLarge = fmt.Errorf("the body is over the limit of %d MiB", MaxBodyBytes>>20)

@@ -60,8 +60,9 @@ func not(e expr) expr {
 		return never
 	case never:
 		return always
+	default:
+		return cel("!(%s)", e)
 	}
-	return cel("!(%s)", e)
 }
 
 func oneOf(e expr, values []string) expr {
