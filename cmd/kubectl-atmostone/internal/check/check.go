@@ -4,8 +4,11 @@ package check
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -69,8 +72,8 @@ func (c *Checker) Read(file string, input io.Reader) {
 func (c *Checker) add(file string, source manifest.Object) *manifest.Error {
 	empty, ok := judged[source.GroupVersionKind().GroupKind()]
 	if !ok {
-		if source.Kind == "StatefulSet" && source.GroupVersionKind().Group == "" {
-			return &manifest.Error{Line: source.Line("apiVersion"), Cause: "a StatefulSet needs apiVersion: apps/v1"}
+		if slip := misspelt(source.GroupVersionKind().GroupKind()); slip != "" {
+			return &manifest.Error{Line: source.Line("kind"), Cause: slip}
 		}
 		c.report.Objects++
 		return nil
@@ -97,6 +100,23 @@ func (c *Checker) add(file string, source manifest.Object) *manifest.Error {
 	}
 	c.objects = append(c.objects, located{object, file, lines})
 	return nil
+}
+
+var kindName = regexp.MustCompile(`^[A-Za-z][-A-Za-z0-9]*$`)
+
+// misspelt says why no cluster can have such a kind, where it may have been meant as one that is judged.
+func misspelt(written schema.GroupKind) string {
+	if !kindName.MatchString(written.Kind) {
+		return fmt.Sprintf("%q cannot be the name of a kind", written.Kind)
+	}
+	// The group of a custom resource always has a dot.
+	builtIn := func(group string) bool { return !strings.Contains(group, ".") }
+	for meant := range judged {
+		if strings.EqualFold(meant.Kind, written.Kind) && (meant.Group == written.Group || builtIn(meant.Group) && builtIn(written.Group)) {
+			return fmt.Sprintf("there is no kind %q in the API group %q: write %s, in %q", written.Kind, written.Group, meant.Kind, meant.Group)
+		}
+	}
+	return ""
 }
 
 // Judge returns the report on all that has been read.

@@ -31,7 +31,12 @@ func (d document) parseJSON(start int) ([]Object, *Error) {
 		if err != nil {
 			return values, err
 		}
-		values = append(values, Object{value: d.text[from:r.position()], node: node, offset: d.offset})
+		// kubectl sends 3.0 as 3.
+		value, unformatted := jsontext.AppendFormat(nil, d.text[from:r.position()], append(lenientJSON, jsontext.CanonicalizeRawFloats(true))...)
+		if unformatted != nil {
+			return values, r.syntaxError(unformatted)
+		}
+		values = append(values, Object{value: value, node: node, offset: d.offset})
 	}
 }
 

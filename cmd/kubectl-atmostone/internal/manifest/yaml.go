@@ -3,7 +3,6 @@ package manifest
 import (
 	"bytes"
 	"regexp"
-	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -121,9 +120,24 @@ func (d document) syntaxError(err error) *Error {
 	return d.fault(min(named, number), "not valid YAML: %s%s", cause, d.hint())
 }
 
+// slips are the usual causes of an error that the parser words obscurely. The line itself is never
+// quoted, since it may be part of a Secret.
+var slips = []struct {
+	sign *regexp.Regexp
+	hint string
+}{
+	{regexp.MustCompile(`\{\{[-. ]`), "if this is a template, check its rendered output"},
+	{regexp.MustCompile("(?m)^```"), "take out the Markdown fence"},
+	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`\x{a0}`), "the document has a no-break space, where a plain one may be meant"},
+	{regexp.MustCompile(`(?m)^\s*//`), "a comment starts with #, not //"},
+}
+
 func (d document) hint() string {
-	if slices.ContainsFunc([]string{"{{ ", "{{-", "{{."}, func(action string) bool { return bytes.Contains(d.text, []byte(action)) }) {
-		return " (if this is a template, check its rendered output)"
+	for _, slip := range slips {
+		if slip.sign.Match(d.text) {
+			return " (" + slip.hint + ")"
+		}
 	}
 	return ""
 }
