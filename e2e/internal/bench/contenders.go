@@ -15,6 +15,8 @@ import (
 
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/e2e/internal/poll"
+	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/webhook/registration"
 )
 
 //go:embed data/baseline-policy.yaml
@@ -23,10 +25,12 @@ var baselinePolicy []byte
 // contender is a way to guard a cluster.
 type contender struct {
 	name    string
-	install func(context.Context, *cluster) (installed, error)
+	install installer
 	// refused recognises its refusals. It is nil for the contender that refuses nothing.
 	refused func(message string) bool
 }
+
+type installer func(context.Context, *cluster) (installed, error)
 
 type installed struct {
 	remove func(context.Context) error
@@ -39,8 +43,10 @@ func (c contender) String() string { return c.name }
 var (
 	noGuard   = contender{"no guard", installNothing, nil}
 	baseline  = contender{"baseline policy", installBaseline, says("ValidatingAdmissionPolicy 'baseline-")}
-	doNothing = contender{"do-nothing webhook", installDoNothing, says(doNothingRefusal)}
+	doNothing = contender{"do-nothing webhook", installDoNothing(bareEntry), says(doNothingRefusal)}
 	atmostone = contender{"atmostone", installAtmostone, guard.Refused}
+	// sameEntries tells the cost of the guard's match conditions from that of its server and its reads.
+	sameEntries = contender{"do-nothing webhook behind atmostone's entries", installDoNothing(guardsEntries), says(doNothingRefusal)}
 )
 
 func says(part string) func(string) bool {
@@ -123,34 +129,43 @@ func installAtmostone(ctx context.Context, c *cluster) (installed, error) {
 	return installed{guard: g, remove: func(context.Context) error { return g.Stop() }}, err
 }
 
-// installDoNothing registers it with no selector and no match condition, which is the least that a call can cost.
-func installDoNothing(ctx context.Context, c *cluster) (installed, error) {
-	s, err := startChild(ctx, c, roleDoNothing)
-	if err != nil {
-		return installed{}, err
+func installDoNothing(entries func(registrationv1.WebhookClientConfig) []registrationv1.ValidatingWebhook) installer {
+	return func(ctx context.Context, c *cluster) (installed, error) {
+		s, err := startChild(ctx, c, roleDoNothing)
+		if err != nil {
+			return installed{}, err
+		}
+		const name = "do-nothing"
+		configurations := c.client.AdmissionregistrationV1().ValidatingWebhookConfigurations()
+		_, err = configurations.Create(ctx, &registrationv1.ValidatingWebhookConfiguration{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Webhooks:   entries(registrationv1.WebhookClientConfig{URL: &s.url, CABundle: s.certificate}),
+		}, metav1.CreateOptions{})
+		if err != nil {
+			s.Kill()
+		}
+		return installed{remove: func(ctx context.Context) error {
+			defer s.Kill()
+			return configurations.Delete(ctx, name, metav1.DeleteOptions{})
+		}}, err
 	}
-	const name = "do-nothing.example.com"
-	configurations := c.client.AdmissionregistrationV1().ValidatingWebhookConfigurations()
-	_, err = configurations.Create(ctx, &registrationv1.ValidatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Webhooks: []registrationv1.ValidatingWebhook{{
-			Name:         name,
-			ClientConfig: registrationv1.WebhookClientConfig{URL: &s.url, CABundle: s.certificate},
-			Rules: []registrationv1.RuleWithOperations{{
-				Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Delete},
-				Rule: registrationv1.Rule{
-					APIGroups: []string{"", "apps"}, APIVersions: []string{"v1"},
-					Resources: []string{"pods", "pods/eviction", "nodes", "statefulsets"},
-				},
-			}},
-			SideEffects: new(registrationv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+}
+
+// bareEntry has no selector and no match condition, which is the least that a call can cost.
+func bareEntry(client registrationv1.WebhookClientConfig) []registrationv1.ValidatingWebhook {
+	return []registrationv1.ValidatingWebhook{{
+		Name: "do-nothing.example.com", ClientConfig: client,
+		Rules: []registrationv1.RuleWithOperations{{
+			Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Delete},
+			Rule: registrationv1.Rule{
+				APIGroups: []string{"", "apps"}, APIVersions: []string{"v1"},
+				Resources: []string{"pods", "pods/eviction", "nodes", "statefulsets"},
+			},
 		}},
-	}, metav1.CreateOptions{})
-	if err != nil {
-		s.Kill()
-	}
-	return installed{remove: func(ctx context.Context) error {
-		defer s.Kill()
-		return configurations.Delete(ctx, name, metav1.DeleteOptions{})
-	}}, err
+		SideEffects: new(registrationv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
+	}}
+}
+
+func guardsEntries(client registrationv1.WebhookClientConfig) []registrationv1.ValidatingWebhook {
+	return registration.Entries(policy.DefaultConfig(), client)
 }

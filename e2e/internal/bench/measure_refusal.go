@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -18,8 +19,13 @@ const (
 	healthyPod, readyNode = "orders-1", "ready"
 )
 
-// refusalTime is a round's median, in milliseconds, by the state of the pod's node.
-type refusalTime struct{ silent, ready float64 }
+// refusalTime holds a round's medians, in milliseconds.
+type refusalTime struct {
+	// silent and ready are the refusals, by the state of the pod's node.
+	silent, ready float64
+	// read is one live read of a node, for scale.
+	read float64
+}
 
 // measureRefusal is how long a caller waits for a refusal, through the API server and with live reads.
 func measureRefusal(ctx context.Context, r run) (table, error) {
@@ -28,12 +34,10 @@ func measureRefusal(ctx context.Context, r run) (table, error) {
 			return table{}, err
 		}
 		n := r.scale(refusalsPerRound)
-		times, err := interleave(r, []contender{atmostone, doNothing, baseline}, func(who contender) (refusalTime, error) {
-			return under(ctx, c, who, func(in installed) (t refusalTime, err error) {
-				if t.silent, err = c.timeRefusals(ctx, who, strandedPod, n); err != nil {
-					return t, err
-				}
-				if t.ready, err = c.timeRefusals(ctx, who, healthyPod, n); err != nil || in.guard == nil {
+		times, err := interleave(r, []contender{atmostone, doNothing, sameEntries, baseline}, func(who contender) (refusalTime, error) {
+			return under(ctx, c, who, func(in installed) (refusalTime, error) {
+				t, err := c.timeRefusals(ctx, who, n)
+				if err != nil || in.guard == nil {
 					return t, err
 				}
 				return t, checkNodeStates(ctx, in.guard, n)
@@ -42,22 +46,25 @@ func measureRefusal(ctx context.Context, r run) (table, error) {
 		if err != nil {
 			return table{}, err
 		}
-		return refusalTable(n, times[0], times[1], times[2]), nil
+		return refusalTable(n, times[0], times[1], times[2], times[3]), nil
 	})
 }
 
-func refusalTable(n int, ours, floor, policy []refusalTime) table {
+func refusalTable(n int, ours, floor, entries, policy []refusalTime) table {
 	silent := func(times []refusalTime) samples {
 		return pluck(times, func(t refusalTime) float64 { return t.silent })
 	}
 	ready := func(times []refusalTime) samples { return pluck(times, func(t refusalTime) float64 { return t.ready }) }
 	return table{fmt.Sprintf("the median of %d refused force deletes a round, one at a time", n), []row{
-		atMost(2, "silent node, atmostone / do-nothing webhook", silent(ours).over(silent(floor)), 2),
-		atMost(2, "Ready node, atmostone / do-nothing webhook", ready(ours).over(ready(floor)), 2),
-		figure("silent node, baseline policy / do-nothing webhook", silent(policy).over(silent(floor)), 2),
-		figure("ms on a silent node, atmostone", silent(ours), 2),
-		figure("ms on a Ready node, atmostone", ready(ours), 2),
-		figure("ms on a silent node, do-nothing webhook", silent(floor), 2),
+		atMost(2, "atmostone / do-nothing webhook", silent(ours).over(silent(floor)), 2),
+		atMost(2, "the same on a Ready node", ready(ours).over(ready(floor)), 2),
+		figure("atmostone / do-nothing webhook behind its entries", silent(ours).over(silent(entries)), 2),
+		figure("baseline policy / do-nothing webhook", silent(policy).over(silent(floor)), 2),
+		figure("ms, atmostone", silent(ours), 2),
+		figure("ms, atmostone on a Ready node", ready(ours), 2),
+		figure("ms, do-nothing webhook", silent(floor), 2),
+		figure("ms, do-nothing webhook behind atmostone's entries", silent(entries), 2),
+		figure("ms, one read of a node", pluck(floor, func(t refusalTime) float64 { return t.read }), 2),
 	}}
 }
 
@@ -74,16 +81,34 @@ func (c *cluster) addHealthyMember(ctx context.Context) error {
 	return c.runPod(ctx, memberPod(healthyPod, readyNode))
 }
 
-func (c *cluster) timeRefusals(ctx context.Context, who contender, pod string, n int) (float64, error) {
+func (c *cluster) timeRefusals(ctx context.Context, who contender, n int) (refusalTime, error) {
+	asGuard, err := protobufClient(c.guardAccount.Config)
+	if err != nil {
+		return refusalTime{}, err
+	}
+	force := func(pod string) func() error {
+		return func() error {
+			return who.answered("a force delete", c.client.CoreV1().Pods(namespace).Delete(ctx, pod, forced()))
+		}
+	}
+	silent, silentErr := medianMilliseconds(n, force(strandedPod))
+	ready, readyErr := medianMilliseconds(n, force(healthyPod))
+	read, readErr := medianMilliseconds(n, func() error {
+		_, err := asGuard.CoreV1().Nodes().Get(ctx, silentNode, metav1.GetOptions{})
+		return err
+	})
+	return refusalTime{silent, ready, read}, errors.Join(silentErr, readyErr, readErr)
+}
+
+func medianMilliseconds(n int, request func() error) (float64, error) {
 	const warmUp = 30
 	var milliseconds samples
 	for range warmUp + n {
 		start := time.Now()
-		err := c.client.CoreV1().Pods(namespace).Delete(ctx, pod, forced())
-		milliseconds = append(milliseconds, time.Since(start).Seconds()*1000)
-		if err := who.answered("a force delete", err); err != nil {
+		if err := request(); err != nil {
 			return 0, err
 		}
+		milliseconds = append(milliseconds, time.Since(start).Seconds()*1000)
 	}
 	return milliseconds[warmUp:].median(), nil
 }
