@@ -15,6 +15,10 @@ func OutOfServiceTaint() corev1.Taint {
 
 // FenceStep is the safe way to free the pods of a node that cannot confirm anything.
 func (e NodeEvidence) FenceStep() runbook.Step {
+	if e.Node != nil && HasTaint(e.Node, corev1.TaintNodeOutOfService) {
+		return runbook.Do("The safe way: make sure that " + e.Machine() + " is off, and wait. It has the out-of-service taint, " +
+			"so Kubernetes frees its pods once it stops reading Ready, within a minute.")
+	}
 	lead, taint := "The safe way:", OutOfServiceTaint()
 	if e.State == Unreadable {
 		// The node may be perfectly well, so nobody should power it off on this alone.
@@ -54,8 +58,11 @@ func (in *inquiry) lookBeyondPod(h *hazard, pod *corev1.Pod) {
 	orphaned := namespace == nil && err == nil
 	if h.node.State.Silent() {
 		onNode := in.config.Acknowledgement(h.node.Node, in.facts.now)
-		if onNode.State == Valid || orphaned || onNode.State != Absent && h.ack.State == Absent {
+		if onNode.State == Valid || orphaned {
 			h.ack = onNode
+		} else {
+			// The denial goes on offering the pod's, since the Node's would disarm all its members.
+			h.say(onNode.Problem(in.facts.now))
 		}
 	} else if orphaned {
 		h.override = []runbook.Step{runbook.Do(

@@ -58,6 +58,11 @@ func DefaultConfig() Config {
 			"system:serviceaccount:*", "system:node:*", "system:kube-controller-manager",
 			"system:kube-scheduler", "system:cloud-controller-manager", "k3s-cloud-controller-manager",
 			"eks:*", "aksService", "hcpService",
+			// GKE runs these on its control plane, as plain users. Some remove finalizers from volumes.
+			"system:gke-*", "system:gcp-controller-manager", "system:cluster-autoscaler",
+			"system:pdcsi-controller", "system:snapshot-controller",
+			// Every kubelet of RKE1 has this one name.
+			"system:node",
 		},
 		People: []UserPattern{
 			"system:serviceaccount:argocd:argocd-server",

@@ -124,8 +124,9 @@ func (in *inquiry) forcedEviction(eviction *policyv1.Eviction) *hazard {
 	if err != nil {
 		h := &hazard{reason: ReasonPodUnreadable, verdict: alwaysDeny, object: eviction, forces: true}
 		h.say(fmt.Sprintf("%s could not be read, so this eviction may be a forced delete of a running member.", RefTo(eviction)))
-		h.advise("The safe way: try again, or delete the pod with a grace period, which needs no read:",
-			RefTo(eviction).Kubectl("delete", "--grace-period=30"))
+		h.advise("The safe way: try again. If this lasts, mend the guard's access to the API server.")
+		h.advise("An eviction that names a grace period above 0 needs no read, so give the drain the pod's own, with --grace-period:",
+			RefTo(eviction).Kubectl("get", "-o", "jsonpath={.spec.terminationGracePeriodSeconds}"))
 		return h
 	}
 	if pod == nil || ownKubelet(in.request.User, pod) {
@@ -143,15 +144,18 @@ func (in *inquiry) forcedByUpdate(old, pod *corev1.Pod) *hazard {
 	if finished(pod) {
 		h = in.memberAtRisk(ReasonPhaseWritten, old)
 		h.say(fmt.Sprintf("Writing the phase %s has its controller force delete it, and start a second %s.", pod.Status.Phase, old.Name))
+		if h.node.State == Ready {
+			adviseDeleteNow(h, old)
+		}
 	} else if lost := in.config.lostMarks(old, pod); len(lost) > 0 {
 		h = in.memberAtRisk(ReasonMarkRemoved, old)
 		h.say(fmt.Sprintf("Removing %s takes away what marks it as a pod that must never run twice.", runbook.List(lost)))
+		if h.node.State == Ready {
+			h.advise("The safe way: leave it on this pod. Change the manifest or the template, so that the next pod lacks it.")
+		}
 	} else {
 		return nil
 	}
 	h.peopleOnly = true
-	if h.node.State == Ready {
-		adviseDeleteNow(h, old)
-	}
 	return h
 }

@@ -59,11 +59,7 @@ func (in *inquiry) judgeNodeDelete(h *hazard) {
 	}
 	in.hear(h)
 	h.say("Deleting the Node does not stop them, and starts a second of each on the same data.")
-	if h.node.State == Ready {
-		adviseDrain(h)
-	} else {
-		h.safeWay = append(h.safeWay, h.node.FenceStep())
-	}
+	adviseStopping(h)
 	h.override = confirmMachineIsOff(h, "Kubernetes recommends deleting a Node once its machine is confirmed to be off. "+
 		"To give that confirmation, then repeat the delete:")
 }
@@ -77,10 +73,9 @@ func (in *inquiry) judgeTaint(h *hazard) {
 		return
 	}
 	h.verdict = liveNodeTainted
-	if h.node.State == Ready {
-		adviseDrain(h)
-	} else {
-		h.safeWay = append(h.safeWay, h.node.FenceStep())
+	adviseStopping(h)
+	if alive {
+		h.advise("If you have just powered it off, repeat this in a minute, when its Lease has run out.")
 	}
 	h.override = confirmMachineIsOff(h, "If you have seen that the machine is off, say so, then repeat the change:")
 }
@@ -101,7 +96,11 @@ func (f *Facts) SignOfLife(node NodeEvidence) (sentence string, alive bool) {
 	return "", false
 }
 
-func adviseDrain(h *hazard) {
+func adviseStopping(h *hazard) {
+	if h.node.State != Ready {
+		h.safeWay = append(h.safeWay, h.node.FenceStep())
+		return
+	}
 	h.advise("The safe way: have its kubelet stop them first:", runbook.Kubectl("", "drain", h.node.Name, "--ignore-daemonsets"))
 }
 

@@ -51,6 +51,8 @@ func examples() map[policy.Rule][]example {
 			{"unreachable, acknowledged", silent, force(justAcked(pod())), policy.Warn},
 			{"unreachable, expired", silent, force(acked(pod(), "kubectl-annotate", 2*time.Hour)), policy.Deny},
 			{"unreachable, inherited", silent, force(acked(pod(), "kube-controller-manager", 0)), policy.Deny},
+			{"unreachable, expired on the Node", with(acked(silentNode(), "kubectl", 900*time.Hour)), force(pod()), policy.Deny},
+			{"tainted, and still reads Ready", with(readyNode(tainted), lease(45*time.Second)), force(pod()), policy.Deny},
 			{"the witness gets an answer", silent.hearing(policy.Answered), force(pod()), policy.Deny},
 			{"the witness gets an answer, acknowledged", silent.hearing(policy.Answered), force(justAcked(pod())), policy.Warn},
 			{"the witness gets none", silent.hearing(policy.Silence), force(pod()), policy.Deny},
@@ -102,6 +104,9 @@ func examples() map[policy.Rule][]example {
 		policy.RuleVolume: {
 			{"claim", with(pod(), volume()), remove(claim()), policy.Deny},
 			{"claim of a member in a full zone", zones, remove(claim()), policy.Deny},
+			{"claim of a member whose local disk is gone", with(pod(pending), volume(func(v *corev1.PersistentVolume) {
+				v.Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0].Key = corev1.LabelHostname
+			})), remove(claim()), policy.Deny},
 			{"nodes unreadable", zones.failing(policy.TopicNodeLabels), remove(claim()), policy.Deny},
 			{"retained", with(pod(), volume(retained)), remove(claim()), policy.Warn},
 			{"scaled away", with(volume(), set(func(s *appsv1.StatefulSet) { s.Spec.Replicas = ptr.To[int32](2) })),

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,8 +37,25 @@ func (f *Facts) ZoneConflict(pod *corev1.Pod, volume *corev1.PersistentVolume) (
 	if selector != "" {
 		show = []string{"get", "nodes", "-l", selector}
 	}
-	step := runbook.Do("The safe way: add capacity in "+place+", with a new node or room on one of these:", runbook.Kubectl("", show...))
-	return runbook.Runbook{Facts: facts, Steps: []runbook.Step{step}}, true
+	cure := "add capacity in " + place + ", with a new node or room on one of these:"
+	if tiedToOneMachine(volume) {
+		cure = "the disk is in that one machine, so bring it back or make room on it. If it is gone, so is the data:"
+	}
+	return runbook.Runbook{Facts: facts, Steps: []runbook.Step{runbook.Do("The safe way: "+cure, runbook.Kubectl("", show...))}}, true
+}
+
+// tiedToOneMachine recognises a local disk. CSI drivers for those use a key of their own, such as topology.topolvm.io/node.
+func tiedToOneMachine(volume *corev1.PersistentVolume) bool {
+	return slices.ContainsFunc(volume.Spec.NodeAffinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+		return len(term.MatchFields) > 0 || slices.ContainsFunc(term.MatchExpressions, func(e corev1.NodeSelectorRequirement) bool {
+			return slices.Contains([]string{"hostname", "node", "nodename"}, kindOfPlace(e.Key))
+		})
+	})
+}
+
+// kindOfPlace is a topology key's last word: zone, region, hostname.
+func kindOfPlace(key string) string {
+	return key[strings.LastIndexAny(key, "/.")+1:]
 }
 
 // describePlace puts a node affinity into words and, where one can say the same, a label selector.
@@ -51,9 +69,7 @@ func describePlace(required *corev1.NodeSelector) (place, selector string) {
 		if expression.Operator != corev1.NodeSelectorOpIn {
 			return "the nodes that its node affinity selects", ""
 		}
-		// The key's last word is the kind of place: zone, region, hostname.
-		kind := expression.Key[strings.LastIndexAny(expression.Key, "/.")+1:]
-		places = append(places, fmt.Sprintf("%s %s (%s)", kind, strings.Join(expression.Values, " or "), expression.Key))
+		places = append(places, fmt.Sprintf("%s %s (%s)", kindOfPlace(expression.Key), strings.Join(expression.Values, " or "), expression.Key))
 		selectors = append(selectors, fmt.Sprintf("%s in (%s)", expression.Key, strings.Join(expression.Values, ",")))
 	}
 	return runbook.List(places), strings.Join(selectors, ",")

@@ -184,8 +184,10 @@ webhooks:
       oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
       && size(object.metadata.?finalizers.orValue([])) == 0) || ((!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
@@ -213,9 +215,11 @@ webhooks:
       != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
       !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
       ((!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
-      "system:kube-controller-manager", "system:kube-scheduler"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -267,8 +271,10 @@ webhooks:
       oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
       && size(object.metadata.?finalizers.orValue([])) == 0) || ((!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
@@ -296,9 +302,11 @@ webhooks:
       != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
       !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
       !(((!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
-      "system:kube-controller-manager", "system:kube-scheduler"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -344,8 +352,10 @@ webhooks:
       oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
       && size(object.metadata.?finalizers.orValue([])) == 0) || ((!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
@@ -373,9 +383,11 @@ webhooks:
       != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
       !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
       ((!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
-      "system:kube-controller-manager", "system:kube-scheduler"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -424,8 +436,10 @@ webhooks:
       oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
       && size(object.metadata.?finalizers.orValue([])) == 0) || ((!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
@@ -453,9 +467,11 @@ webhooks:
       != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
       !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
       !(((!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
-      "system:kube-controller-manager", "system:kube-scheduler"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -497,7 +513,18 @@ webhooks:
       port: 443
   failurePolicy: Ignore
   matchConditions:
-  - expression: '(object.?spec.?terminationGracePeriodSeconds.orValue(1) == 0 && object.metadata.?labels[?"statefulset.kubernetes.io/pod-name"].hasValue()
+  - expression: '((object.?spec.?terminationGracePeriodSeconds.orValue(1) == 0 ||
+      (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
+      && (!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"]))))
+      && object.metadata.?labels[?"statefulset.kubernetes.io/pod-name"].hasValue()
       && !((has(request.namespace) ? request.namespace : "") in ["kube-system"]))'
     name: guarded
   matchPolicy: Equivalent
@@ -537,8 +564,10 @@ webhooks:
       oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
       && size(object.metadata.?finalizers.orValue([])) == 0) || ((!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
@@ -566,9 +595,11 @@ webhooks:
       != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
       !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
       ((!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
-      "system:kube-controller-manager", "system:kube-scheduler"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -617,8 +648,10 @@ webhooks:
       oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
       && size(object.metadata.?finalizers.orValue([])) == 0) || ((!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
@@ -646,9 +679,11 @@ webhooks:
       != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
       !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
       !(((!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
-      "system:kube-controller-manager", "system:kube-scheduler"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -689,8 +724,19 @@ webhooks:
       port: 443
   failurePolicy: Ignore
   matchConditions:
-  - expression: '(object.?spec.?terminationGracePeriodSeconds.orValue(1) == 0 && (object.metadata.?labels[?"cnpg.io/podRole"].orValue("")
-      == "instance" && !(object.metadata.?labels[?"statefulset.kubernetes.io/pod-name"].hasValue()))
+  - expression: '((object.?spec.?terminationGracePeriodSeconds.orValue(1) == 0 ||
+      (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
+      && (!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"]))))
+      && (object.metadata.?labels[?"cnpg.io/podRole"].orValue("") == "instance" &&
+      !(object.metadata.?labels[?"statefulset.kubernetes.io/pod-name"].hasValue()))
       && !((has(request.namespace) ? request.namespace : "") in ["kube-system"]))'
     name: guarded
   matchPolicy: Equivalent
@@ -730,8 +776,10 @@ webhooks:
       oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
       && size(object.metadata.?finalizers.orValue([])) == 0) || ((!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
@@ -759,9 +807,11 @@ webhooks:
       != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
       !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
       ((!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
-      "system:kube-controller-manager", "system:kube-scheduler"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -811,8 +861,10 @@ webhooks:
       oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
       && size(object.metadata.?finalizers.orValue([])) == 0) || ((!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
@@ -840,9 +892,11 @@ webhooks:
       != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
       !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
       !(((!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
-      "system:kube-controller-manager", "system:kube-scheduler"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -883,8 +937,19 @@ webhooks:
       port: 443
   failurePolicy: Ignore
   matchConditions:
-  - expression: '(object.?spec.?terminationGracePeriodSeconds.orValue(1) == 0 && (object.metadata.?labels[?"atmostone.io/guard"].orValue("")
-      == "true" && !((object.metadata.?labels[?"statefulset.kubernetes.io/pod-name"].hasValue()
+  - expression: '((object.?spec.?terminationGracePeriodSeconds.orValue(1) == 0 ||
+      (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
+      && (!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"]))))
+      && (object.metadata.?labels[?"atmostone.io/guard"].orValue("") == "true" &&
+      !((object.metadata.?labels[?"statefulset.kubernetes.io/pod-name"].hasValue()
       || object.metadata.?labels[?"cnpg.io/podRole"].orValue("") == "instance")))
       && !((has(request.namespace) ? request.namespace : "") in ["kube-system"]))'
     name: guarded
@@ -966,8 +1031,10 @@ webhooks:
   - expression: ((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
       || (request.operation == "UPDATE" && (((!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
@@ -1013,16 +1080,20 @@ webhooks:
   - expression: (!(oldObject.metadata.name in ["kube-system"]) && (((request.operation
       == "DELETE" && !(has(oldObject.metadata.deletionTimestamp))) && (!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])))
       || (request.operation == "UPDATE" && (((!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
@@ -1066,16 +1137,20 @@ webhooks:
   matchConditions:
   - expression: '((((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
       && (!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
-      "system:kube-controller-manager", "system:kube-scheduler"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])))
       || (request.operation == "UPDATE" && (((!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
@@ -1118,16 +1193,20 @@ webhooks:
   matchConditions:
   - expression: ((((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
       && (!((request.userInfo.username.startsWith("system:serviceaccount:") || request.userInfo.username.startsWith("system:node:")
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
-      "system:kube-controller-manager", "system:kube-scheduler"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username.startsWith("system:gke-")
+      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "system:cloud-controller-manager", "system:cluster-autoscaler", "system:gcp-controller-manager",
+      "system:kube-controller-manager", "system:kube-scheduler", "system:node", "system:pdcsi-controller",
+      "system:snapshot-controller"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])))
       || (request.operation == "UPDATE" && (((!((request.userInfo.username.startsWith("system:serviceaccount:")
       || request.userInfo.username.startsWith("system:node:") || request.userInfo.username.startsWith("eks:")
-      || request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "system:cloud-controller-manager", "system:kube-controller-manager", "system:kube-scheduler"]))
+      || request.userInfo.username.startsWith("system:gke-") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "system:cloud-controller-manager",
+      "system:cluster-autoscaler", "system:gcp-controller-manager", "system:kube-controller-manager",
+      "system:kube-scheduler", "system:node", "system:pdcsi-controller", "system:snapshot-controller"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",

@@ -60,6 +60,10 @@ func slimKruiseSet(raw *unstructured.Unstructured) (metav1.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Reserved ordinals push the live ones past replicas. With 0 replicas, no claim counts as scaled away.
+	if reserved, _, _ := unstructured.NestedSlice(raw.Object, "spec", "reserveOrdinals"); len(reserved) > 0 {
+		set.Spec.Replicas = new(int32)
+	}
 	return slimSet(set)
 }
 

@@ -23,7 +23,8 @@ func (t terms) podTraffic() []traffic {
 			name:     "pod-create-" + number,
 			rules:    onCreate.of("", "pods"),
 			selector: selectMarker(marker),
-			judged:   and(specGraceZero(newObject), firstMarker(newObject), t.inGuardedNamespace()),
+			judged: and(or(specGraceZero(newObject), and(acknowledged(newObject, policy.AckAtMostOne), t.person())),
+				firstMarker(newObject), t.inGuardedNamespace()),
 		})
 	}
 	return all

@@ -33,6 +33,7 @@ func acknowledgementCases() []Case {
 		{Name: "plain delete of a pod whose namespace is gone", Given: given(silent, namespaceGone), When: plainDelete},
 
 		{Name: "acknowledgement set on a member", Given: given(silent), When: setting(podPath), Want: recorded},
+		{Name: "acknowledgement in the manifest of a new member", When: creating(podsPath, newPod(annotated(acknowledged))), Want: recorded},
 		{Name: "acknowledgement set on a Node", Given: given(ready), When: setting(nodePath), Want: recorded},
 		{Name: "acknowledgement set on a Namespace", When: setting(namespacePath), Want: recorded},
 		{Name: "acknowledgement set on a StatefulSet", Given: given(set()), When: setting(setPath), Want: recorded},

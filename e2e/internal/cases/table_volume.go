@@ -24,6 +24,8 @@ func volumeCases() []Case {
 			"add capacity in zone $ns-a", "WaitForFirstConsumer helps new volumes only")},
 		{Name: "claim that a set names deleted", Given: given(disk, set()), When: deleteClaim, Want: deny},
 		{Name: "claim that a Kruise set names deleted", Given: given(disk, after(creating(kruisePath, newSet(kruise)))), When: deleteClaim, Want: deny},
+		{Name: "claim of a Kruise set with reserved ordinals deleted", When: deleteClaim, Want: deny, Given: given(disk,
+			after(creating(kruisePath, newSet(kruise, scaled(1, 2)))), after(patching(kruisePath+"/pg", `{"spec":{"reserveOrdinals":[1]}}`)))},
 		{Name: "claim of a set at 0 replicas deleted", Given: given(disk, set(scaled(0, 0))), When: deleteClaim, Want: deny},
 		{Name: "claim that a member kind owns deleted", Given: given(disk, owned), When: deleteClaim, Want: deny},
 		{Name: "claim of a scaled-away ordinal deleted", Given: given(disk, set(scaled(1, 2))), When: deleteClaim, Want: volumeRule.warn(policy.ReasonScaledAway)},
