@@ -31,7 +31,7 @@ func run(ctx context.Context) error {
 	}
 	var o bench.Options
 	flag.StringVar(&o.Measures, "measures", bench.AllMeasures(), "the measures to take, separated by commas")
-	flag.IntVar(&o.Rounds, "rounds", 0, "the rounds of each measure (default: its own number, from 1 to 7)")
+	flag.IntVar(&o.Rounds, "rounds", 0, "the rounds of each measure (default: its own number, from 1 to 5)")
 	flag.IntVar(&o.Percent, "percent", 100, "the size of each load, in percent; a small one shows only that the measure works")
 	flag.Parse()
 	if flag.NArg() > 0 {

@@ -26,7 +26,7 @@ type measure struct {
 var measures = []measure{
 	{"lives", 5, measureLives},
 	{"review", 5, measureReview},
-	{"refusal", 7, measureRefusal},
+	{"refusal", 5, measureRefusal},
 	{"zone", 2, measureZone},
 	{"scan", 5, measureScan},
 	{"verdicts", 1, measureVerdicts},

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	livesPerRound = 200
+	livesPerRound = 150
 	memberEvery   = 5
 	livesNode     = "worker"
 )

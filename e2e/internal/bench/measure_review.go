@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	reviewsPerRound = 6000
+	reviewsPerRound = 5000
 	reviewWidth     = 32
 	reviewBytes     = 10_000
 	opaNodes        = 5000
