@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// KubeletPrefix, followed by a node's name, is the user name of that node's kubelet.
+// KubeletPrefix and a node's name make the user name of that node's kubelet.
 const KubeletPrefix = "system:node:"
 
 // Caller is who stands behind a user name.

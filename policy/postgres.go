@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// FenceAnnotation, on a CloudNativePG Cluster, is a JSON list of the instances that are asked to shut
+// FenceAnnotation on a CloudNativePG Cluster is a JSON list of the instances that are asked to shut
 // Postgres down. Each instance applies it from inside its pod, so it is a request and not proof.
 const FenceAnnotation = "cnpg.io/fencedInstances"
 

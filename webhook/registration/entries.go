@@ -19,7 +19,7 @@ const (
 	// TimeoutSeconds is how long the API server waits for an answer.
 	TimeoutSeconds = 5
 
-	// CanaryLabel, with the value "true", marks a ConfigMap whose dry runs the guard always refuses.
+	// CanaryLabel with the value "true" marks a ConfigMap whose dry runs the guard always refuses.
 	CanaryLabel = "atmostone.io/canary"
 	// CanaryRefusal is that refusal. Seeing it proves that the API server reaches the guard.
 	CanaryRefusal = "This dry run is atmostone's canary, and it reached the guard."
