@@ -15,6 +15,9 @@ import (
 	"k8s.io/client-go/util/retry"
 )
 
+// DefaultSecret is the name of the self-managed Secret, unless another is given.
+const DefaultSecret = "atmostone-certs"
+
 const fieldManager = "atmostone"
 
 // SelfManaged returns a source that keeps a CA and a leaf for host in a Secret.

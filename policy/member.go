@@ -39,10 +39,11 @@ func (m Marker) on(pod *corev1.Pod) bool {
 
 // IsMember reports whether the pod's name is an identity, which at most one pod may hold.
 func (c Config) IsMember(pod *corev1.Pod) bool {
-	return c.hasMemberOwner(pod) || slices.ContainsFunc(c.Markers, func(m Marker) bool { return m.on(pod) })
+	return c.HasMemberOwner(pod) || slices.ContainsFunc(c.Markers, func(m Marker) bool { return m.on(pod) })
 }
 
-func (c Config) hasMemberOwner(pod *corev1.Pod) bool {
+// HasMemberOwner reports whether the pod has a controller that gives its name to the next pod.
+func (c Config) HasMemberOwner(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	return owner != nil && c.isMemberKind(*owner)
 }
@@ -58,7 +59,7 @@ func groupKind(owner metav1.OwnerReference) schema.GroupKind {
 // lostMarks names what made old a member and is missing from updated.
 func (c Config) lostMarks(old, updated *corev1.Pod) []string {
 	var lost []string
-	if c.hasMemberOwner(old) && !c.hasMemberOwner(updated) {
+	if c.HasMemberOwner(old) && !c.HasMemberOwner(updated) {
 		lost = append(lost, "its owner")
 	}
 	for _, marker := range c.Markers {

@@ -47,6 +47,9 @@ func (s NodeState) Stopped() bool { return s == Fenced || s == Gone }
 // Silent reports whether the node is known to be in trouble, with no proof that its pods have stopped.
 func (s NodeState) Silent() bool { return s == NotReady || s == Unreachable }
 
+// Troubled reports whether the node exists and is known not to be Ready. Those are the nodes that the witness dials.
+func (s NodeState) Troubled() bool { return s.Silent() || s == Fenced }
+
 // NodeEvidence is a node's state, and what that rests on.
 type NodeEvidence struct {
 	Name  string    `json:"name"`

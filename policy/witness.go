@@ -50,7 +50,7 @@ func WitnessIn(message string) Witness {
 
 // witness asks about a node that is known not to be Ready.
 func (in *inquiry) witness(node NodeEvidence) Witness {
-	if !in.config.Witness || !node.State.Silent() && node.State != Fenced {
+	if !in.config.Witness || !node.State.Troubled() {
 		return NotAsked
 	}
 	address, ok := kubeletAddress(node.Node)

@@ -76,7 +76,7 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 
 	defaults := certs.DefaultLifetimes()
 	flags.StringVar(&o.certificates, "certificates", sourceSelfManaged, "the `SOURCE` of the serving certificate: self-managed, cert-manager or secret")
-	flags.StringVar(&o.secret, "secret", "", "the `NAME` of its Secret (default: atmostone-certs, or "+certs.CertManagerCertificate+" for cert-manager)")
+	flags.StringVar(&o.secret, "secret", "", "the `NAME` of its Secret (default: "+certs.DefaultSecret+", or "+certs.CertManagerCertificate+" for cert-manager)")
 	flags.DurationVar(&o.lifetimes.CA, "ca-lifetime", defaults.CA, "how long a self-managed CA is valid")
 	flags.DurationVar(&o.lifetimes.Leaf, "leaf-lifetime", defaults.Leaf, "how long a self-managed leaf is valid")
 	flags.StringVar(&o.clientCAFile, "client-ca-file", "", "accept only callers with a client certificate under a CA in this PEM `FILE`")
@@ -119,7 +119,7 @@ func (o *serveOptions) completeCertificates() error {
 		if o.observeOnly {
 			return errors.New("--observe-only needs --certificates cert-manager or secret: nobody would register a self-managed CA")
 		}
-		defaultSecret = "atmostone-certs"
+		defaultSecret = certs.DefaultSecret
 	case sourceCertManager:
 		defaultSecret = certs.CertManagerCertificate
 	case sourceSecret:

@@ -9,11 +9,13 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/webhook"
@@ -41,7 +43,9 @@ func TestHostileInput(t *testing.T) {
 	cluster := controlplane.ForTest(t, controlplane.Options{})
 	_, err := cluster.Apply(t.Context(), `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n7"}}`)
 	must(t, err)
-	g := guard.ForTest(t, cluster, guard.Options{Env: []string{"GOMEMLIMIT=80MiB"}})
+	ordinary := stage(t, cluster, "ordinary", pick(t, "force on an Unreachable node"))[0]
+	// The guard sets itself the same memory cap that the chart does.
+	g := guard.ForTest(t, cluster, guard.Options{})
 	configuration, err := cluster.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(t.Context(), registration.Name, metav1.GetOptions{})
 	must(t, err)
 	trust := &tls.Config{RootCAs: x509.NewCertPool()}
@@ -58,30 +62,34 @@ func TestHostileInput(t *testing.T) {
 	}
 	const denied = `"allowed":false`
 
-	for name, body := range map[string]string{
-		"one long string":       review(`"annotations":{"a":"` + strings.Repeat("x", 3<<20) + `"},`),
-		"many keys to pass by":  review(`"unknown":{` + repeated(`"%d":0`) + `},`),
-		"many empty structures": review(`"ownerReferences":[` + repeated(`{}`) + `],`),
+	for name, large := range map[string]struct{ body, answer string }{
+		"one long string":       {review(`"annotations":{"a":"` + strings.Repeat("x", 3<<20) + `"},`), denied},
+		"many keys to pass by":  {review(`"unknown":{` + repeated(`"%d":0`) + `},`), denied},
+		"many empty structures": {review(`"ownerReferences":[` + repeated(`{}`) + `],`), "more than 16384 entries"},
 	} {
 		t.Run("200 reviews of 3 MiB at once: "+name, func(t *testing.T) {
 			var flood sync.WaitGroup
+			var served atomic.Int32
 			for range 200 {
 				flood.Go(func() {
-					status, answer := post(body)
-					if status != http.StatusServiceUnavailable && status != http.StatusBadRequest && !strings.Contains(answer, denied) {
+					if status, answer := post(large.body); strings.Contains(answer, large.answer) {
+						served.Add(1)
+					} else if status != http.StatusServiceUnavailable {
 						t.Errorf("got %d %.200s", status, answer)
 					}
 				})
 			}
 			for range 20 {
-				if status, answer := post(review("")); !strings.Contains(answer, denied) {
-					t.Errorf("an ordinary review got %d %s", status, answer)
-				}
+				// Through the API server, which holds it to the webhook's timeout.
+				wantDenied(t, play(t, ordinary, cases.DryRun), true)
 			}
 			flood.Wait()
+			if served.Load() == 0 {
+				t.Error("every large review was turned away")
+			}
 			peak, err := g.PeakResident()
 			must(t, err)
-			t.Logf("peak: %d MiB", peak>>20)
+			t.Logf("%d served, with a peak of %d MiB", served.Load(), peak>>20)
 			if peak > 128<<20 {
 				t.Errorf("the guard grew to %d MiB", peak>>20)
 			}
@@ -92,7 +100,7 @@ func TestHostileInput(t *testing.T) {
 		connection, err := tls.Dial("tcp", g.Address, trust)
 		must(t, err)
 		defer connection.Close()
-		must(t, connection.SetDeadline(time.Now().Add(25*time.Second)))
+		must(t, connection.SetDeadline(time.Now().Add(10*time.Second)))
 		_, err = fmt.Fprintf(connection, "POST %s HTTP/1.1\r\nHost: guard\r\nContent-Length: %d\r\n\r\n{", webhook.Path, length)
 		must(t, err)
 		response, err := http.ReadResponse(bufio.NewReader(connection), nil)
@@ -100,7 +108,7 @@ func TestHostileInput(t *testing.T) {
 		defer response.Body.Close()
 		return response.StatusCode
 	}
-	t.Run("a body that stalls is cut off", func(t *testing.T) {
+	t.Run("a body that stalls is cut off within 10 s", func(t *testing.T) {
 		if status := raw(t, 1000); status != http.StatusRequestTimeout {
 			t.Errorf("got %d", status)
 		}

@@ -97,7 +97,7 @@ func convert[T any, P pointerTo[T]](raw *unstructured.Unstructured) (P, error) {
 	return object, runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, object)
 }
 
-// all answers with a list. It reads a page at a time and holds only what keep returns, which may be nil.
+// all answers with a list. It holds only what keep returns, which may be nil. A missing CRD is an empty list.
 func all[List, Item runtime.Object](
 	ctx context.Context,
 	list func(context.Context, metav1.ListOptions) (List, error),
@@ -105,30 +105,34 @@ func all[List, Item runtime.Object](
 	keep func(Item) (metav1.Object, error),
 ) policy.Answer {
 	var kept []metav1.Object
-	options := metav1.ListOptions{FieldSelector: selector.String(), Limit: pageSize}
+	err := Each(ctx, list, metav1.ListOptions{FieldSelector: selector.String(), Limit: pageSize}, func(item Item) error {
+		object, err := keep(item)
+		if object != nil {
+			kept = append(kept, object)
+		}
+		return err
+	})
+	var page List
+	if _, isCustom := runtime.Object(page).(*unstructured.UnstructuredList); err != nil && (!isCustom || !apierrors.IsNotFound(err)) {
+		return policy.Failed(err)
+	}
+	return policy.Found(kept...)
+}
+
+// Each visits every item of a list, in pages of options.Limit. An item that visit keeps holds on to its whole page.
+func Each[List, Item runtime.Object](
+	ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, visit func(Item) error,
+) error {
 	for {
 		page, err := list(ctx, options)
-		if _, isCustom := runtime.Object(page).(*unstructured.UnstructuredList); isCustom && apierrors.IsNotFound(err) {
-			return policy.Found()
-		}
 		if err != nil {
-			return policy.Failed(err)
-		}
-		err = meta.EachListItem(page, func(item runtime.Object) error {
-			object, err := keep(item.(Item))
-			if object != nil {
-				kept = append(kept, object)
-			}
 			return err
-		})
-		if err == nil {
-			options.Continue, err = meta.NewAccessor().Continue(page)
 		}
-		if err != nil {
-			return policy.Failed(err)
+		if err := meta.EachListItem(page, func(item runtime.Object) error { return visit(item.(Item)) }); err != nil {
+			return err
 		}
-		if options.Continue == "" {
-			return policy.Found(kept...)
+		if options.Continue, err = meta.NewAccessor().Continue(page); err != nil || options.Continue == "" {
+			return err
 		}
 	}
 }

@@ -16,7 +16,7 @@ const (
 	failedOpen answer = "admitted because the call failed"
 )
 
-// outageRows is the table of "When the guard is down" in docs/operations.md. Each is a kubectl command,
+// outageRows is the table of "When the guard is down" in docs/architecture.md. Each is a kubectl command,
 // run as a dry run in the namespace "table".
 var outageRows = []struct {
 	name, command string

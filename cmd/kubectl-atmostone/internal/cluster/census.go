@@ -70,12 +70,13 @@ func (c Census) Ready() (ready int) {
 // SilentTogether returns sentences if other nodes went silent with this one, and else none.
 func (c Census) SilentTogether(name string) []string {
 	node := c.Nodes[name]
-	if c.Err != nil || !node.State.Silent() || node.Since.IsZero() {
+	if c.Err != nil || node.State != policy.Unreachable || node.Since.IsZero() {
 		return nil
 	}
 	count, zone := 0, node.Zone
 	for _, other := range c.Nodes {
-		if other.State != policy.Ready && other.Since.Sub(node.Since).Abs() <= together {
+		// A NotReady node is not silent in this sense: its kubelet got through to say so.
+		if other.State != policy.Ready && other.State != policy.NotReady && other.Since.Sub(node.Since).Abs() <= together {
 			count++
 			if other.Zone != zone {
 				zone = ""

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
@@ -80,21 +79,10 @@ func (s *Session) User(ctx context.Context) string {
 	return review.Status.UserInfo.Username
 }
 
-// Each visits every item of a list, a page at a time. An item that visit keeps holds on to its whole page.
+// Each visits every item of a list, in pages of the plugin's size.
 func Each[List, Item runtime.Object](
 	ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, visit func(Item),
 ) error {
 	options.Limit = pageSize
-	for {
-		page, err := list(ctx, options)
-		if err != nil {
-			return err
-		}
-		if err := meta.EachListItem(page, func(item runtime.Object) error { visit(item.(Item)); return nil }); err != nil {
-			return err
-		}
-		if options.Continue, err = meta.NewAccessor().Continue(page); err != nil || options.Continue == "" {
-			return err
-		}
-	}
+	return evidence.Each(ctx, list, options, func(item Item) error { visit(item); return nil })
 }

@@ -22,7 +22,7 @@ type Hearing struct {
 // Hear has the guard dial a node that is not Ready, by a dry run of a request that it judges. The
 // plugin runs outside the cluster's network, where a dial of its own would prove nothing.
 func (s *Session) Hear(ctx context.Context, guard Guard, node policy.NodeEvidence, members []*corev1.Pod) Hearing {
-	if guard.Presence == NotRegistered || len(members) == 0 || !node.State.Silent() && node.State != policy.Fenced {
+	if guard.Presence == NotRegistered || len(members) == 0 || !node.State.Troubled() {
 		return Hearing{}
 	}
 	var heard Hearing

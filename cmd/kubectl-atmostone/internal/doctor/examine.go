@@ -128,7 +128,7 @@ func (e *examination) flag(name string) (value string) {
 	return value
 }
 
-func (e *examination) secretName() string { return cmp.Or(e.flag("secret"), "atmostone-certs") }
+func (e *examination) secretName() string { return cmp.Or(e.flag("secret"), certs.DefaultSecret) }
 
 func (e *examination) usesCertManager() bool { return e.flag("certificates") == "cert-manager" }
 

@@ -83,7 +83,7 @@ func (d *draft) answerForceDelete(pod *corev1.Pod) {
 	})
 	switch {
 	case !stuckOnNode:
-	case len(d.atRisk) > 0 && (!d.Node.State.Stopped() || d.Witness == policy.Answered):
+	case len(d.atRisk) > 0 && (!d.Node.State.Stopped() || d.seenUp(*d.Node)):
 		d.offer(answer, pod, fmt.Sprintf("Last, accept the risk of a second %s writing to the same data:", pod.Name), force)
 	default:
 		d.offer(answer, pod, "Last, remove the pod without waiting. That stops and unmounts nothing on the node:", force)

@@ -83,15 +83,20 @@ func (d *draft) seeNode(node policy.NodeEvidence) {
 	}
 }
 
+// seenUp is narrower than a sign of life, which a Lease that cannot be read also is.
+func (d *draft) seenUp(node policy.NodeEvidence) bool {
+	if node.Node == nil {
+		return false
+	}
+	lease, _ := d.facts.Lease(node.Name)
+	return lease.Fresh || d.Witness == policy.Answered
+}
+
 // diagnoseSilentNode goes on from a first sentence that has named the node and its state.
 func (d *draft) diagnoseSilentNode(node policy.NodeEvidence) {
-	sign, alive := d.facts.SignOfLife(node)
-	switch {
-	case alive:
-		d.say(sign, d.Witness.Sentence())
-	case d.Witness != policy.NotAsked:
-		d.say(d.Witness.Sentence())
-	default:
+	sign, _ := d.facts.SignOfLife(node)
+	d.say(sign, d.Witness.Sentence())
+	if !d.seenUp(node) && d.Witness == policy.NotAsked {
 		d.say("From here, a machine that is off looks the same as one that is only cut off.")
 	}
 	var together []string
@@ -103,7 +108,7 @@ func (d *draft) diagnoseSilentNode(node policy.NodeEvidence) {
 	case len(together) > 0:
 		d.found(SilentTogether, together...)
 		d.advise("Look at the network first. When it is back, the kubelets carry on by themselves:", runbook.Kubectl("", "get", "nodes", "-o", "wide"))
-	case alive || d.Witness == policy.Answered:
+	case d.seenUp(node):
 		d.advise("The machine is up, so mend or restart its kubelet, which then carries on by itself:", ref.Kubectl("describe"))
 	default:
 		d.advise("If you can bring " + node.Name + " back, do that. Its kubelet then carries on by itself.")
@@ -119,8 +124,9 @@ func (d *draft) diagnoseStoppedNode(node policy.NodeEvidence) {
 	}
 	release := display.Plugin("release", policy.RefTo(node.Node))
 	switch {
-	case d.Witness == policy.Answered:
-		d.say(d.Witness.Sentence())
+	case d.seenUp(node):
+		sign, _ := d.facts.SignOfLife(node)
+		d.say(sign, d.Witness.Sentence())
 		d.advise("Power off " + node.Machine() + " now. Its members may be about to get a second writer.")
 	case policy.HasTaint(node.Node, corev1.TaintNodeOutOfService):
 		d.say("Kubernetes frees the pods of an out-of-service node within a minute or so.")

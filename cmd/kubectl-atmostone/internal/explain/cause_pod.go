@@ -105,6 +105,12 @@ func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
 		d.diagnoseSilentNode(node)
 	case node.State == policy.Ready && policy.Overdue(pod, d.now) && !kubeletIsDone(pod):
 		d.diagnoseHang(pod)
+	case node.State == policy.Ready && !terminating && pod.Status.Phase == corev1.PodPending && display.Waiting(pod) != "":
+		d.found(NotStarted, fmt.Sprintf("%s has not started on %s: %s.", ref, node.Name, display.Waiting(pod)))
+		if len(policy.ClaimsOf(pod)) > 0 {
+			d.say("After a force delete, a volume stays attached to the old node for six minutes.")
+		}
+		d.advise("Its Events say what it waits for:", ref.Kubectl("describe"))
 	}
 }
 
@@ -158,14 +164,25 @@ func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
 			for _, step := range zone.Steps {
 				d.advise(step.Text, step.Commands...)
 			}
-			d.overrides = append(d.overrides, runbook.Do("Last, if it can do without its data, keep the old disk and let it start with an empty one:",
-				policy.RetainCommand(volume), policy.RefTo(claim).Kubectl("delete"), policy.RefTo(pod).Kubectl("delete")))
+			if why != "" {
+				d.overrides = append(d.overrides, startAfresh(pod, claim, volume))
+			}
 		}
 	}
 	if !slices.Contains(d.Causes, ZoneConflict) && why != "" {
 		d.found(Unscheduled, fmt.Sprintf("%s is Pending: the scheduler has found no node for it.", policy.RefTo(pod)))
 		d.advise("Deleting it changes nothing. Read the scheduler's reasons:", policy.RefTo(pod).Kubectl("describe"))
 	}
+}
+
+// startAfresh prints the deletes only once the disk is safe, since a pasted block goes on after a refused patch.
+func startAfresh(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) runbook.Step {
+	if volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain {
+		return runbook.Do("Last, if it can start with an empty disk, first keep the old one, then ask again:",
+			policy.RetainCommand(volume), display.Plugin("explain", policy.RefTo(pod)))
+	}
+	return runbook.Do("Last, if it can do without its data, let it start with an empty disk. The old one is retained:",
+		policy.RefTo(claim).Kubectl("delete", "--wait=false"), policy.RefTo(pod).Kubectl("delete"))
 }
 
 func (d *draft) diagnoseFence(pod *corev1.Pod) {

@@ -40,6 +40,10 @@ func (d *draft) explainVolume(volume *corev1.PersistentVolume) {
 // explainStorage explains a claim or its volume. The one that is not the object in question may be nil.
 func (d *draft) explainStorage(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume, phase string) {
 	terminating := d.object.GetDeletionTimestamp() != nil
+	if phase == string(corev1.ClaimLost) || phase == string(corev1.VolumeFailed) {
+		d.found(StorageFault, fmt.Sprintf("%s is %s.", display.Name(d.Object), phase))
+		d.advise("Its Events say why. Deleting it brings no data back:", d.Object.Kubectl("describe"))
+	}
 	if terminating {
 		d.diagnoseFinalizers(d.object)
 		d.sayUsers()

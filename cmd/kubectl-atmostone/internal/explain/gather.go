@@ -43,7 +43,7 @@ func Explain(ctx context.Context, session *cluster.Session, guard cluster.Guard,
 	var d *draft
 	settle := func() { evidence.Settle(ctx, session.Source, s.facts, func() { d = s.explain() }) }
 	settle()
-	if node := d.Node; node != nil && (node.State.Silent() || node.State == policy.Fenced) {
+	if node := d.Node; node != nil && node.State.Troubled() {
 		s.hearing = session.Hear(ctx, guard, *node, d.atRisk)
 		s.census = new(session.TakeCensus(ctx, nil))
 		settle()

@@ -27,6 +27,8 @@ const (
 	Finalizers     Cause = "finalizers"
 	ZoneConflict   Cause = "zone_conflict"
 	Unscheduled    Cause = "unscheduled"
+	NotStarted     Cause = "not_started"
+	StorageFault   Cause = "storage_fault"
 	PostgresFence  Cause = "postgres_fence"
 )
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
 	"atmostone.io/atmostone/cmd/kubectl-atmostone/internal/cluster"
@@ -28,8 +27,8 @@ type member struct {
 	progress  progress
 }
 
-func memberOf(pod *corev1.Pod) member {
-	return member{ref: policy.RefTo(pod), comesBack: metav1.GetControllerOfNoCopy(pod) != nil}
+func (s survey) memberOf(pod *corev1.Pod) member {
+	return member{ref: policy.RefTo(pod), comesBack: s.config.HasMemberOwner(pod)}
 }
 
 // progress is how far a member has come.
@@ -87,7 +86,7 @@ func (m member) progressIn(facts *policy.Facts, node string) progress {
 	case pod == nil && m.comesBack:
 		return progress{text: "freed; waiting for its controller to recreate it"}
 	case pod == nil:
-		return progress{text: "freed; it has no controller to recreate it", done: true}
+		return progress{text: "freed; no controller is known to give its name to a new pod", done: true}
 	case pod.Spec.NodeName == node:
 		return progress{text: heldOn(node, pod)}
 	case pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil:

@@ -17,6 +17,7 @@ import (
 	"atmostone.io/atmostone/cmd/kubectl-atmostone/internal/cluster"
 	"atmostone.io/atmostone/cmd/kubectl-atmostone/internal/display"
 	"atmostone.io/atmostone/cmd/kubectl-atmostone/internal/exit"
+	"atmostone.io/atmostone/policy"
 )
 
 // Release is one run of the verb.
@@ -102,6 +103,11 @@ func (r *Release) taint(ctx context.Context, confirmed survey) (current survey, 
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		if current, err = r.survey(ctx); err != nil || current.refused() || current.tainted() {
 			return err
+		}
+		// An acknowledgement from before the node came back says nothing about that.
+		if current.signOfLife() && !confirmed.signOfLife() {
+			current.ack = policy.Acknowledgement{}
+			return nil
 		}
 		if current.node.Node.UID != confirmed.node.Node.UID {
 			return errors.New("another Node has taken its name since you were asked")

@@ -13,6 +13,7 @@ import (
 
 // survey is what is known of the node at one moment.
 type survey struct {
+	config  policy.Config
 	now     time.Time
 	node    policy.NodeEvidence
 	members []*corev1.Pod
@@ -33,7 +34,7 @@ func (r *Release) survey(ctx context.Context) (survey, error) {
 }
 
 func (r *Release) read(ctx context.Context) (survey, error) {
-	s := survey{now: r.Session.Now()}
+	s := survey{config: r.Guard.Config, now: r.Session.Now()}
 	facts := policy.NewFacts(s.now)
 	evidence.Settle(ctx, r.Session.Source, facts, func() {
 		s.node = facts.Node(r.Node)

@@ -32,7 +32,7 @@ func (s survey) addTaint(dryRun bool) cluster.NodePatch {
 	taint.TimeAdded = &metav1.Time{Time: s.now}
 	record := []string{stamp(taint)}
 	for _, pod := range s.members {
-		if m := memberOf(pod); m.comesBack {
+		if m := s.memberOf(pod); m.comesBack {
 			record = append(record, m.ref.String())
 		}
 	}
@@ -66,7 +66,7 @@ func (s survey) toFollow() []member {
 		}
 	}
 	for _, pod := range s.members {
-		byName[policy.RefTo(pod).String()] = memberOf(pod)
+		byName[policy.RefTo(pod).String()] = s.memberOf(pod)
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b member) int { return strings.Compare(a.ref.String(), b.ref.String()) })
 }

@@ -101,7 +101,7 @@ func (in *inspector) pod(pod *corev1.Pod) {
 	if !in.config.IsMember(pod) || in.config.Exempt(pod.Namespace) {
 		return
 	}
-	if node := in.census.Nodes[pod.Spec.NodeName]; node.State.Silent() && policy.MayBeRunning(pod) {
+	if node := in.census.Nodes[pod.Spec.NodeName]; node.State.Troubled() && policy.MayBeRunning(pod) {
 		in.found(SilentMember, pod, "on "+node.Name+", which "+node.Describe(in.now), runbook.Do(
 			"See what is known, and the safe way out:",
 			display.Plugin("explain", policy.RefTo(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name}}))))
