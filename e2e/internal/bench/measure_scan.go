@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/e2e/internal/programs"
 )
 
 const fewPods, manyPods = 5000, 50_000
@@ -24,7 +25,8 @@ type crowd struct {
 
 func (c crowd) String() string { return fmt.Sprintf("%d pods", c.pods) }
 
-type scanCost struct{ seconds, peak float64 }
+// scanCost is in seconds, but for the peak, which is in MiB.
+type scanCost struct{ seconds, ownCPU, etcdCPU, peak float64 }
 
 // measureScan is how `kubectl atmostone scan` grows with a cluster.
 func measureScan(ctx context.Context, r run) (table, error) {
@@ -40,21 +42,36 @@ func measureScan(ctx context.Context, r run) (table, error) {
 				return table{}, err
 			}
 		}
-		costs, err := interleave(r, []crowd{few, many}, func(c crowd) (scanCost, error) { return c.scan(ctx, plugin) })
+		costs, err := interleave(r, []crowd{few, many}, func(c crowd) (cost scanCost, err error) {
+			etcdCPU, err := cpuDuring(c.Process(programs.Etcd).PID(), func() (err error) {
+				cost, err = c.scan(ctx, plugin)
+				return err
+			})
+			cost.etcdCPU = etcdCPU
+			return cost, err
+		})
 		if err != nil {
 			return table{}, err
 		}
-		seconds := func(i int) samples { return pluck(costs[i], func(c scanCost) float64 { return c.seconds }) }
-		peak := func(i int) samples { return pluck(costs[i], func(c scanCost) float64 { return c.peak }) }
-		return table{"kubectl atmostone scan", []row{
-			atMost(manyPods/fewPods, fmt.Sprintf("time, %s / %s", many, few), seconds(1).over(seconds(0)), 1),
-			atMost(1.1, fmt.Sprintf("peak memory, %s / %s", many, few), peak(1).over(peak(0)), 2),
-			figure(fmt.Sprint("seconds, ", few), seconds(0), 2),
-			figure(fmt.Sprint("seconds, ", many), seconds(1), 2),
-			figure(fmt.Sprint("peak MiB, ", few), peak(0), 1),
-			figure(fmt.Sprint("peak MiB, ", many), peak(1), 1),
-		}}, nil
+		return scanTable(few, many, costs[0], costs[1]), nil
 	})
+}
+
+func scanTable(small, large crowd, few, many []scanCost) table {
+	seconds := func(c scanCost) float64 { return c.seconds }
+	ownCPU := func(c scanCost) float64 { return c.ownCPU }
+	etcdCPU := func(c scanCost) float64 { return c.etcdCPU }
+	peak := func(c scanCost) float64 { return c.peak }
+	growth := func(of func(scanCost) float64) samples { return pluck(many, of).over(pluck(few, of)) }
+	return table{fmt.Sprintf("kubectl atmostone scan, %s / %s", large, small), []row{
+		atMost(manyPods/fewPods, "growth of the time", growth(seconds), 1),
+		figure("growth of the plugin's CPU", growth(ownCPU), 1),
+		figure("growth of etcd's CPU", growth(etcdCPU), 1),
+		atMost(1.1, "growth of the plugin's peak memory", growth(peak), 2),
+		figure(fmt.Sprint("seconds, ", small), pluck(few, seconds), 2),
+		figure(fmt.Sprint("seconds, ", large), pluck(many, seconds), 2),
+		figure(fmt.Sprint("peak MiB, ", large), pluck(many, peak), 1),
+	}}
 }
 
 // populate makes the smallest pods that are valid, since creating them takes far longer than the scan.
@@ -90,6 +107,7 @@ func (c crowd) scan(ctx context.Context, plugin string) (cost scanCost, err erro
 			}
 		case exit := <-exited:
 			cost.seconds = time.Since(start).Seconds()
+			cost.ownCPU = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 			// A finding makes the exit code 1, so the report says whether it worked.
 			if err := checkScan(stdout.Bytes(), c.pods); err != nil {
 				return cost, fmt.Errorf("%w\n%s", errors.Join(err, exit), &stderr)
