@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
-	"atmostone.io/atmostone/e2e/internal/programs"
 )
 
 const fewPods, manyPods = 5000, 50_000
@@ -26,7 +25,7 @@ type crowd struct {
 func (c crowd) String() string { return fmt.Sprintf("%d pods", c.pods) }
 
 // scanCost is in seconds, but for the peak, which is in MiB.
-type scanCost struct{ seconds, ownCPU, etcdCPU, peak float64 }
+type scanCost struct{ seconds, ownCPU, peak float64 }
 
 // measureScan is how `kubectl atmostone scan` grows with a cluster.
 func measureScan(ctx context.Context, r run) (table, error) {
@@ -42,14 +41,7 @@ func measureScan(ctx context.Context, r run) (table, error) {
 				return table{}, err
 			}
 		}
-		costs, err := interleave(r, []crowd{few, many}, func(c crowd) (cost scanCost, err error) {
-			etcdCPU, err := cpuDuring(c.Process(programs.Etcd).PID(), func() (err error) {
-				cost, err = c.scan(ctx, plugin)
-				return err
-			})
-			cost.etcdCPU = etcdCPU
-			return cost, err
-		})
+		costs, err := interleave(r, []crowd{few, many}, func(c crowd) (scanCost, error) { return c.scan(ctx, plugin) })
 		if err != nil {
 			return table{}, err
 		}
@@ -60,13 +52,11 @@ func measureScan(ctx context.Context, r run) (table, error) {
 func scanTable(small, large crowd, few, many []scanCost) table {
 	seconds := func(c scanCost) float64 { return c.seconds }
 	ownCPU := func(c scanCost) float64 { return c.ownCPU }
-	etcdCPU := func(c scanCost) float64 { return c.etcdCPU }
 	peak := func(c scanCost) float64 { return c.peak }
 	growth := func(of func(scanCost) float64) samples { return pluck(many, of).over(pluck(few, of)) }
 	return table{fmt.Sprintf("kubectl atmostone scan, %s / %s", large, small), []row{
 		atMost(manyPods/fewPods, "growth of the time", growth(seconds), 1),
 		figure("growth of the plugin's CPU", growth(ownCPU), 1),
-		figure("growth of etcd's CPU", growth(etcdCPU), 1),
 		atMost(1.1, "growth of the plugin's peak memory", growth(peak), 2),
 		figure(fmt.Sprint("seconds, ", small), pluck(few, seconds), 2),
 		figure(fmt.Sprint("seconds, ", large), pluck(many, seconds), 2),
