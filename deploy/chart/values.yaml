@@ -66,6 +66,8 @@ networkPolicy:
   webhookFrom: []
   metricsFrom: []
 
+# A replica holds 34 MiB at rest, 46 MiB when a zone fails, and under 128 MiB in a
+# flood of the largest reviews. docs/performance.md derives these values.
 resources:
   requests:
     cpu: 50m
