@@ -21,7 +21,7 @@ import (
 
 func TestInstalled(t *testing.T) {
 	cluster := controlplane.ForTest(t, controlplane.Options{Controllers: []string{"deployment", "replicaset", "disruption"}})
-	_, err := cluster.Apply(t.Context(), "{apiVersion: v1, kind: Namespace, metadata: {name: "+namespace+", labels: {pod-security.kubernetes.io/enforce: restricted}}}")
+	_, err := cluster.Apply(t.Context(), "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+namespace+", labels: {pod-security.kubernetes.io/enforce: restricted}}")
 	check(t, err)
 	check(t, chart.Release{Cluster: cluster, Namespace: namespace}.Upgrade(t.Context(), ""))
 
