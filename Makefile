@@ -33,7 +33,7 @@ bench: ## Measure the guard beside the alternatives
 	go run ./e2e/cmd/bench $(BENCH_FLAGS)
 
 fuzz: ## Fuzz the review decoder for a minute
-	go test -run '^$$' -fuzz FuzzDecode -fuzztime 1m ./webhook/internal/review
+	go test -run '^$$' -fuzz FuzzDecode -fuzztime 1m -fuzzminimizetime 100x ./webhook/internal/review
 
 lint: ## gofmt, go vet, golangci-lint and actionlint
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
