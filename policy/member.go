@@ -79,6 +79,11 @@ func finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
+// AwaitsOnlyFinalizers reports whether the pod's delete no longer waits for its kubelet.
+func AwaitsOnlyFinalizers(pod *corev1.Pod) bool {
+	return isZero(pod.DeletionGracePeriodSeconds)
+}
+
 // Overdue reports whether the object is terminating and well past its deadline.
 func Overdue(object metav1.Object, now time.Time) bool {
 	deadline := object.GetDeletionTimestamp()

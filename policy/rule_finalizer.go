@@ -81,7 +81,7 @@ func missing(before, after []string) []string {
 }
 
 func (in *inquiry) podFinalizer(pod *corev1.Pod, last bool) *hazard {
-	freesName := last && isZero(pod.DeletionGracePeriodSeconds)
+	freesName := last && AwaitsOnlyFinalizers(pod)
 	switch {
 	case !in.config.IsMember(pod), in.caller == Automation && (!MayBeRunning(pod) || !freesName):
 		return nil

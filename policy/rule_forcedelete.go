@@ -47,7 +47,7 @@ func checkForceDelete(in *inquiry) *hazard {
 func isForced(grace *int64, pod *corev1.Pod) bool {
 	if pod.DeletionTimestamp != nil {
 		// A stored 0 marks the API server's second call for a delete that is already decided.
-		return isZero(grace) && !isZero(pod.DeletionGracePeriodSeconds)
+		return isZero(grace) && !AwaitsOnlyFinalizers(pod)
 	}
 	return isZero(grace) || grace == nil && isZero(pod.Spec.TerminationGracePeriodSeconds)
 }

@@ -72,7 +72,7 @@ func (d *draft) offer(answer Answer, object metav1.Object, text, command string)
 }
 
 func (d *draft) answerForceDelete(pod *corev1.Pod) {
-	if kubeletIsDone(pod) {
+	if policy.AwaitsOnlyFinalizers(pod) {
 		return
 	}
 	ref := policy.RefTo(pod)

@@ -52,7 +52,7 @@ func (d *draft) diagnosePod(pod *corev1.Pod) {
 	} else if pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodPending {
 		d.diagnoseUnscheduled(pod)
 	}
-	if kubeletIsDone(pod) || policy.Overdue(pod, d.now) {
+	if policy.AwaitsOnlyFinalizers(pod) || policy.Overdue(pod, d.now) {
 		d.diagnoseFinalizers(pod)
 	}
 	if d.facts.IsFenced(pod) {
@@ -71,11 +71,6 @@ func (d *draft) describePod(pod *corev1.Pod) string {
 	return display.PodStatus(pod) + ", " + role
 }
 
-// kubeletIsDone reports whether the delete no longer waits for the kubelet, but only for finalizers.
-func kubeletIsDone(pod *corev1.Pod) bool {
-	return pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds == 0
-}
-
 func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
 	node, ref := d.facts.Node(pod.Spec.NodeName), policy.RefTo(pod)
 	d.seeNode(node)
@@ -83,7 +78,7 @@ func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
 	if member && policy.MayBeRunning(pod) {
 		d.atRisk = append(d.atRisk, pod)
 	}
-	if !policy.MayBeRunning(pod) && (!terminating || kubeletIsDone(pod)) {
+	if !policy.MayBeRunning(pod) && (!terminating || policy.AwaitsOnlyFinalizers(pod)) {
 		return
 	}
 	where := node.Name + ", which " + node.Describe(d.now)
@@ -103,7 +98,7 @@ func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
 				"It is not a member, so no replacement waits for its name.")
 		}
 		d.diagnoseSilentNode(node)
-	case node.State == policy.Ready && policy.Overdue(pod, d.now) && !kubeletIsDone(pod):
+	case node.State == policy.Ready && policy.Overdue(pod, d.now) && !policy.AwaitsOnlyFinalizers(pod):
 		d.diagnoseHang(pod)
 	case node.State == policy.Ready && !terminating && pod.Status.Phase == corev1.PodPending && display.Waiting(pod) != "":
 		d.found(NotStarted, fmt.Sprintf("%s has not started on %s: %s.", ref, node.Name, display.Waiting(pod)))

@@ -108,12 +108,12 @@ func heldOn(node string, pod *corev1.Pod) string {
 	tolerated := slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool {
 		return t.TolerationSeconds == nil && t.ToleratesTaint(klog.Background(), &taint, false)
 	})
-	switch grace := pod.DeletionGracePeriodSeconds; {
+	switch {
 	case pod.DeletionTimestamp == nil && tolerated:
 		return "tolerates the taint, so it stays on " + node + " until you delete it"
 	case pod.DeletionTimestamp == nil:
 		return "on " + node + "; waiting for Kubernetes to evict it"
-	case grace != nil && *grace == 0 && len(pod.Finalizers) > 0:
+	case policy.AwaitsOnlyFinalizers(pod) && len(pod.Finalizers) > 0:
 		return "held by the finalizer " + runbook.List(pod.Finalizers)
 	}
 	return "terminating on " + node + "; waiting for Kubernetes to free its name"
