@@ -8,12 +8,11 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/e2e/internal/process"
 	"atmostone.io/atmostone/e2e/internal/programs"
 )
 
@@ -24,15 +23,7 @@ func main() {
 		fmt.Fprintf(os.Stderr, "demo: unexpected argument %q\n", flag.Arg(0))
 		os.Exit(2)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	if err := run(ctx, newScreen(os.Stdout), *keep); err != nil {
-		if ctx.Err() != nil {
-			err = errors.New("interrupted")
-		}
-		fmt.Fprintln(os.Stderr, "demo:", err)
-		os.Exit(1)
-	}
+	process.Main("demo", func(ctx context.Context) error { return run(ctx, newScreen(os.Stdout), *keep) })
 }
 
 func run(ctx context.Context, out screen, keep bool) (err error) {

@@ -44,11 +44,6 @@ func (n *Node) Cut(ctx context.Context) error {
 	return n.rig.network.run(ctx, ip("link set %s down", n.Name))
 }
 
-// Heal undoes Cut.
-func (n *Node) Heal(ctx context.Context) error {
-	return n.rig.network.run(ctx, ip("link set %s up", n.Name))
-}
-
 // PowerOff ends every process of the node at once. As in a real power cut, its peers see no connection close.
 func (n *Node) PowerOff(ctx context.Context) error {
 	if n.machine == nil {
