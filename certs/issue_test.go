@@ -3,10 +3,15 @@ package certs
 import (
 	"bytes"
 	"maps"
+	"os"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
 const (
@@ -94,5 +99,16 @@ func TestInMemoryCertificateIsForAnyKindOfHost(t *testing.T) {
 		if err := id.leaf().VerifyHostname(host); err != nil {
 			t.Error(err)
 		}
+	}
+}
+
+// Never change this file: it is what users have stored.
+func TestAStoredSecretOpensUnchanged(t *testing.T) {
+	text, err := os.ReadFile("testdata/secret-0.2.0.yaml")
+	testutil.Must(t, err)
+	var stored corev1.Secret
+	testutil.Must(t, yaml.UnmarshalStrict(text, &stored))
+	if diff := cmp.Diff(secretData(stored.Data), mustRenew(t, stored.Data, DefaultLifetimes(), epoch.Add(day))); diff != "" {
+		t.Errorf("(-stored +kept):\n%s", diff)
 	}
 }

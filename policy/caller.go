@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"atmostone.io/atmostone/internal/enum"
+	"atmostone.io/atmostone/internal/machine"
 )
 
 // KubeletPrefix and a node's name make the user name of that node's kubelet.
@@ -73,13 +74,13 @@ func matchesAny(patterns []UserPattern, user string) bool {
 type Trust struct {
 	// User is an exact name, so that no namespace's accounts are trusted wholesale.
 	User       string
-	NodeStates []NodeState
+	NodeStates []machine.NodeState
 	// AnyState also holds when the node cannot be read, and when the guard is down.
 	AnyState bool
 }
 
 // Trusts reports whether the user may force on a node in this state.
-func (c Config) Trusts(user string, state NodeState) bool {
+func (c Config) Trusts(user string, state machine.NodeState) bool {
 	return !c.ActsForPeople(user) && slices.ContainsFunc(c.Trusted, func(t Trust) bool {
 		return t.User == user && (t.AnyState || slices.Contains(t.NodeStates, state))
 	})

@@ -40,10 +40,10 @@ type ClaimHolder struct {
 }
 
 // HolderOf finds the member that a claim belongs to.
-func (c Config) HolderOf(known *Facts, claim *corev1.PersistentVolumeClaim) ClaimHolder {
+func (c Config) HolderOf(known *facts.Store, claim *corev1.PersistentVolumeClaim) ClaimHolder {
 	holder := c.claimants(known, claim.Namespace).holderOf(claim)
 	if _, name, _ := strings.Cut(holder.Name, "/"); holder.Tie == TieMember && holder.Pod == nil {
-		if pod, _ := known.Pod(claim.Namespace, name); pod != nil && slices.Contains(ClaimsOf(pod), claim.Name) {
+		if pod, _ := known.Pod(claim.Namespace, name); pod != nil && slices.Contains(disks.Mounted(&pod.Spec), claim.Name) {
 			holder.Pod = pod
 		}
 	}
@@ -59,16 +59,16 @@ type claimants struct {
 	members func() (map[string]*corev1.Pod, error)
 }
 
-func (c Config) claimants(known *Facts, namespace string) claimants {
+func (c Config) claimants(known *facts.Store, namespace string) claimants {
 	sets, err := c.setsIn(known, namespace)
 	return claimants{config: &c, sets: sets, setsErr: err, members: sync.OnceValues(func() (map[string]*corev1.Pod, error) {
 		byClaim := map[string]*corev1.Pod{}
 		var errs []error
 		for _, selector := range catalog.MemberSelectors(c.Markers, c.Owners) {
-			pods, err := facts.List[*corev1.Pod](known.store(), Question{Topic: TopicPodsWithClaims, Namespace: namespace, Selector: selector})
+			pods, err := facts.List[*corev1.Pod](known, facts.Question{Topic: kinds.Pod.All, Namespace: namespace, Selector: selector})
 			errs = append(errs, err)
 			for _, pod := range slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !c.IsMember(pod) }) {
-				for _, claim := range ClaimsOf(pod) {
+				for _, claim := range disks.Mounted(&pod.Spec) {
 					byClaim[claim] = pod
 				}
 			}
@@ -79,7 +79,7 @@ func (c Config) claimants(known *Facts, namespace string) claimants {
 
 // holderOf asks the sets first, and the pods only if they leave it open.
 func (c claimants) holderOf(claim *corev1.PersistentVolumeClaim) ClaimHolder {
-	inNamespace := func(name string) string { return Ref{Namespace: claim.Namespace, Name: name}.String() }
+	inNamespace := func(name string) string { return kinds.Ref{Namespace: claim.Namespace, Name: name}.String() }
 	holder := ClaimHolder{Tie: TieNone}
 	for _, set := range c.sets {
 		wanted := disks.RangeOf(set)
@@ -109,14 +109,11 @@ func (c claimants) holderOf(claim *corev1.PersistentVolumeClaim) ClaimHolder {
 	return holder
 }
 
-// ClaimsOf returns the names of the claims that a pod mounts.
-func ClaimsOf(pod *corev1.Pod) []string { return disks.Mounted(pod.Spec.Volumes) }
-
-func (c Config) setsIn(known *Facts, namespace string) ([]*appsv1.StatefulSet, error) {
-	sets, err := facts.All[*appsv1.StatefulSet](known.store(), kinds.Set, namespace)
+func (c Config) setsIn(known *facts.Store, namespace string) ([]*appsv1.StatefulSet, error) {
+	sets, err := facts.All[*appsv1.StatefulSet](known, kinds.Set, namespace)
 	if !slices.Contains(c.Owners, kinds.KruiseSet.GroupKind()) {
 		return sets, err
 	}
-	kruise, kruiseErr := facts.All[*appsv1.StatefulSet](known.store(), kinds.KruiseSet, namespace)
+	kruise, kruiseErr := facts.All[*appsv1.StatefulSet](known, kinds.KruiseSet, namespace)
 	return append(sets, kruise...), errors.Join(err, kruiseErr)
 }

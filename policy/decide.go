@@ -6,7 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/internal/risk"
 )
 
 // A rule's observe returns nil for a request that is none of its business.
@@ -40,8 +43,8 @@ func Rules() []Rule {
 }
 
 // Decide judges a request, and returns nil if no rule guards it. Where several do, the strictest
-// decides. The decision is final once facts has no open question, and is cautious until then.
-func Decide(config Config, request Request, facts *Facts) *Decision {
+// decides. The decision is final once no question is open, and is cautious until then.
+func Decide(config Config, request Request, known *facts.Store) *Decision {
 	subject := request.subject()
 	if subject == nil || config.Exempt(homeNamespace(subject)) {
 		return nil
@@ -49,7 +52,7 @@ func Decide(config Config, request Request, facts *Facts) *Decision {
 	if pod, ok := subject.(*corev1.Pod); ok && ownKubelet(request.User, pod) {
 		return nil
 	}
-	in := &inquiry{config: &config, request: request, caller: config.Caller(request.User), facts: facts}
+	in := &inquiry{config: &config, request: request, caller: config.Caller(request.User), facts: known}
 	var all []judgement
 	for _, rule := range rules() {
 		if f := rule.observe(in); f != nil && f.table() != (verdict{}) {
@@ -105,26 +108,26 @@ func (in *inquiry) judge(rule Rule, f finding) judgement {
 	h, v := f.found(), f.table()
 	d := &Decision{
 		Rule: rule, Outcome: v.plain, Hazard: v.hazard, Reason: v.hazard, Mode: in.config.ModeOf(rule),
-		Caller: in.caller, Object: RefTo(h.object),
+		Caller: in.caller, Object: kinds.RefTo(h.object), Witness: machine.None.WitnessResult(),
 		Acknowledgement: h.ack, Affected: h.affected, Unsure: len(in.facts.Failures()) > 0, RemovedFinalizers: h.finalizers,
 	}
 	_, d.SetsAcknowledgement = in.riskAcknowledged()
-	state := Unreadable
+	state := machine.Unreadable
 	if m := h.machine; m != nil {
-		state, d.Node, d.Witness, d.Observations = m.State, new(evidenceOf(*m)), witnessOf(m.From(machine.Witness)), m.Observations
+		state, d.Node, d.Witness, d.Observations = m.State, new(evidenceOf(*m)), m.From(machine.Witness).Reading.WitnessResult(), m.Observations
 	}
 	switch {
 	case v.waiver != "":
 		d.Reason = v.waiver
 	case h.forces && in.config.Trusts(in.request.User, state):
 		d.Outcome, d.Reason = Admit, ReasonTrusted
-	case h.ack.State == Valid && v.acknowledged != v.plain:
+	case h.ack.State == risk.Valid && v.acknowledged != v.plain:
 		d.Outcome, d.Reason = v.acknowledged, ReasonAcknowledged
 	}
 	if d.Outcome != Admit {
 		d.Mode = in.config.ModeIn(rule, in.labelsOf(cmp.Or(h.home, homeNamespace(h.object))))
 	}
-	if in.facts.store().Provisional() {
+	if in.facts.Provisional() {
 		return judgement{Decision: d} // Nobody would read its message.
 	}
 	said := f.describe(in, v)

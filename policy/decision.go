@@ -2,7 +2,9 @@ package policy
 
 import (
 	"atmostone.io/atmostone/internal/enum"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -98,25 +100,25 @@ type Decision struct {
 	Rule    Rule    `json:"rule"`
 	Outcome Outcome `json:"outcome"`
 	// Hazard is what the rule saw. Reason is the same, unless something let the hazard through.
-	Hazard Reason `json:"hazard"`
-	Reason Reason `json:"reason"`
-	Mode   Mode   `json:"mode"`
-	Caller Caller `json:"caller"`
-	Object Ref    `json:"object"`
+	Hazard Reason    `json:"hazard"`
+	Reason Reason    `json:"reason"`
+	Mode   Mode      `json:"mode"`
+	Caller Caller    `json:"caller"`
+	Object kinds.Ref `json:"object"`
 
 	// Node is nil where no node bears on the decision.
-	Node    *NodeEvidence `json:"node,omitempty"`
-	Witness Witness       `json:"witness"`
+	Node    *NodeEvidence         `json:"node,omitempty"`
+	Witness machine.WitnessResult `json:"witness"`
 	// Observations are what Node and Witness rest on.
 	Observations []machine.Observation `json:"-"`
 	// Acknowledgement is the one that counted, or else the one that was looked for.
-	Acknowledgement Acknowledgement `json:"acknowledgement,omitzero"`
+	Acknowledgement risk.Acknowledgement `json:"acknowledgement,omitzero"`
 	// SetsAcknowledgement is whether this very request sets or renews one.
 	SetsAcknowledgement bool     `json:"setsAcknowledgement,omitempty"`
 	RemovedFinalizers   []string `json:"removedFinalizers,omitempty"`
 
 	// Affected are the members of a node, or the claims at risk, that the request would take with it.
-	Affected []Ref `json:"affected,omitempty"`
+	Affected []kinds.Ref `json:"affected,omitempty"`
 	// Unsure means that a read failed, so that the decision may be stricter than it need be.
 	Unsure bool `json:"unsure,omitempty"`
 	// Others are the further rules that the request met. Their evidence and facts are in this decision too.

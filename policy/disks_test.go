@@ -15,6 +15,7 @@ import (
 
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -35,11 +36,11 @@ func protecting(objects ...metav1.Object) world {
 }
 
 func lossAcked[T metav1.Object](object T, age time.Duration) T {
-	return ackedWith(object, policy.AckDataLoss, "kubectl-annotate", age)
+	return ackedWith(object, risk.DataLoss.Key(), "kubectl-annotate", age)
 }
 
 func ownedBy[T metav1.Object](object T, owner metav1.Object) T {
-	ref := policy.RefTo(owner)
+	ref := kinds.RefTo(owner)
 	object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: ref.APIVersion, Kind: ref.Kind, Name: ref.Name, UID: ref.UID, Controller: new(true)}})
 	return object
 }
@@ -100,8 +101,8 @@ func diskExamples() []example {
 		{"a refusal stands", stands, remove(claim()), policy.Deny},
 		{"protected namespace", safe, by(controller, remove(protect(namespace()))), policy.Deny},
 		{"protected namespace, acknowledged", safe, remove(lossAcked(protect(namespace()), 0)), policy.Warn},
-		{"protected namespace, claims unreadable", safe.failing(policy.TopicClaims), remove(protect(namespace())), policy.Deny},
-		{"protected namespace, volumes unreadable", safe.failing(policy.TopicVolume), remove(protect(namespace())), policy.Deny},
+		{"protected namespace, claims unreadable", safe.failing(kinds.Claim.All), remove(protect(namespace())), policy.Deny},
+		{"protected namespace, volumes unreadable", safe.failing(kinds.Volume.One), remove(protect(namespace())), policy.Deny},
 		{"set", with(owned, volume(), set()), remove(set()), policy.Warn},
 		{"protected set", protecting(manyDisks(3)...), remove(set()), policy.Deny},
 		{"protected set, expired", protecting(lossAcked(ownedBy(claim(), set()), 2*time.Hour), volume()), remove(set()), policy.Deny},
@@ -167,7 +168,7 @@ func TestWhoMayDeleteAProtectedClaim(t *testing.T) {
 	emptying := func(ackAge time.Duration) world {
 		return world{objects: []metav1.Object{volume(), lossAcked(protect(namespace(func(n *corev1.Namespace) { n.DeletionTimestamp = ago(3 * time.Hour) })), ackAge)}}
 	}
-	unread := protecting(volume()).failing(policy.TopicNamespace)
+	unread := protecting(volume()).failing(kinds.Namespace.One)
 	onRecord := unread
 	onRecord.refusal.Protected = true
 	for name, tc := range map[string]struct {

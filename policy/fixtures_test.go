@@ -17,6 +17,7 @@ import (
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 )
@@ -37,8 +38,8 @@ func ago(d time.Duration) *metav1.Time { return &metav1.Time{Time: now.Add(-d)} 
 // world is a cluster in memory, in which the reads of some topics fail.
 type world struct {
 	objects []metav1.Object
-	broken  []policy.Topic
-	witness policy.Witness
+	broken  []kinds.Topic
+	witness machine.Reading
 	power   machine.Reading
 	refusal facts.Refusal
 	// slimLists keeps of a listed object only what the server would.
@@ -49,19 +50,19 @@ func with(objects ...metav1.Object) world {
 	return world{objects: append(objects, namespace())}
 }
 
-func (w world) failing(topics ...policy.Topic) world { w.broken = topics; return w }
-func (w world) hearing(answer policy.Witness) world  { w.witness = answer; return w }
+func (w world) failing(topics ...kinds.Topic) world  { w.broken = topics; return w }
+func (w world) hearing(answer machine.Reading) world { w.witness = answer; return w }
 
-func (w world) Read(ctx context.Context, q policy.Question) policy.Answer {
+func (w world) Read(ctx context.Context, q facts.Question) facts.Answer {
 	switch {
 	case slices.Contains(w.broken, q.Topic):
-		return policy.Failed(errors.New("connection reset"))
+		return facts.Failed(errors.New("connection reset"))
 	case q.Topic == facts.TopicRefusal:
 		return facts.Refused(w.refusal)
 	case q.Topic == facts.TopicPower:
 		return facts.Observed(machine.Observation{Source: machine.Power, Reading: w.power, At: now})
-	case q.Topic == policy.TopicWitness:
-		return policy.Witnessed(w.witness)
+	case q.Topic == facts.TopicWitness:
+		return facts.Observed(machine.Observation{Source: machine.Witness, Reading: w.witness})
 	}
 	kind := kinds.ReadBy(q.Topic)
 	var objects []metav1.Object
@@ -106,7 +107,7 @@ func silentNode(edits ...func(*corev1.Node)) *corev1.Node {
 	return node(corev1.ConditionUnknown, edits...)
 }
 
-func tainted(n *corev1.Node) { n.Spec.Taints = append(n.Spec.Taints, policy.OutOfServiceTaint()) }
+func tainted(n *corev1.Node) { n.Spec.Taints = append(n.Spec.Taints, machine.OutOfService()) }
 
 func lease(age time.Duration) *coordinationv1.Lease {
 	return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "n7"}, Spec: coordinationv1.LeaseSpec{
@@ -142,7 +143,7 @@ func terminating(grace int64, past time.Duration) func(*corev1.Pod) {
 
 // acked sets the object's acknowledgement, as a field manager did some time ago.
 func acked[T metav1.Object](object T, manager string, age time.Duration) T {
-	return ackedWith(object, policy.AckKey(object), manager, age)
+	return ackedWith(object, risk.Of(object).Key(), manager, age)
 }
 
 func ackedWith[T metav1.Object](object T, key, manager string, age time.Duration) T {
@@ -184,10 +185,10 @@ func retained(v *corev1.PersistentVolume) {
 	v.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimRetain
 }
 
-func postgres(fence string) *policy.PostgresCluster {
-	return &policy.PostgresCluster{
+func postgres(fence string) *kinds.PostgresCluster {
+	return &kinds.PostgresCluster{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "db", Name: "pg", Annotations: map[string]string{policy.FenceAnnotation: fence}},
-		Status:     policy.PostgresStatus{InstanceNames: []string{"pg-0", "pg-1"}, CurrentPrimary: "pg-1"},
+		Status:     kinds.PostgresStatus{InstanceNames: []string{"pg-0", "pg-1"}, CurrentPrimary: "pg-1"},
 	}
 }
 

@@ -3,6 +3,8 @@ package policy
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/runbook"
@@ -13,7 +15,7 @@ type inquiry struct {
 	config  *Config
 	request Request
 	caller  Caller
-	facts   *Facts
+	facts   *facts.Store
 }
 
 // A finding is what a rule observed in a request. It embeds a hazard, and a small situation of its own.
@@ -29,12 +31,12 @@ type finding interface {
 type hazard struct {
 	object metav1.Object
 	// ack is the one that counts, or else the one that the denial offers. It is zero where none could help.
-	ack Acknowledgement
+	ack risk.Acknowledgement
 	// machine is nil where no node bears on the request.
 	machine    *machine.Machine
 	finalizers []string
 	// affected are the members or the claims that the request would take with it.
-	affected []Ref
+	affected []kinds.Ref
 	// home is the namespace whose mode holds, if that is not the object's.
 	home string
 	// forces marks a hazard that a trusted identity may run.
@@ -53,18 +55,18 @@ func (in *inquiry) risking(r risk.Risk, object metav1.Object) hazard {
 // probe adds what only the guard can find out about a machine.
 func (in *inquiry) probe(m machine.Machine) machine.Machine {
 	if in.config.Witness {
-		m = m.With(in.facts.store().Witness(m))
+		m = m.With(in.facts.Witness(m))
 	}
 	// A Ready node is asked about too, so that the setting can be tried out before a failure.
 	if power := in.config.Power; power.URL != "" && m.Node != nil {
-		m = m.With(in.facts.store().Power(m.Node, power.Selector))
+		m = m.With(in.facts.Power(m.Node, power.Selector))
 	}
 	return m
 }
 
 // observeMachine probes if the rule asks for that, or if an answer would change the node's state.
 func (in *inquiry) observeMachine(name string, probe bool) machine.Machine {
-	m := in.facts.store().Machine(name)
+	m := in.facts.Machine(name)
 	if probe || m.OffByCloudAlone() {
 		return in.probe(m)
 	}

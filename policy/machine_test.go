@@ -9,11 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
 )
 
 func shutDown(n *corev1.Node) {
-	n.Spec.Taints = append(n.Spec.Taints, corev1.Taint{Key: policy.ShutdownTaint})
+	n.Spec.Taints = append(n.Spec.Taints, corev1.Taint{Key: machine.ShutdownTaintKey})
 }
 
 // stamped has the API server's own time for the kubelet's last renewal.
@@ -34,8 +36,8 @@ func TestIsTheMachineOff(t *testing.T) {
 	}{
 		"the cloud's word":                     {with(silentNode(shutDown), lease(time.Hour)), force(pod()), policy.Admit, ""},
 		"the cloud's word, and a fresh Lease":  {with(silentNode(shutDown), lease(time.Second)), force(pod()), policy.Deny, "shutdown taint does not count"},
-		"the cloud's word, and an answer":      {with(silentNode(shutDown)).hearing(policy.Answered), update(pod(held), pod()), policy.Deny, "answered"},
-		"the cloud's word, and no Lease read":  {with(silentNode(shutDown)).failing(policy.TopicLease), force(pod()), policy.Deny, "could not read lease"},
+		"the cloud's word, and an answer":      {with(silentNode(shutDown)).hearing(machine.Up), update(pod(held), pod()), policy.Deny, "answered"},
+		"the cloud's word, and no Lease read":  {with(silentNode(shutDown)).failing(kinds.Lease.One), force(pod()), policy.Deny, "could not read lease"},
 		"the cloud's word, for a Node delete":  {with(pod(), lease(time.Second)), remove(silentNode(shutDown)), policy.Deny, ""},
 		"acknowledged, ran on, failed again":   {with(early, lease(8*time.Minute)), force(pod()), policy.Deny, "has ended"},
 		"the same, for a Node delete":          {with(pod(), lease(8*time.Minute)), remove(early), policy.Deny, "has ended"},

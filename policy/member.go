@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/kinds"
 )
 
 // OverdueAfter is how long past its deletionTimestamp a pod may be before it counts as stuck.
@@ -93,8 +94,8 @@ func Overdue(object metav1.Object, now time.Time) bool {
 }
 
 // MembersOn returns the members on a node that may be running, outside the exempt namespaces.
-func (c Config) MembersOn(known *Facts, node string) ([]*corev1.Pod, error) {
-	pods, err := facts.List[*corev1.Pod](known.store(), Question{Topic: TopicPodsOnNode, Name: node})
+func (c Config) MembersOn(known *facts.Store, node string) ([]*corev1.Pod, error) {
+	pods, err := facts.List[*corev1.Pod](known, facts.Question{Topic: kinds.Pod.OnNode, Name: node})
 	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
 		return !c.IsMember(pod) || !MayBeRunning(pod) || c.Exempt(pod.Namespace)
 	}), err

@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -14,7 +16,7 @@ type memberHazard struct {
 	hazard
 	pod *corev1.Pod
 	// unusedOnNode is an acknowledgement on the pod's Node that does not count.
-	unusedOnNode Acknowledgement
+	unusedOnNode risk.Acknowledgement
 	// orphaned means that the pod's namespace is gone, so that it can no longer be annotated.
 	orphaned bool
 }
@@ -23,7 +25,7 @@ func (in *inquiry) observeMember(pod *corev1.Pod, probe bool) memberHazard {
 	node := in.observeMachine(pod.Spec.NodeName, probe)
 	h := memberHazard{hazard: in.risking(risk.TwoWriters, pod), pod: pod}
 	h.machine, h.forces = &node, true
-	if node.State.Stopped() || h.ack.State == Valid {
+	if node.State.Stopped() || h.ack.State == risk.Valid {
 		return h
 	}
 	namespace, err := in.facts.Namespace(pod.Namespace)
@@ -31,7 +33,7 @@ func (in *inquiry) observeMember(pod *corev1.Pod, probe bool) memberHazard {
 	if node.State.Silent() {
 		// The acknowledgement on a silent Node covers its members. A denial offers it only where the
 		// pod's cannot be set, since it disarms them all.
-		if onNode := in.stored(risk.TwoWriters, node.Node); onNode.State == Valid || h.orphaned {
+		if onNode := in.stored(risk.TwoWriters, node.Node); onNode.State == risk.Valid || h.orphaned {
 			h.ack = onNode
 		} else {
 			h.unusedOnNode = onNode
@@ -41,12 +43,12 @@ func (in *inquiry) observeMember(pod *corev1.Pod, probe bool) memberHazard {
 }
 
 // acknowledgedBySet lets the acknowledgement on a pod's StatefulSet stand for the pod's own.
-func (in *inquiry) acknowledgedBySet(pod *corev1.Pod, own Acknowledgement) Acknowledgement {
-	if own.State == Valid {
+func (in *inquiry) acknowledgedBySet(pod *corev1.Pod, own risk.Acknowledgement) risk.Acknowledgement {
+	if own.State == risk.Valid {
 		return own
 	}
 	if set, _ := in.facts.SetOf(pod); set != nil {
-		if ack := in.stored(risk.TwoWriters, set); ack.State == Valid {
+		if ack := in.stored(risk.TwoWriters, set); ack.State == risk.Valid {
 			return ack
 		}
 	}
@@ -58,11 +60,11 @@ func (h memberHazard) describeMember(in *inquiry) (m message) {
 	node, now := h.machine, in.facts.Now()
 	where := fmt.Sprintf("on %s, which %s.", node.Name, node.Describe(now))
 	if node.State.Stopped() {
-		m.add(fmt.Sprintf("%s was %s", RefTo(h.pod), where))
+		m.add(fmt.Sprintf("%s was %s", kinds.RefTo(h.pod), where))
 		return m
 	}
-	m.add(fmt.Sprintf("%s may still be running %s", RefTo(h.pod), where), h.unusedOnNode.Problem(now))
-	if node.State != Ready {
+	m.add(fmt.Sprintf("%s may still be running %s", kinds.RefTo(h.pod), where), h.unusedOnNode.Problem(now))
+	if node.State != machine.Ready {
 		m.safeWay = append(m.safeWay, node.FenceStep())
 	}
 	if h.orphaned && !node.State.Silent() {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -30,7 +31,7 @@ func (in *inquiry) runbook(h hazard, v verdict, m message, d *Decision) runbook.
 			steps = append(steps, runbook.Do("To accept the risk instead, then repeat the "+in.verb()+":", h.ack.Commands()...))
 		}
 		if in.config.RequireReason {
-			steps = append(steps, runbook.Do(fmt.Sprintf("An acknowledgement counts here only with a reason, in your own words, in %s.", AckReason)))
+			steps = append(steps, runbook.Do(fmt.Sprintf("An acknowledgement counts here only with a reason, in your own words, in %s.", risk.ReasonKey)))
 		}
 	}
 	// To a person, the advice to count them as a controller is noise. The log has it for everyone.

@@ -20,15 +20,8 @@ const (
 	clusterLabel = "cnpg.io/cluster"
 )
 
-type (
-	// PostgresCluster is the part of a CloudNativePG Cluster that the rules read.
-	PostgresCluster = kinds.PostgresCluster
-	// PostgresStatus is the part of a Cluster's status that the rules read.
-	PostgresStatus = kinds.PostgresStatus
-)
-
 // fenceOf returns the names in the annotation, and false if it is neither empty nor a list of strings.
-func fenceOf(c *PostgresCluster) ([]string, bool) {
+func fenceOf(c *kinds.PostgresCluster) ([]string, bool) {
 	if c == nil || c.Annotations[FenceAnnotation] == "" {
 		return nil, true
 	}
@@ -44,7 +37,7 @@ func fenceOf(c *PostgresCluster) ([]string, bool) {
 }
 
 // fencedInstances is the fence with "*" spelt out.
-func fencedInstances(c *PostgresCluster) []string {
+func fencedInstances(c *kinds.PostgresCluster) []string {
 	fenced, _ := fenceOf(c)
 	if slices.Contains(fenced, allInstances) {
 		fenced = append(missing(fenced, []string{allInstances}), c.Status.InstanceNames...)
@@ -65,12 +58,12 @@ func PostgresClusterOf(pod *corev1.Pod) string {
 }
 
 // IsFenced reports whether the pod is a Postgres instance that its Cluster has asked to shut down.
-func (f *Facts) IsFenced(pod *corev1.Pod) bool {
+func IsFenced(known *facts.Store, pod *corev1.Pod) bool {
 	name := PostgresClusterOf(pod)
 	if name == "" {
 		return false
 	}
-	cluster, _ := facts.Get[*PostgresCluster](f.store(), kinds.Postgres, pod.Namespace, name)
+	cluster, _ := facts.Get[*kinds.PostgresCluster](known, kinds.Postgres, pod.Namespace, name)
 	fenced, _ := fenceOf(cluster)
 	return slices.Contains(fenced, pod.Name) || slices.Contains(fenced, allInstances)
 }

@@ -24,7 +24,7 @@ func TestPowerThatIsOnCountsAsTheWitnessAndNoOtherReadingCounts(t *testing.T) {
 	forAll(t, func(d dice, w world, request policy.Request, without *policy.Decision) bool {
 		other := pick(d, machine.Off, machine.Stale, machine.Missing, machine.Unknown)
 		return outcome(w.powered(other).decide(config, request)) == outcome(without) &&
-			outcome(w.powered(machine.Up).decide(config, request)) == outcome(w.hearing(policy.Answered).decide(policy.DefaultConfig(), request))
+			outcome(w.powered(machine.Up).decide(config, request)) == outcome(w.hearing(machine.Up).decide(policy.DefaultConfig(), request))
 	})
 }
 

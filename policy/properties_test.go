@@ -12,6 +12,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -32,9 +35,9 @@ func (d dice) situation() (world, policy.Request) {
 		acked(p, pick(d, "kubectl-annotate", "kube-controller-manager"), 2*time.Hour)
 	}
 	v, s := volume(some(d, retained)...), set(some(d, templateZero, func(s *appsv1.StatefulSet) { s.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: 5} })...)
-	fence := func() *policy.PostgresCluster { return postgres(pick(d, "", `["*"]`, `["pg-0"]`, "pg-0")) }
+	fence := func() *kinds.PostgresCluster { return postgres(pick(d, "", `["*"]`, `["pg-0"]`, "pg-0")) }
 
-	w := with().hearing(pick(d, policy.Silence, policy.Answered))
+	w := with().hearing(pick(d, machine.Silent, machine.Up))
 	for _, object := range []metav1.Object{n, p, v, s, claim(), fence(), lease(pick(d, time.Second, time.Hour))} {
 		if d.IntN(5) > 0 {
 			w.objects = append(w.objects, object)
@@ -87,8 +90,8 @@ func ordinaryEviction(request policy.Request) bool {
 
 func TestAnUnknownFactNeverLoosensADenial(t *testing.T) {
 	forAll(t, func(d dice, w world, request policy.Request, known *policy.Decision) bool {
-		partly := w.failing(some(d, policy.Topics()...)...).decide(policy.DefaultConfig(), request)
-		unread := policy.Decide(policy.DefaultConfig(), request, policy.NewFacts(now))
+		partly := w.failing(some(d, kinds.Topics()...)...).decide(policy.DefaultConfig(), request)
+		unread := policy.Decide(policy.DefaultConfig(), request, facts.New(now))
 		if ordinaryEviction(request) {
 			return true
 		}
@@ -98,7 +101,7 @@ func TestAnUnknownFactNeverLoosensADenial(t *testing.T) {
 
 func TestADenialSaysWhatCouldNotBeRead(t *testing.T) {
 	forAll(t, func(d dice, w world, request policy.Request, known *policy.Decision) bool {
-		partly := w.failing(some(d, policy.Topics()...)...).decide(policy.DefaultConfig(), request)
+		partly := w.failing(some(d, kinds.Topics()...)...).decide(policy.DefaultConfig(), request)
 		return outcome(known) == policy.Deny || outcome(partly) != policy.Deny || strings.Contains(partly.Runbook.String(), "could not read")
 	})
 }
@@ -107,7 +110,7 @@ func TestWarnAndAuditNeverDeny(t *testing.T) {
 	forAll(t, func(d dice, w world, request policy.Request, enforced *policy.Decision) bool {
 		config := policy.DefaultConfig()
 		config.Mode, config.ModeFloor = pick(d, policy.WarnOnly, policy.Audit), pick(d, policy.Modes()...)
-		mild := w.failing(some(d, policy.Topics()...)...).decide(config, request)
+		mild := w.failing(some(d, kinds.Topics()...)...).decide(config, request)
 		if outcome(enforced) == policy.Deny && !ordinaryEviction(request) && (outcome(mild) != policy.WouldDeny || (len(mild.Warnings) > 0) != (config.Mode == policy.WarnOnly)) {
 			return false
 		}
@@ -119,9 +122,9 @@ func TestTheWitnessNeverLoosens(t *testing.T) {
 	forAll(t, func(_ dice, w world, request policy.Request, _ *policy.Decision) bool {
 		off := policy.DefaultConfig()
 		off.Witness = false
-		deaf := outcome(w.hearing(policy.Answered).decide(off, request))
-		return outcome(w.hearing(policy.Silence).decide(policy.DefaultConfig(), request)) == deaf &&
-			outcome(w.hearing(policy.Answered).decide(policy.DefaultConfig(), request)) <= deaf
+		deaf := outcome(w.hearing(machine.Up).decide(off, request))
+		return outcome(w.hearing(machine.Silent).decide(policy.DefaultConfig(), request)) == deaf &&
+			outcome(w.hearing(machine.Up).decide(policy.DefaultConfig(), request)) <= deaf
 	})
 }
 

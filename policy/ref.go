@@ -13,12 +13,6 @@ const (
 	PostgresGroup = "postgresql.cnpg.io"
 )
 
-// Ref names an object.
-type Ref = kinds.Ref
-
-// RefTo names one of the objects that a [Request] can hold. An eviction stands for its pod.
-func RefTo(object metav1.Object) Ref { return kinds.RefTo(object) }
-
 // homeNamespace returns the namespace whose exemption and mode govern the object, if there is one.
 func homeNamespace(object metav1.Object) string {
 	switch object := object.(type) {
@@ -32,7 +26,7 @@ func homeNamespace(object metav1.Object) string {
 	return object.GetNamespace()
 }
 
-func names(refs []Ref) (all []string) {
+func names(refs []kinds.Ref) (all []string) {
 	for _, ref := range refs {
 		all = append(all, ref.String())
 	}

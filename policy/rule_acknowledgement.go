@@ -28,7 +28,7 @@ func observeAcknowledgement(in *inquiry) finding {
 // riskAcknowledged returns the risk whose acknowledgement the request sets or renews. One that it adds comes first.
 func (in *inquiry) riskAcknowledged() (acknowledged risk.Risk, sets bool) {
 	for _, r := range risk.On(in.request.Object) {
-		if in.setsAcknowledgement(r) && (!sets || in.request.subject().GetAnnotations()[string(r)] != AckValue) {
+		if in.setsAcknowledgement(r) && (!sets || in.request.subject().GetAnnotations()[string(r)] != risk.Accepted) {
 			acknowledged, sets = r, true
 		}
 	}
@@ -48,23 +48,23 @@ func (in *inquiry) setsAcknowledgement(r risk.Risk) bool {
 		return false
 	}
 	key, annotations := string(r), object.GetAnnotations()
-	if annotations[key] != AckValue {
+	if annotations[key] != risk.Accepted {
 		return false
 	}
-	return old == nil || old.GetAnnotations()[key] != AckValue || old.GetAnnotations()[AckTime] != annotations[AckTime]
+	return old == nil || old.GetAnnotations()[key] != risk.Accepted || old.GetAnnotations()[risk.TimeKey] != annotations[risk.TimeKey]
 }
 
-func (in *inquiry) stored(r risk.Risk, object metav1.Object) Acknowledgement {
-	return in.facts.store().Acknowledgement(r, object, in.config.AcknowledgementTTL, in.config.RequireReason)
+func (in *inquiry) stored(r risk.Risk, object metav1.Object) risk.Acknowledgement {
+	return in.facts.Acknowledgement(r, object, in.config.AcknowledgementTTL, in.config.RequireReason)
 }
 
 // storedOnClaim returns the one that counts for a claim, which may be its namespace's.
-func (in *inquiry) storedOnClaim(claim *corev1.PersistentVolumeClaim, namespace *corev1.Namespace) Acknowledgement {
+func (in *inquiry) storedOnClaim(claim *corev1.PersistentVolumeClaim, namespace *corev1.Namespace) risk.Acknowledgement {
 	return disks.Acknowledgement(claim, namespace, in.facts.Now(), in.config.AcknowledgementTTL, in.config.RequireReason)
 }
 
 // acknowledgement judges the one on the request's own object: stored, or set by this request.
-func (in *inquiry) acknowledgement(r risk.Risk, object metav1.Object) Acknowledgement {
+func (in *inquiry) acknowledgement(r risk.Risk, object metav1.Object) risk.Acknowledgement {
 	if !in.setsAcknowledgement(r) {
 		return in.stored(r, object)
 	}

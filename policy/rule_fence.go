@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -34,7 +35,7 @@ func (s fenceSituation) table() verdict {
 type fenceFinding struct {
 	fenceSituation
 	hazard
-	cluster      *PostgresCluster
+	cluster      *kinds.PostgresCluster
 	unknownNames []string
 	unreached    []unreachedInstance
 }
@@ -49,8 +50,8 @@ type unreachedInstance struct {
 const maxInstancesRead = 16
 
 func observeFence(in *inquiry) finding {
-	cluster, ok := in.request.Object.(*PostgresCluster)
-	old, _ := in.request.Old.(*PostgresCluster)
+	cluster, ok := in.request.Object.(*kinds.PostgresCluster)
+	old, _ := in.request.Old.(*kinds.PostgresCluster)
 	if !ok || old != nil && old.Annotations[FenceAnnotation] == cluster.Annotations[FenceAnnotation] {
 		return nil
 	}
@@ -63,7 +64,7 @@ func observeFence(in *inquiry) finding {
 		if pod, err := in.facts.Pod(cluster.Namespace, name); err != nil {
 			f.unreached = append(f.unreached, unreachedInstance{name: name})
 		} else if pod != nil && MayBeRunning(pod) {
-			if node := in.observeMachine(pod.Spec.NodeName, false); node.State != Ready && !node.State.Stopped() {
+			if node := in.observeMachine(pod.Spec.NodeName, false); node.State != machine.Ready && !node.State.Stopped() {
 				f.unreached = append(f.unreached, unreachedInstance{name, &node})
 			}
 		}
@@ -76,7 +77,7 @@ func observeFence(in *inquiry) finding {
 }
 
 func (f fenceFinding) describe(in *inquiry, _ verdict) (m message) {
-	ref := RefTo(f.cluster)
+	ref := kinds.RefTo(f.cluster)
 	if f.malformed {
 		return f.describeMalformed(in)
 	}
@@ -97,7 +98,7 @@ func (f fenceFinding) describe(in *inquiry, _ verdict) (m message) {
 }
 
 func (f fenceFinding) describeMalformed(in *inquiry) (m message) {
-	ref, value := RefTo(f.cluster), runbook.Excerpt(f.cluster.Annotations[FenceAnnotation])
+	ref, value := kinds.RefTo(f.cluster), runbook.Excerpt(f.cluster.Annotations[FenceAnnotation])
 	m.add(fmt.Sprintf("%s on %s is not a JSON list of strings, so it would fence nothing.", FenceAnnotation, ref), "Its value is: "+value)
 
 	// The usual slip is a shell that ate the quotes, which leaves the names readable.

@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/runbook"
@@ -28,7 +30,7 @@ type finalizerSituation struct {
 	caller Caller
 	// freesName means that nothing else holds the pod.
 	freesName bool
-	node      NodeState
+	node      machine.NodeState
 }
 
 func (s finalizerSituation) table() verdict {
@@ -44,7 +46,7 @@ func (s finalizerSituation) table() verdict {
 		return admit(removed).because(ReasonNodeStopped)
 	case s.caller == Person:
 		return denyUnlessAcknowledged(removed)
-	case s.node == Ready:
+	case s.node == machine.Ready:
 		return admit(removed).because(ReasonAutomation)
 	default:
 		return verdict{hazard: removed, plain: Deny, acknowledged: Admit}
@@ -94,7 +96,7 @@ func observeFinalizer(in *inquiry) finding {
 }
 
 func (f finalizerFinding) describe(in *inquiry, _ verdict) (m message) {
-	switch ref := RefTo(f.object); f.on {
+	switch ref := kinds.RefTo(f.object); f.on {
 	case stoppedMember:
 		m.add(fmt.Sprintf("%s is not running, but removing its finalizer skips a controller's cleanup.", ref))
 	case runningMember:
@@ -106,12 +108,12 @@ func (f finalizerFinding) describe(in *inquiry, _ verdict) (m message) {
 		default:
 			m.add("Removing its finalizer skips a controller's cleanup, and does not stop the pod.")
 		}
-		if f.node == Ready {
+		if f.node == machine.Ready {
 			adviseController(&m, ref)
 		}
 	case otherObject:
 		m.add(fmt.Sprintf("Removing a finalizer from %s %s skips the cleanup that it stands for.", ref.Resource(), ref))
-		m.add(wording.LeftBehind(in.facts.store(), f.object)...)
+		m.add(wording.LeftBehind(in.facts, f.object)...)
 		adviseController(&m, ref)
 		if namespace, ok := f.object.(*corev1.Namespace); ok && DiscoveryFails(namespace) {
 			m.safeWay = append(m.safeWay, wording.FixDiscovery())
@@ -123,6 +125,6 @@ func (f finalizerFinding) describe(in *inquiry, _ verdict) (m message) {
 	return m
 }
 
-func adviseController(m *message, object Ref) {
+func adviseController(m *message, object kinds.Ref) {
 	m.advise("The safe way: look at that controller first. It removes the finalizer once its work is done:", object.Kubectl("describe"))
 }

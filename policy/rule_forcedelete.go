@@ -6,7 +6,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
+	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -15,7 +18,7 @@ import (
 type forceSituation struct {
 	// way is ReasonForced for a delete or an eviction, or else what the request does instead.
 	way  Reason
-	node NodeState
+	node machine.NodeState
 	// seenUp is a sign of life from the machine.
 	seenUp bool
 	// specZero means that it is the pod's own spec that makes the request forced, or that may.
@@ -38,9 +41,9 @@ func (s forceSituation) table() verdict {
 		return admit(s.way).because(ReasonNodeStopped)
 	case s.way != ReasonForced:
 		return denyUnlessAcknowledged(s.way)
-	case s.node != Ready && s.specZero:
+	case s.node != machine.Ready && s.specZero:
 		return denyUnlessAcknowledged(ReasonSpecZeroGrace)
-	case s.node != Ready:
+	case s.node != machine.Ready:
 		return denyUnlessAcknowledged(ReasonForced)
 	case s.shutDown:
 		return warn(ReasonInstanceFenced)
@@ -94,9 +97,9 @@ func (in *inquiry) observePodDelete(pod *corev1.Pod) finding {
 		return f
 	}
 	f.specZero = pod.DeletionTimestamp == nil && isZero(pod.Spec.TerminationGracePeriodSeconds)
-	f.overdue, f.fenceListed = Overdue(pod, in.facts.Now()), in.facts.IsFenced(pod)
+	f.overdue, f.fenceListed = Overdue(pod, in.facts.Now()), IsFenced(in.facts, pod)
 	f.shutDown = f.fenceListed && !podReady(pod)
-	if f.specZero && f.node != Ready {
+	if f.specZero && f.node != machine.Ready {
 		f.ack = in.acknowledgedBySet(pod, f.ack)
 	}
 	return f
@@ -141,7 +144,7 @@ func (in *inquiry) observePodUpdate(old, pod *corev1.Pod) finding {
 }
 
 func (f forceFinding) describe(in *inquiry, _ verdict) (m message) {
-	ref := RefTo(f.object)
+	ref := kinds.RefTo(f.object)
 	if f.way == ReasonPodUnreadable {
 		m.add(fmt.Sprintf("%s could not be read, so this eviction may be a forced delete of a running member.", ref))
 		m.advise("The safe way: try again. If this lasts, fix the guard's access to the API server.")
@@ -154,12 +157,12 @@ func (f forceFinding) describe(in *inquiry, _ verdict) (m message) {
 	case f.way == ReasonPhaseWritten:
 		m.add(fmt.Sprintf("Writing the phase %s has its controller force delete it, and start a second %s.",
 			in.request.Object.(*corev1.Pod).Status.Phase, ref.Name))
-		if f.node == Ready {
+		if f.node == machine.Ready {
 			f.adviseGraceful(in, &m)
 		}
 	case f.way == ReasonMarkRemoved:
 		m.add(fmt.Sprintf("Removing %s takes away what marks it as a pod that must never run twice.", runbook.List(f.lostMarks)))
-		if f.node == Ready {
+		if f.node == machine.Ready {
 			m.advise("The safe way: leave it on this pod. Change the manifest or the template, so that the next pod lacks it.")
 		}
 	case !f.node.Stopped():
@@ -169,18 +172,18 @@ func (f forceFinding) describe(in *inquiry, _ verdict) (m message) {
 }
 
 func (f forceFinding) describeDelete(in *inquiry, m *message) {
-	ref := RefTo(f.pod)
+	ref := kinds.RefTo(f.pod)
 	if f.specZero {
 		m.add("Its spec has terminationGracePeriodSeconds: 0, so every delete of it is forced.")
 	}
 	m.add(fmt.Sprintf("A forced delete could start a second %s on the same data.", ref.Name))
-	if f.ack.State == Valid && f.node.Silent() && len(ClaimsOf(f.pod)) > 0 && len(f.machine.Node.Status.VolumesAttached) > 0 {
+	if f.ack.State == risk.Valid && f.node.Silent() && len(disks.Mounted(&f.pod.Spec)) > 0 && len(f.machine.Node.Status.VolumesAttached) > 0 {
 		m.add("Its volume stays attached to " + f.machine.Name + " for six more minutes, and the new pod waits. The out-of-service taint detaches it at once.")
 	}
 	switch {
-	case f.node != Ready && f.fenceListed:
+	case f.node != machine.Ready && f.fenceListed:
 		m.add("It is listed in " + FenceAnnotation + ", but an instance fences itself: the fence may never have arrived.")
-	case f.node != Ready:
+	case f.node != machine.Ready:
 	case f.shutDown:
 		m.add("Admitted, since the instance is fenced and reports that it is not Ready.")
 	case f.overdue:
@@ -189,7 +192,7 @@ func (f forceFinding) describeDelete(in *inquiry, m *message) {
 		m.advise("The safe way: find what holds it, such as a process or an unmount that hangs, and fix that:", ref.Kubectl("describe"))
 	default:
 		f.adviseGraceful(in, m)
-		later := fmt.Sprintf("%s does not apply on a Ready node until the pod is %s overdue.", AckAtMostOne, runbook.Age(OverdueAfter))
+		later := fmt.Sprintf("%s does not apply on a Ready node until the pod is %s overdue.", risk.TwoWriters.Key(), runbook.Age(OverdueAfter))
 		m.overrideWith(later)
 		if f.pod.DeletionTimestamp != nil {
 			m.overrideWith(later+" To bring its deadline forward, which does not hurry the stop:", ref.Kubectl("delete", "--now", "--wait=false"))
@@ -205,8 +208,8 @@ func (f forceFinding) adviseGraceful(in *inquiry, m *message) {
 			runbook.Kubectl("", "drain", f.machine.Name, "--ignore-daemonsets", "--grace-period=-1"))
 	case f.pod.DeletionTimestamp != nil:
 		m.advise("The safe way: wait. The kubelet is already stopping it, and a shorter grace period does not hurry that. To see how far it is:",
-			RefTo(f.pod).Kubectl("describe"))
+			kinds.RefTo(f.pod).Kubectl("describe"))
 	default:
-		m.advise("The safe way is nearly as quick, because the kubelet is there to confirm the stop:", RefTo(f.pod).Kubectl("delete", "--now"))
+		m.advise("The safe way is nearly as quick, because the kubelet is there to confirm the stop:", kinds.RefTo(f.pod).Kubectl("delete", "--now"))
 	}
 }

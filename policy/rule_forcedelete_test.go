@@ -1,13 +1,17 @@
 package policy
 
-import "testing"
+import (
+	"testing"
+
+	"atmostone.io/atmostone/internal/machine"
+)
 
 func TestForceDeleteTable(t *testing.T) {
 	checkTable(t, func(s forceSituation) []row {
 		read, way := s.way != ReasonPodUnreadable, string(s.way)
-		stopped := read && (s.node == Fenced || s.node == Gone)
+		stopped := read && (s.node == machine.Fenced || s.node == machine.Gone)
 		forced := s.way == ReasonForced && !stopped
-		ready, silent := forced && s.node == Ready, forced && s.node != Ready
+		ready, silent := forced && s.node == machine.Ready, forced && s.node != machine.Ready
 		return []row{
 			{!read && s.specZero, "pod_unreadable: warn"},
 			{!read && !s.specZero, "pod_unreadable: deny"},

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/runbook"
@@ -17,7 +18,7 @@ type nodeSituation struct {
 	// way is ReasonNodeDeleted, ReasonOutOfService or ReasonTaintLifted.
 	way    Reason
 	caller Caller
-	node   NodeState
+	node   machine.NodeState
 	life   machine.Life
 	// unconfirmed means that the cloud's shutdown taint is required, and is not there.
 	unconfirmed bool
@@ -33,7 +34,7 @@ func (s nodeSituation) table() verdict {
 		return admit(s.way).because(ReasonAutomation)
 	case s.way == ReasonOutOfService && s.life == machine.NoSign && !s.unconfirmed: // The safe way, once the machine is off.
 		return warn(s.way)
-	case s.way == ReasonOutOfService, s.node != Fenced:
+	case s.way == ReasonOutOfService, s.node != machine.Fenced:
 		return denyUnlessAcknowledged(s.way)
 	case s.life == machine.SeenUp:
 		return warn(s.way).because(ReasonNodeStopped)
@@ -59,7 +60,7 @@ func observeNode(in *inquiry) finding {
 	case updates && HasTaint(next, corev1.TaintNodeOutOfService) && !HasTaint(node, corev1.TaintNodeOutOfService):
 		way = ReasonOutOfService
 	case updates && !HasTaint(next, corev1.TaintNodeOutOfService) && HasTaint(node, corev1.TaintNodeOutOfService):
-		m := in.facts.store().MachineOf(next)
+		m := in.facts.MachineOf(next)
 		return nodeFinding{nodeSituation: nodeSituation{way: ReasonTaintLifted, caller: in.caller, node: m.State}, hazard: hazard{object: node, machine: &m}}
 	default:
 		return nil
@@ -68,19 +69,19 @@ func observeNode(in *inquiry) finding {
 	if len(members) == 0 && err == nil {
 		return nil
 	}
-	m := in.probe(in.facts.store().MachineOf(node))
+	m := in.probe(in.facts.MachineOf(node))
 	if way == ReasonOutOfService && in.caller == Person {
-		m = m.With(in.facts.store().Lease(node.Name))
+		m = m.With(in.facts.Lease(node.Name))
 	}
-	unconfirmed := in.config.Power.RequireShutdownTaint && !HasTaint(node, ShutdownTaint)
+	unconfirmed := in.config.Power.RequireShutdownTaint && !HasTaint(node, machine.ShutdownTaintKey)
 	f := nodeFinding{nodeSituation{way, in.caller, m.State, m.Life, unconfirmed}, in.risking(risk.TwoWriters, node), err != nil}
 	for _, pod := range members {
-		f.affected = append(f.affected, RefTo(pod))
+		f.affected = append(f.affected, kinds.RefTo(pod))
 	}
 	f.machine, f.peopleOnly = &m, true
 	if way == ReasonOutOfService {
 		// The trail takes this for why the taint was added, so that of an acknowledgement that does not count must go.
-		if reason := risk.ReleaseReason(node, next); reason != "" || f.ack.State != Valid {
+		if reason := risk.ReleaseReason(node, next); reason != "" || f.ack.State != risk.Valid {
 			f.ack.Reason = reason
 		}
 	}
@@ -103,13 +104,13 @@ func (f nodeFinding) describe(in *inquiry, _ verdict) (m message) {
 		return m
 	}
 	switch {
-	case f.node == Ready:
+	case f.node == machine.Ready:
 		m.advise("The safe way: have its kubelet stop them first:", runbook.Kubectl("", "drain", node.Name, "--ignore-daemonsets"))
-	case f.way == ReasonOutOfService && f.node == Unreadable:
+	case f.way == ReasonOutOfService && f.node == machine.Unreadable:
 		m.advise("The safe way: try again, since the node may be healthy. If this lasts, fix the guard's access to the API server.")
 	case f.way == ReasonOutOfService && f.unconfirmed:
 		m.add(machine.ShutdownTaintSentence)
-		m.advise("The safe way: power off " + node.Label() + ", wait for the taint " + ShutdownTaint + ", and repeat the change.")
+		m.advise("The safe way: power off " + node.Label() + ", wait for the taint " + machine.ShutdownTaintKey + ", and repeat the change.")
 	case f.way == ReasonOutOfService:
 		m.advise("The safe way: power off " + node.Label() + ", give it a minute to fall silent, and repeat the change.")
 	default:
@@ -125,7 +126,7 @@ func (f nodeFinding) describe(in *inquiry, _ verdict) (m message) {
 	if why := machine.NotEvicted(in.request.Object.(*corev1.Node), nil); why != "" {
 		m.add("It frees only the pods that are already terminating, because " + why + ".")
 	}
-	if f.node == Ready {
+	if f.node == machine.Ready {
 		m.advise("If you have just powered it off, repeat this in a minute, when its Lease has run out.")
 	}
 	m.overrideWith("If you have seen that the machine is off, say so, then repeat the change:", f.ack.Commands()...)

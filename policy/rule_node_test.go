@@ -9,14 +9,14 @@ import (
 func TestNodeTable(t *testing.T) {
 	checkTable(t, func(s nodeSituation) []row {
 		deletes, taints := s.caller == Person && s.way == ReasonNodeDeleted, s.caller == Person && s.way == ReasonOutOfService
-		warns := s.caller == Person && (s.node == NotReady || s.node == Unreachable || s.node == Fenced)
+		warns := s.caller == Person && (s.node == machine.NotReady || s.node == machine.Unreachable || s.node == machine.Fenced)
 		return []row{
 			{s.way == ReasonTaintLifted && warns, "taint_lifted: warn"},
 			{s.way == ReasonTaintLifted && !warns, "nothing"},
 			{s.way != ReasonTaintLifted && s.caller == Automation, string(s.way) + ": admit as automation"},
-			{deletes && s.node != Fenced, "node_deleted: deny, acknowledged warn"},
-			{deletes && s.node == Fenced && s.life != machine.SeenUp, "node_deleted: admit as node_stopped"},
-			{deletes && s.node == Fenced && s.life == machine.SeenUp, "node_deleted: warn as node_stopped"},
+			{deletes && s.node != machine.Fenced, "node_deleted: deny, acknowledged warn"},
+			{deletes && s.node == machine.Fenced && s.life != machine.SeenUp, "node_deleted: admit as node_stopped"},
+			{deletes && s.node == machine.Fenced && s.life == machine.SeenUp, "node_deleted: warn as node_stopped"},
 			{taints && s.life == machine.NoSign && !s.unconfirmed, "out_of_service: warn"},
 			{taints && (s.life != machine.NoSign || s.unconfirmed), "out_of_service: deny, acknowledged warn"},
 		}

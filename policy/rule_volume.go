@@ -8,10 +8,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/internal/wording"
 )
 
@@ -100,7 +101,7 @@ type diskHazard struct {
 }
 
 func (in *inquiry) observeClaimDelete(claim *corev1.PersistentVolumeClaim) finding {
-	store, lasting := in.facts.store(), disks.Lasting(claim)
+	store, lasting := in.facts, disks.Lasting(claim)
 	if claim.Spec.VolumeName == "" || in.caller == Automation && !lasting {
 		return nil
 	}
@@ -141,9 +142,8 @@ func (in *inquiry) operatorAtWork(claim *corev1.PersistentVolumeClaim) bool {
 		return false
 	}
 	for _, ref := range claim.OwnerReferences {
-		// The first release's RBAC reads no data owner, and an upgrade of the image alone must refuse nothing new.
-		owner, _, err := disks.ReadOwner(in.facts.store(), in.config.DataOwners, claim.Namespace, ref)
-		if owner != nil && owner.GetDeletionTimestamp() == nil || apierrors.IsForbidden(err) {
+		owner, _, _ := disks.ReadOwner(in.facts, in.config.DataOwners, claim.Namespace, ref)
+		if owner != nil && owner.GetDeletionTimestamp() == nil {
 			return true
 		}
 	}
@@ -155,14 +155,14 @@ func (in *inquiry) operatorAtWork(claim *corev1.PersistentVolumeClaim) bool {
 
 func (f claimFinding) describe(in *inquiry, v verdict) (m message) {
 	if f.caller == Automation && !f.protected {
-		m.add(fmt.Sprintf("Deleting pvc %s lets go of the volume %s.", RefTo(f.object), f.object.(*corev1.PersistentVolumeClaim).Spec.VolumeName))
+		m.add(fmt.Sprintf("Deleting pvc %s lets go of the volume %s.", kinds.RefTo(f.object), f.object.(*corev1.PersistentVolumeClaim).Spec.VolumeName))
 		return m
 	}
 	m = f.describeDelete(in, v)
 	if namespace, err := in.facts.Namespace(f.object.GetNamespace()); namespace == nil && err == nil && f.protected {
 		m.add("Its namespace is gone, so the claim can be annotated only once that has been created again.")
 	}
-	if f.caller == Automation && !f.routine && f.ack.State != Valid {
+	if f.caller == Automation && !f.routine && f.ack.State != risk.Valid {
 		m.add("A controller tries again and again, and gets through if the guard fails open.")
 	}
 	return m
@@ -170,7 +170,7 @@ func (f claimFinding) describe(in *inquiry, v verdict) (m message) {
 
 // describeDelete takes the delete of a claim, or of the volume that is bound to it.
 func (h diskHazard) describeDelete(in *inquiry, v verdict) (m message) {
-	ref, disk := RefTo(h.object), wording.Disk(h.volume)
+	ref, disk := kinds.RefTo(h.object), wording.Disk(h.volume)
 	deleting := fmt.Sprintf("Deleting %s %s", ref.Resource(), ref)
 	switch v.hazard {
 	case ReasonDiskRetained:
@@ -186,7 +186,7 @@ func (h diskHazard) describeDelete(in *inquiry, v verdict) (m message) {
 	}
 	retain := "The safe way: keep the disk, then repeat the delete:"
 	if h.holder.Pod != nil && v.plain == Deny {
-		if zone, ok := wording.ZoneConflict(in.facts.store(), h.holder.Pod, h.volume); ok {
+		if zone, ok := wording.ZoneConflict(in.facts, h.holder.Pod, h.volume); ok {
 			m.add(zone.Facts...)
 			m.safeWay, retain = zone.Steps, "To start the pod afresh elsewhere and keep the old disk, then repeat the delete:"
 		}

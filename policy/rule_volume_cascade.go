@@ -9,13 +9,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/risk"
 )
 
 // This part of the rule volume judges the requests after which a controller deletes claims.
@@ -26,14 +26,10 @@ type cascadeSituation struct {
 	caller Caller
 	// protected and members say which claims are among those at risk.
 	protected, members bool
-	// forbidden means that the guard may not list volumes, as with the first release's RBAC.
-	forbidden bool
 }
 
 func (s cascadeSituation) table() verdict {
 	switch {
-	case s.protected && s.way != ReasonScaledDown && s.forbidden: // An upgrade of the image alone refuses nothing new.
-		return warn(s.way)
 	case s.protected && s.way != ReasonScaledDown:
 		return denyUnlessAcknowledged(s.way)
 	case s.caller == Person && (s.protected || s.members):
@@ -63,7 +59,7 @@ func (in *inquiry) observeOwner(object metav1.Object) finding {
 	if in.request.Operation == admissionv1.Update {
 		return in.observeScale()
 	}
-	ref := RefTo(object)
+	ref := kinds.RefTo(object)
 	entry, listed := disks.DataOwner(in.config.DataOwners, ref.APIVersion, ref.Kind)
 	_, isSet := object.(*appsv1.StatefulSet)
 	crd, isCRD := object.(*kinds.CustomResourceDefinition)
@@ -103,7 +99,7 @@ func (in *inquiry) observeCRDDelete(crd *kinds.CustomResourceDefinition) finding
 	var objects []metav1.Object
 	if entry.Claims != "" {
 		// If these cannot be read, each claim's own delete is still judged.
-		objects, _ = facts.List[metav1.Object](in.facts.store(), Question{Topic: kinds.DataOwner.All, Resource: entry.GroupResource().WithVersion(crd.ServedVersion())})
+		objects, _ = facts.List[metav1.Object](in.facts, facts.Question{Topic: kinds.DataOwner.All, Resource: entry.GroupResource().WithVersion(crd.ServedVersion())})
 	}
 	goes := disks.Selected(entry, objects...)
 	return in.observeCascade(ReasonCRDDeleted, crd, func(c *corev1.PersistentVolumeClaim) bool { return owned(c) || goes(c) }, err)
@@ -148,7 +144,7 @@ func (in *inquiry) observeScale() finding {
 // scaledSet finds the set behind a scale, which has its UID and not its kind.
 func (in *inquiry) scaledSet(scale *autoscalingv1.Scale) (*appsv1.StatefulSet, error) {
 	for _, kind := range []*kinds.Kind{kinds.Set, kinds.KruiseSet} {
-		if set, err := facts.Get[*appsv1.StatefulSet](in.facts.store(), kind, scale.Namespace, scale.Name); err != nil || set != nil && set.UID == scale.UID {
+		if set, err := facts.Get[*appsv1.StatefulSet](in.facts, kind, scale.Namespace, scale.Name); err != nil || set != nil && set.UID == scale.UID {
 			return set, err
 		}
 	}
@@ -158,8 +154,8 @@ func (in *inquiry) scaledSet(scale *autoscalingv1.Scale) (*appsv1.StatefulSet, e
 // observeCascade sorts the claims that would go with the object. An error means that goes may miss some.
 func (in *inquiry) observeCascade(way Reason, object metav1.Object, goes func(*corev1.PersistentVolumeClaim) bool, missed error) finding {
 	f := cascadeFinding{cascadeSituation: cascadeSituation{way: way, caller: in.caller}, hazard: hazard{object: object}}
-	store, home := in.facts.store(), homeNamespace(object)
-	namespace, all := in.namespace(home), Question{Topic: kinds.Claim.All, Namespace: home}
+	store, home := in.facts, homeNamespace(object)
+	namespace, all := in.namespace(home), facts.Question{Topic: kinds.Claim.All, Namespace: home}
 	if store.Provisional() {
 		return nil // The namespace says which claims to list.
 	}
@@ -174,7 +170,7 @@ func (in *inquiry) observeCascade(way Reason, object metav1.Object, goes func(*c
 		return !goes(claim) || in.config.Exempt(claim.Namespace) || in.caller == Automation && !protected(claim)
 	})
 	claims, volumesErr := disks.AtRisk(store, claims)
-	f.forbidden, f.unsure = len(claims) > disks.MaxGets && apierrors.IsForbidden(volumesErr), cmp.Or(err, missed, volumesErr) != nil
+	f.unsure = cmp.Or(err, missed, volumesErr) != nil
 
 	if f.claims = slices.DeleteFunc(slices.Clone(claims), func(c *corev1.PersistentVolumeClaim) bool { return !protected(c) }); len(f.claims) > 0 {
 		f.protected = true
@@ -187,7 +183,7 @@ func (in *inquiry) observeCascade(way Reason, object metav1.Object, goes func(*c
 		f.findMembers(in, claims)
 	}
 	for _, claim := range f.claims {
-		f.affected = append(f.affected, RefTo(claim))
+		f.affected = append(f.affected, kinds.RefTo(claim))
 	}
 	return f
 }
@@ -200,7 +196,7 @@ func (f *cascadeFinding) acknowledge(in *inquiry) {
 		if len(f.unacknowledged) == 0 {
 			f.ack = ack
 		}
-		if ack.State != Valid {
+		if ack.State != risk.Valid {
 			f.unacknowledged = append(f.unacknowledged, claim)
 			if f.home == "" || mode(claim.Namespace) < mode(f.home) {
 				f.home = claim.Namespace

@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
 func (f cascadeFinding) describe(in *inquiry, _ verdict) (m message) {
-	ref := RefTo(f.object)
+	ref := kinds.RefTo(f.object)
 	request := fmt.Sprintf("Deleting %s %s", ref.Resource(), ref)
 	if f.way == ReasonScaledToNone || f.way == ReasonScaledDown {
 		request = fmt.Sprintf("With whenScaled: Delete, scaling %s %s", ref.Resource(), ref)
@@ -61,7 +62,7 @@ func (f cascadeFinding) acknowledgeCommands(in *inquiry) (commands []string) {
 			commands = append(commands, in.stored(risk.DataLoss, namespace).Commands()...)
 			continue
 		}
-		var acks []Acknowledgement
+		var acks []risk.Acknowledgement
 		for _, claim := range claims[:min(len(claims), wording.MaxNamed)] {
 			acks = append(acks, in.stored(risk.DataLoss, claim))
 		}

@@ -11,6 +11,7 @@ import (
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/internal/wording"
 )
@@ -126,9 +127,9 @@ func (in *inquiry) observeDetach(attachment *storagev1.VolumeAttachment) finding
 	f := editFinding{diskHazard: diskHazard{hazard: in.risking(risk.TwoWriters, attachment), volume: volume}}
 	f.way, f.peopleOnly, f.machine, f.home = ReasonDetached, true, &node, volume.Spec.ClaimRef.Namespace
 	claim, bound := volume.Spec.ClaimRef.Name, in.observeClaimOf(&f)
-	pods, err := facts.List[*corev1.Pod](in.facts.store(), Question{Topic: TopicPodsOnNode, Name: node.Name})
+	pods, err := facts.List[*corev1.Pod](in.facts, facts.Question{Topic: kinds.Pod.OnNode, Name: node.Name})
 	if !bound || err == nil && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
-		return pod.Namespace == f.home && MayBeRunning(pod) && slices.Contains(ClaimsOf(pod), claim)
+		return pod.Namespace == f.home && MayBeRunning(pod) && slices.Contains(disks.Mounted(&pod.Spec), claim)
 	}) {
 		return nil
 	}
@@ -142,7 +143,7 @@ func (f editFinding) describe(in *inquiry, v verdict) (m message) {
 	case f.way == ReasonDetached:
 		m.add(fmt.Sprintf("A pod that uses the disk %s may still be running on %s, which %s.", disk, f.machine.Name, f.machine.Describe(in.facts.Now())),
 			"Without its attachment, the disk can be pulled from under that pod, or given to a second writer.")
-		if f.machine.State == Ready {
+		if f.machine.State == machine.Ready {
 			m.advise("The safe way: stop the pod that uses the claim. Kubernetes then detaches the disk by itself:", claim.Kubectl("describe"))
 		} else {
 			m.safeWay = append(m.safeWay, f.machine.FenceStep())
@@ -153,7 +154,7 @@ func (f editFinding) describe(in *inquiry, v verdict) (m message) {
 		} else {
 			m.add(fmt.Sprintf("Changing the reclaim policy of a Released volume destroys the disk %s at once. It held the claim %s.", disk, claim))
 		}
-		m.advise("The safe way: leave it retained until you know that its data is not needed:", RefTo(f.volume).Kubectl("describe"))
+		m.advise("The safe way: leave it retained until you know that its data is not needed:", kinds.RefTo(f.volume).Kubectl("describe"))
 	case f.way == ReasonClaimRefChanged:
 		m.add(fmt.Sprintf("The disk %s is bound to pvc %s. Changing its claimRef can give it a second writer, or delete it under the first.", disk, claim))
 		m.advise("The safe way: stop its pod, retain the volume, and delete the claim. Once the volume is Released, its claimRef may be changed:",

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -36,7 +37,7 @@ type labelFinding struct {
 
 func (in *inquiry) observeLabels() finding {
 	f := labelFinding{hazard: hazard{object: in.request.subject()}}
-	ref, after := RefTo(f.object), in.request.Object.GetLabels()
+	ref, after := kinds.RefTo(f.object), in.request.Object.GetLabels()
 	var before map[string]string
 	if in.request.Old != nil {
 		before = in.request.Old.GetLabels()

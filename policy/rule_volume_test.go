@@ -42,8 +42,8 @@ func TestCascadeTable(t *testing.T) {
 	checkTable(t, func(s cascadeSituation) []row {
 		strict, warned := s.protected && s.way != ReasonScaledDown, s.caller == Person && (s.protected || s.members)
 		return []row{
-			{strict && !s.forbidden, string(s.way) + ": deny, acknowledged warn"},
-			{strict && s.forbidden || !strict && warned, string(s.way) + ": warn"},
+			{strict, string(s.way) + ": deny, acknowledged warn"},
+			{!strict && warned, string(s.way) + ": warn"},
 			{!strict && !warned, "nothing"},
 		}
 	}, []Reason{ReasonNamespaceDeleted, ReasonOwnerDeleted, ReasonCRDDeleted, ReasonScaledToNone, ReasonScaledDown})

@@ -6,6 +6,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -77,18 +78,18 @@ func zeroGrace(set *appsv1.StatefulSet) bool {
 }
 
 func ackInTemplate(set *appsv1.StatefulSet) bool {
-	return set != nil && set.Spec.Template.Annotations[AckAtMostOne] == AckValue
+	return set != nil && set.Spec.Template.Annotations[risk.TwoWriters.Key()] == risk.Accepted
 }
 
 func (f zeroGraceFinding) describe(in *inquiry, _ verdict) (m message) {
 	const why = "If a node goes silent, Kubernetes would then start a second pod on the same data, with no person involved."
 	// An object that does not exist yet cannot be annotated.
 	annotateManifest := func(whose string) {
-		m.overrideWith(fmt.Sprintf("To accept the risk instead, add %s: %q to %s metadata.annotations.", AckAtMostOne, AckValue, whose))
+		m.overrideWith(fmt.Sprintf("To accept the risk instead, add %s: %q to %s metadata.annotations.", risk.TwoWriters.Key(), risk.Accepted, whose))
 	}
-	switch ref := RefTo(f.object); f.way {
+	switch ref := kinds.RefTo(f.object); f.way {
 	case ReasonAckInTemplate:
-		m.add(fmt.Sprintf("StatefulSet %s puts %s in its pod template, which would disarm the guard for every future pod.", ref, AckAtMostOne))
+		m.add(fmt.Sprintf("StatefulSet %s puts %s in its pod template, which would disarm the guard for every future pod.", ref, risk.TwoWriters.Key()))
 		m.advise("The safe way: take it out of spec.template.metadata.annotations.")
 		m.advise("It belongs on one pod, at the moment you force it, or in the set's own metadata, to allow a grace period of 0.")
 	case ReasonZeroGracePod:

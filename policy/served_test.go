@@ -24,7 +24,7 @@ func (w world) served(t *testing.T, config policy.Config, request policy.Request
 	if subject == nil {
 		subject = request.Old
 	}
-	kind, ref := kinds.Of(subject), policy.RefTo(subject)
+	kind, ref := kinds.Of(subject), kinds.RefTo(subject)
 	if kind == nil {
 		t.Fatalf("%T is not in the table of kinds", subject)
 	}

@@ -58,12 +58,12 @@ func TestAReasonCanBeRequired(t *testing.T) {
 		holding := func(objects ...metav1.Object) world {
 			return world{objects: append(objects, volume()), slimLists: true}
 		}
-		disk := annotated(justAcked(claim()), policy.AckReason, reason)
-		shared := annotated(ackedWith(protected(), policy.AckDataLoss, "kubectl", 0), policy.AckReason, reason)
+		disk := annotated(justAcked(claim()), risk.ReasonKey, reason)
+		shared := annotated(ackedWith(protected(), risk.DataLoss.Key(), "kubectl", 0), risk.ReasonKey, reason)
 		for _, e := range []example{
-			{name: "pod", world: with(silentNode()), request: force(annotated(justAcked(pod()), policy.AckReason, reason))},
-			{name: "the pod's Node", world: with(annotated(justAcked(silentNode()), policy.AckReason, reason)), request: force(pod())},
-			{name: "in the request", world: with(), request: create(annotated(justAcked(set(templateZero)), policy.AckReason, reason))},
+			{name: "pod", world: with(silentNode()), request: force(annotated(justAcked(pod()), risk.ReasonKey, reason))},
+			{name: "the pod's Node", world: with(annotated(justAcked(silentNode()), risk.ReasonKey, reason)), request: force(pod())},
+			{name: "in the request", world: with(), request: create(annotated(justAcked(set(templateZero)), risk.ReasonKey, reason))},
 			{name: "claim", world: holding(protected()), request: remove(disk)},
 			{name: "listed claim", world: holding(disk), request: remove(protected())},
 			{name: "the claim's namespace", world: holding(shared), request: remove(claim())},
@@ -84,7 +84,7 @@ func TestATaintCarriesOnlyItsOwnReason(t *testing.T) {
 		return annotated(annotated(n, risk.ReleasedKey, at), risk.ReleaseReasonKey, "off at the BMC")
 	}
 	acknowledged := func(n *corev1.Node, age time.Duration) *corev1.Node {
-		return annotated(acked(n, "kubectl", age), policy.AckReason, "false alarm")
+		return annotated(acked(n, "kubectl", age), risk.ReasonKey, "false alarm")
 	}
 	for name, tc := range map[string]struct {
 		old, next *corev1.Node

@@ -34,7 +34,7 @@ func (v verdict) String() string {
 var domains = []any{
 	[]bool{false, true},
 	[]Caller{Person, Automation},
-	[]NodeState{Unreadable, Ready, NotReady, Unreachable, Fenced, Gone},
+	[]machine.NodeState{machine.Unreadable, machine.Ready, machine.NotReady, machine.Unreachable, machine.Fenced, machine.Gone},
 	[]machine.Life{machine.NoSign, machine.MaybeUp, machine.SeenUp},
 	[]Tie{TieUnknown, TieMember, TieScaledAway, TieNone},
 }

@@ -15,6 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -53,20 +56,20 @@ func examples() map[policy.Rule][]example {
 			{"unreachable, inherited", silent, force(acked(pod(), "kube-controller-manager", 0)), policy.Deny},
 			{"unreachable, expired on the Node", with(acked(silentNode(), "kubectl", 900*time.Hour)), force(pod()), policy.Deny},
 			{"tainted, and still reads Ready", with(readyNode(tainted), lease(45*time.Second)), force(pod()), policy.Deny},
-			{"the witness gets an answer", silent.hearing(policy.Answered), force(pod()), policy.Deny},
-			{"the witness gets an answer, acknowledged", silent.hearing(policy.Answered), force(justAcked(pod())), policy.Warn},
-			{"the witness gets none", silent.hearing(policy.Silence), force(pod()), policy.Deny},
+			{"the witness gets an answer", silent.hearing(machine.Up), force(pod()), policy.Deny},
+			{"the witness gets an answer, acknowledged", silent.hearing(machine.Up), force(justAcked(pod())), policy.Warn},
+			{"the witness gets none", silent.hearing(machine.Silent), force(pod()), policy.Deny},
 			{"fenced", with(silentNode(tainted)), force(pod()), policy.Admit},
-			{"fenced, but the witness gets an answer", with(silentNode(tainted)).hearing(policy.Answered), force(pod()), policy.Warn},
-			{"unreadable", silent.failing(policy.TopicNode), force(pod()), policy.Deny},
+			{"fenced, but the witness gets an answer", with(silentNode(tainted)).hearing(machine.Up), force(pod()), policy.Warn},
+			{"unreadable", silent.failing(kinds.Node.One), force(pod()), policy.Deny},
 			{"ready", ready, force(justAcked(pod())), policy.Deny},
 			{"ready, just short of overdue", ready, force(justAcked(pod(terminating(30, 30*time.Second)))), policy.Deny},
 			{"ready, overdue", ready, force(pod(terminating(30, 31*time.Second))), policy.Deny},
 			{"spec 0, ready", ready, remove(pod(specZero)), policy.Warn},
 			{"spec 0, by a controller", silent, by(controller, remove(pod(specZero))), policy.Deny},
 			{"the namespace is gone", world{objects: []metav1.Object{silentNode()}}, force(pod()), policy.Deny},
-			{"eviction of a pod that cannot be read", silent.failing(policy.TopicPod), evict(nil), policy.Warn},
-			{"the same, with grace 0", silent.failing(policy.TopicPod), evict(zero), policy.Deny},
+			{"eviction of a pod that cannot be read", silent.failing(kinds.Pod.One), evict(nil), policy.Warn},
+			{"the same, with grace 0", silent.failing(kinds.Pod.One), evict(zero), policy.Deny},
 			{"eviction, ready", ready, evict(zero), policy.Deny},
 			{"acknowledged, with a volume attached", with(silentNode(func(n *corev1.Node) {
 				n.Status.VolumesAttached = []corev1.AttachedVolume{{Name: "vol-0abc"}}
@@ -96,21 +99,21 @@ func examples() map[policy.Rule][]example {
 			{"pod created by a person", ready, create(pod(specZero)), policy.Deny},
 			{"pod created by automation", ready, by(controller, create(pod(specZero))), policy.Warn},
 			{"template", ready, create(set(func(s *appsv1.StatefulSet) {
-				s.Spec.Template.Annotations = map[string]string{policy.AckAtMostOne: "true"}
+				s.Spec.Template.Annotations = map[string]string{risk.TwoWriters.Key(): "true"}
 			})), policy.Deny},
 		},
 		policy.RuleNode: {
-			{"deleted", silent.hearing(policy.Answered), remove(silentNode()), policy.Deny},
-			{"deleted, members unreadable", ready.failing(policy.TopicPodsOnNode), remove(readyNode()), policy.Deny},
+			{"deleted", silent.hearing(machine.Up), remove(silentNode()), policy.Deny},
+			{"deleted, members unreadable", ready.failing(kinds.Pod.OnNode), remove(readyNode()), policy.Deny},
 			{"tainted while ready", ready, update(readyNode(), readyNode(tainted)), policy.Deny},
 			{"tainted with a fresh Lease", ready, update(silentNode(), silentNode(tainted)), policy.Deny},
-			{"tainted while the witness gets an answer", silent.hearing(policy.Answered), update(silentNode(), silentNode(tainted)), policy.Deny},
-			{"the same, acknowledged", silent.hearing(policy.Answered), update(justAcked(silentNode()), justAcked(silentNode(tainted))), policy.Warn},
+			{"tainted while the witness gets an answer", silent.hearing(machine.Up), update(silentNode(), silentNode(tainted)), policy.Deny},
+			{"the same, acknowledged", silent.hearing(machine.Up), update(justAcked(silentNode()), justAcked(silentNode(tainted))), policy.Warn},
 			{"tainted with NoSchedule", silent, update(silentNode(), silentNode(tainted, func(n *corev1.Node) {
 				n.Spec.Taints[0].Effect = corev1.TaintEffectNoSchedule
 			})), policy.Warn},
 			{"taint lifted in silence", silent, update(silentNode(tainted), silentNode()), policy.Warn},
-			{"tainted in silence", silent.hearing(policy.Silence), update(silentNode(), silentNode(tainted)), policy.Warn},
+			{"tainted in silence", silent.hearing(machine.Silent), update(silentNode(), silentNode(tainted)), policy.Warn},
 		},
 		policy.RuleVolume: append([]example{
 			{"claim", with(pod(), volume()), remove(claim()), policy.Deny},
@@ -118,12 +121,12 @@ func examples() map[policy.Rule][]example {
 			{"claim of a member whose local disk is gone", with(pod(pending), volume(func(v *corev1.PersistentVolume) {
 				v.Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0].Key = corev1.LabelHostname
 			})), remove(claim()), policy.Deny},
-			{"nodes unreadable", zones.failing(policy.TopicNodeLabels), remove(claim()), policy.Deny},
+			{"nodes unreadable", zones.failing(kinds.Node.All), remove(claim()), policy.Deny},
 			{"retained", with(pod(), volume(retained)), remove(claim()), policy.Warn},
 			{"scaled away", with(volume(), set(func(s *appsv1.StatefulSet) { s.Spec.Replicas = ptr.To[int32](2) })),
 				remove(claim(func(c *corev1.PersistentVolumeClaim) { c.Name = "data-pg-2" })), policy.Warn},
-			{"volume, claim unreadable", zones.failing(policy.TopicClaim), remove(volume()), policy.Deny},
-			{"namespace, members unreadable", zones.failing(policy.TopicPodsWithClaims), remove(namespace()), policy.Warn},
+			{"volume, claim unreadable", zones.failing(kinds.Claim.One), remove(volume()), policy.Deny},
+			{"namespace, members unreadable", zones.failing(kinds.Pod.All), remove(namespace()), policy.Warn},
 			{"namespace", zones, remove(namespace()), policy.Warn},
 		}, diskExamples()...),
 		policy.RuleFence: {

@@ -11,6 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 )
@@ -20,21 +24,21 @@ func TestNodeState(t *testing.T) {
 	neverRenewed.Spec.RenewTime = nil
 	for name, tc := range map[string]struct {
 		world world
-		want  policy.NodeState
+		want  machine.NodeState
 	}{
-		"the Lease is at its last moment":    {with(readyNode(), lease(40*time.Second)), policy.Ready},
-		"the Lease has just run out":         {with(readyNode(), lease(41*time.Second)), policy.Unreachable},
-		"the kubelet's clock is ahead":       {with(readyNode(), lease(-time.Hour)), policy.Ready},
-		"the Lease was never renewed":        {with(readyNode(), neverRenewed), policy.Unreachable},
-		"the Lease cannot be read":           {with(readyNode()).failing(policy.TopicLease), policy.Unreadable},
-		"tainted while it still reads Ready": {with(readyNode(tainted), lease(time.Hour)), policy.Unreachable},
-		"tainted and NotReady":               {with(node(corev1.ConditionFalse, tainted)), policy.Fenced},
-		"absent":                             {with(), policy.Gone},
-		"absent, for all anyone can tell":    {with().failing(policy.TopicNode), policy.Unreadable},
+		"the Lease is at its last moment":    {with(readyNode(), lease(40*time.Second)), machine.Ready},
+		"the Lease has just run out":         {with(readyNode(), lease(41*time.Second)), machine.Unreachable},
+		"the kubelet's clock is ahead":       {with(readyNode(), lease(-time.Hour)), machine.Ready},
+		"the Lease was never renewed":        {with(readyNode(), neverRenewed), machine.Unreachable},
+		"the Lease cannot be read":           {with(readyNode()).failing(kinds.Lease.One), machine.Unreadable},
+		"tainted while it still reads Ready": {with(readyNode(tainted), lease(time.Hour)), machine.Unreachable},
+		"tainted and NotReady":               {with(node(corev1.ConditionFalse, tainted)), machine.Fenced},
+		"absent":                             {with(), machine.Gone},
+		"absent, for all anyone can tell":    {with().failing(kinds.Node.One), machine.Unreadable},
 	} {
-		var got policy.NodeEvidence
-		facts := policy.NewFacts(now)
-		evidence.Settle(context.Background(), tc.world, facts, func() { got = facts.Node("n7") })
+		var got machine.Machine
+		known := facts.New(now)
+		evidence.Settle(context.Background(), tc.world, known, func() { got = known.Machine("n7") })
 		if got.State != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got.State, tc.want)
 		}
@@ -44,21 +48,21 @@ func TestNodeState(t *testing.T) {
 func TestAcknowledgementAge(t *testing.T) {
 	stamped := func(at string) *corev1.Pod {
 		return pod(func(p *corev1.Pod) {
-			p.Annotations = map[string]string{policy.AckAtMostOne: "true", policy.AckTime: at}
+			p.Annotations = map[string]string{risk.TwoWriters.Key(): "true", risk.TimeKey: at}
 		})
 	}
 	for name, tc := range map[string]struct {
 		object metav1.Object
-		want   policy.AckState
+		want   risk.AckState
 	}{
-		"an hour old":                        {acked(pod(), "kubectl-annotate", time.Hour), policy.Valid},
-		"a second older":                     {acked(pod(), "kubectl-annotate", time.Hour+time.Second), policy.Expired},
-		"a year old on a set":                {acked(set(), "helm", 365*24*time.Hour), policy.Valid},
-		"inherited, then applied by hand":    {justAcked(acked(pod(), "kube-controller-manager", 2*time.Hour)), policy.Valid},
-		"expired, with a busy controller":    {acked(acked(pod(), "kubectl", 2*time.Hour), "kube-controller-manager", 0), policy.Expired},
-		"inherited from a claim template":    {acked(claim(), "kube-controller-manager", 0), policy.Inherited},
-		"no managedFields and an old stamp":  {stamped("2030-01-01T00:00:00Z"), policy.Expired},
-		"no managedFields and a fresh stamp": {stamped("2030-01-02T02:30:00Z"), policy.Valid},
+		"an hour old":                        {acked(pod(), "kubectl-annotate", time.Hour), risk.Valid},
+		"a second older":                     {acked(pod(), "kubectl-annotate", time.Hour+time.Second), risk.Expired},
+		"a year old on a set":                {acked(set(), "helm", 365*24*time.Hour), risk.Valid},
+		"inherited, then applied by hand":    {justAcked(acked(pod(), "kube-controller-manager", 2*time.Hour)), risk.Valid},
+		"expired, with a busy controller":    {acked(acked(pod(), "kubectl", 2*time.Hour), "kube-controller-manager", 0), risk.Expired},
+		"inherited from a claim template":    {acked(claim(), "kube-controller-manager", 0), risk.Inherited},
+		"no managedFields and an old stamp":  {stamped("2030-01-01T00:00:00Z"), risk.Expired},
+		"no managedFields and a fresh stamp": {stamped("2030-01-02T02:30:00Z"), risk.Valid},
 	} {
 		if got := policy.DefaultConfig().Acknowledgement(tc.object, now); got.State != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got.State, tc.want)
@@ -121,7 +125,7 @@ func TestASecondRulesFactsAreKept(t *testing.T) {
 }
 
 func TestATaintKeepsItsMembersBesideAnotherRule(t *testing.T) {
-	acknowledged := func(n *corev1.Node) { ackedWith(n, policy.AckAtMostOne, "kubectl-annotate", 0) }
+	acknowledged := func(n *corev1.Node) { ackedWith(n, risk.TwoWriters.Key(), "kubectl-annotate", 0) }
 	before := silentNode(acknowledged, func(n *corev1.Node) { n.Finalizers = []string{"example.com/cleanup"} })
 	d := with(pod()).decide(policy.DefaultConfig(), update(before, silentNode(acknowledged, tainted)))
 	if d.Hazard != policy.ReasonOutOfService || len(d.Affected) != 1 || len(d.RemovedFinalizers) != 1 {
@@ -130,7 +134,7 @@ func TestATaintKeepsItsMembersBesideAnotherRule(t *testing.T) {
 }
 
 func TestNobodyIsToldToPowerOffANodeOnAFailedRead(t *testing.T) {
-	d := with(pod()).failing(policy.TopicLease).decide(policy.DefaultConfig(), update(node(corev1.ConditionTrue), node(corev1.ConditionTrue, tainted)))
+	d := with(pod()).failing(kinds.Lease.One).decide(policy.DefaultConfig(), update(node(corev1.ConditionTrue), node(corev1.ConditionTrue, tainted)))
 	if step := d.Runbook.Steps[0].Text; d.Outcome != policy.Deny || !strings.HasPrefix(step, "The safe way: try again") {
 		t.Errorf("got %s, and %q", d.Outcome, step)
 	}
@@ -167,21 +171,12 @@ func TestWhichClaimsASetNames(t *testing.T) {
 		{deleting, "data-pg-0", policy.TieNone},
 	} {
 		var got policy.ClaimHolder
-		facts := policy.NewFacts(now)
-		evidence.Settle(context.Background(), with(tc.set), facts, func() {
-			got = policy.DefaultConfig().HolderOf(facts, claim(func(c *corev1.PersistentVolumeClaim) { c.Name = tc.claim }))
+		known := facts.New(now)
+		evidence.Settle(context.Background(), with(tc.set), known, func() {
+			got = policy.DefaultConfig().HolderOf(known, claim(func(c *corev1.PersistentVolumeClaim) { c.Name = tc.claim }))
 		})
 		if got.Tie != tc.want {
 			t.Errorf("%s: got %v, want %v", tc.claim, got.Tie, tc.want)
-		}
-	}
-}
-
-func TestWitnessIsFoundInAMessage(t *testing.T) {
-	for _, want := range []policy.Witness{policy.NotAsked, policy.Silence, policy.Answered} {
-		d := with(silentNode()).hearing(want).decide(policy.DefaultConfig(), force(pod()))
-		if got := policy.WitnessIn(d.Runbook.String()); got != want {
-			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

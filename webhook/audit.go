@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"atmostone.io/atmostone/internal/review"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -46,7 +47,7 @@ func logLine(rev review.Review, d *policy.Decision) []slog.Attr {
 		slog.String("summary", d.Runbook.Facts[0]),
 	)
 	if d.Node != nil {
-		line = append(line, slog.Any("node", d.Node), slog.String("witness", d.Witness.String()))
+		line = append(line, slog.Any("node", d.Node), slog.String("witness", string(d.Witness)))
 	}
 	if d.Acknowledgement.Key != "" {
 		line = append(line, slog.Any("acknowledgement", d.Acknowledgement), slog.Bool("setsAcknowledgement", d.SetsAcknowledgement))
@@ -69,9 +70,9 @@ func auditAnnotations(d *policy.Decision) map[string]string {
 		"rule": string(d.Rule), "outcome": d.Outcome.String(), "reason": string(d.Reason), "mode": d.Mode.String(),
 	}
 	if d.Node != nil {
-		annotations["node"], annotations["node-state"], annotations["witness"] = d.Node.Name, d.Node.State.String(), d.Witness.String()
+		annotations["node"], annotations["node-state"], annotations["witness"] = d.Node.Name, d.Node.State.String(), string(d.Witness)
 	}
-	if ack := d.Acknowledgement; ack.State != policy.Absent {
+	if ack := d.Acknowledgement; ack.State != risk.Absent {
 		annotations["acknowledgement"] = ack.State.String()
 		if ack.Reason != "" {
 			annotations["acknowledgement-reason"] = ack.Reason

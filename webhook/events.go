@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -51,7 +52,7 @@ func sendEvent(events record.EventRecorder, user string, d *policy.Decision) {
 	case d.Rule == policy.RuleAcknowledgement:
 		reason = "Acknowledged"
 	}
-	if d.Acknowledgement.State == policy.Valid && d.Acknowledgement.Reason != "" {
+	if d.Acknowledgement.State == risk.Valid && d.Acknowledgement.Reason != "" {
 		message += " Reason given: " + d.Acknowledgement.Reason
 	}
 	object := &corev1.ObjectReference{

@@ -114,12 +114,12 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) *fault {
 
 // dialReady lets the plugin find out whether the witness works before a node fails. No rule dials a Ready one.
 func (h *Handler) dialReady(ctx context.Context, d *policy.Decision) {
-	if !h.config.Witness || d.Node == nil || d.Node.State != policy.Ready {
+	if !h.config.Witness || d.Node == nil || d.Node.State != machine.Ready {
 		return
 	}
 	var seen machine.Observation
-	known := policy.NewFacts(time.Now())
-	evidence.Settle(ctx, h.source, known, func() { seen = (*facts.Store)(known).Dial(d.Node.Node) })
+	known := facts.New(time.Now())
+	evidence.Settle(ctx, h.source, known, func() { seen = known.Dial(d.Node.Node) })
 	if seen.Reading != machine.None {
 		d.Observations = append(d.Observations, seen)
 	}

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 
+	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
@@ -29,9 +30,9 @@ const forceDelete = `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview
 	"operation":"DELETE","userInfo":{"username":"alice"},"options":{"gracePeriodSeconds":0},"object":null,
 	"oldObject":{"metadata":{"name":"pg-0","namespace":"db","uid":"p1","labels":{"atmostone.io/guard":"true"}},"spec":{"nodeName":"n7"}}}}`
 
-type sourceFunc func(context.Context, policy.Question) policy.Answer
+type sourceFunc func(context.Context, facts.Question) facts.Answer
 
-func (f sourceFunc) Read(ctx context.Context, q policy.Question) policy.Answer { return f(ctx, q) }
+func (f sourceFunc) Read(ctx context.Context, q facts.Question) facts.Answer { return f(ctx, q) }
 
 var silentNode = evidence.NewObjects(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}})
 
@@ -86,8 +87,8 @@ func TestAFaultIsAnHTTPErrorAndIsCounted(t *testing.T) {
 		"too large, unstated": {chunked, 413, causeTooLarge},
 		"a panic":             {post(strings.Replace(forceDelete, `"namespace":"db",`, "", 1)), 500, causeInternal},
 	} {
-		h := newTestHandler(sourceFunc(func(context.Context, policy.Question) policy.Answer {
-			return policy.Found(&corev1.Secret{})
+		h := newTestHandler(sourceFunc(func(context.Context, facts.Question) facts.Answer {
+			return facts.Found(&corev1.Secret{})
 		}))
 		if got := serve(h, tc.request); got.Code != tc.status || strings.Contains(got.Body.String(), "allowed") {
 			t.Errorf("%s: got %d %s", name, got.Code, got.Body)
@@ -106,11 +107,11 @@ func TestAFaultIsAnHTTPErrorAndIsCounted(t *testing.T) {
 func TestShutdownDoesNotCancelTheReads(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	h := newTestHandler(sourceFunc(func(ctx context.Context, _ policy.Question) policy.Answer {
+	h := newTestHandler(sourceFunc(func(ctx context.Context, _ facts.Question) facts.Answer {
 		if ctx.Err() != nil {
-			return policy.Failed(ctx.Err())
+			return facts.Failed(ctx.Err())
 		}
-		return policy.Found()
+		return facts.Found()
 	}))
 	if response := ask(t, h, post(forceDelete).WithContext(ctx)); !response.Allowed {
 		t.Errorf("the node is Gone, got %s", response.Result.Message)
@@ -118,7 +119,7 @@ func TestShutdownDoesNotCancelTheReads(t *testing.T) {
 }
 
 func TestAForcedEvictionThatCannotBeJudgedIsToldToRetry(t *testing.T) {
-	h := newTestHandler(sourceFunc(func(context.Context, policy.Question) policy.Answer { return policy.Failed(errors.New("down")) }))
+	h := newTestHandler(sourceFunc(func(context.Context, facts.Question) facts.Answer { return facts.Failed(errors.New("down")) }))
 	response := ask(t, h, post(`{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"r1","operation":"CREATE",
 		"kind":{"group":"policy","kind":"Eviction"},"subResource":"eviction","namespace":"db","name":"pg-0",
 		"object":{"deleteOptions":{"gracePeriodSeconds":0}}}}`))
@@ -175,7 +176,7 @@ func TestAPanicInAReadIsCountedAndLoosensNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, source := range map[string]evidence.Source{
-		"any source":    sourceFunc(func(context.Context, policy.Question) policy.Answer { panic("a bug") }),
+		"any source":    sourceFunc(func(context.Context, facts.Question) facts.Answer { panic("a bug") }),
 		"a shared read": cluster,
 	} {
 		h := newTestHandler(source)

@@ -7,6 +7,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -57,7 +59,7 @@ func newMetrics(registerer prometheus.Registerer, config policy.Config) *metrics
 		m.overrides.WithLabelValues(string(rule))
 		m.automationDenials.WithLabelValues(string(rule))
 	}
-	for _, topic := range policy.Topics() {
+	for _, topic := range kinds.Topics() {
 		m.readFailures.WithLabelValues(string(topic))
 	}
 	for cause := range statusOf {
@@ -71,7 +73,7 @@ func (m *metrics) failed(c cause) {
 	m.reviewErrors.WithLabelValues(string(c)).Inc()
 }
 
-func (m *metrics) reviewed(failures []policy.Failure) {
+func (m *metrics) reviewed(failures []facts.Failure) {
 	m.reviews.Inc()
 	for _, failure := range failures {
 		m.readFailures.WithLabelValues(string(failure.Question.Topic)).Inc()

@@ -69,9 +69,9 @@ func (h *Handler) Wait() { h.pending.Wait() }
 func (h *Handler) recordUnlessSuperseded(ctx context.Context, c call) {
 	var stored metav1.Object
 	var err error
-	old, known := c.Request.Old, policy.NewFacts(time.Now())
+	old, known := c.Request.Old, facts.New(time.Now())
 	evidence.Settle(ctx, h.source, known, func() {
-		stored, err = facts.Get[metav1.Object]((*facts.Store)(known), kinds.Of(old), old.GetNamespace(), old.GetName())
+		stored, err = facts.Get[metav1.Object](known, kinds.Of(old), old.GetNamespace(), old.GetName())
 	})
 	h.readPanics.Record(err)
 	if err == nil && c.supersededBy(stored) {

@@ -14,6 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 )
@@ -21,9 +24,9 @@ import (
 var deleteOfVersion9 = strings.Replace(forceDelete, `"uid":"p1"`, `"uid":"p1","resourceVersion":"9"`, 1)
 
 // withPod answers for the pod, and leaves the node to nodes.
-func withPod(nodes evidence.Source, pod func(context.Context) policy.Answer) evidence.Source {
-	return sourceFunc(func(ctx context.Context, q policy.Question) policy.Answer {
-		if q == (policy.Question{Topic: policy.TopicPod, Namespace: "db", Name: "pg-0"}) {
+func withPod(nodes evidence.Source, pod func(context.Context) facts.Answer) evidence.Source {
+	return sourceFunc(func(ctx context.Context, q facts.Question) facts.Answer {
+		if q == (facts.Question{Topic: kinds.Pod.One, Namespace: "db", Name: "pg-0"}) {
 			return pod(ctx)
 		}
 		return nodes.Read(ctx, q)
@@ -31,21 +34,21 @@ func withPod(nodes evidence.Source, pod func(context.Context) policy.Answer) evi
 }
 
 func TestOnlyACallThatTheAPIServerDropsGoesUncounted(t *testing.T) {
-	stored := func(uid types.UID, version string, annotations map[string]string) policy.Answer {
-		return policy.Found(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: uid, ResourceVersion: version, Annotations: annotations}})
+	stored := func(uid types.UID, version string, annotations map[string]string) facts.Answer {
+		return facts.Found(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: uid, ResourceVersion: version, Annotations: annotations}})
 	}
-	acknowledged := map[string]string{policy.AckAtMostOne: policy.AckValue}
+	acknowledged := map[string]string{risk.TwoWriters.Key(): risk.Accepted}
 	for name, tc := range map[string]struct {
-		stored            policy.Answer
+		stored            facts.Answer
 		admission, denial string
 	}{
 		"the same version":        {stored("p1", "9", nil), "decision", "decision"},
 		"a read that is older":    {stored("p1", "8", acknowledged), "decision", "decision"},
-		"a read that fails":       {policy.Failed(errors.New("down")), "decision", "decision"},
+		"a read that fails":       {facts.Failed(errors.New("down")), "decision", "decision"},
 		"a new status":            {stored("p1", "10", nil), "superseded", "decision"},
 		"a new acknowledgement":   {stored("p1", "10", acknowledged), "superseded", "superseded"},
 		"a later pod of the name": {stored("p2", "10", nil), "superseded", "superseded"},
-		"gone":                    {policy.Found(), "decision", "superseded"},
+		"gone":                    {facts.Found(), "decision", "superseded"},
 	} {
 		for allowed, want := range map[bool]string{true: tc.admission, false: tc.denial} {
 			nodes := silentNode
@@ -53,7 +56,7 @@ func TestOnlyACallThatTheAPIServerDropsGoesUncounted(t *testing.T) {
 				nodes = evidence.NewObjects()
 			}
 			var log strings.Builder
-			h := newTestHandler(withPod(nodes, func(context.Context) policy.Answer { return tc.stored }))
+			h := newTestHandler(withPod(nodes, func(context.Context) facts.Answer { return tc.stored }))
 			h.log = slog.New(slog.NewTextHandler(&log, nil))
 			if got := ask(t, h, post(deleteOfVersion9)).Allowed; got != allowed {
 				t.Errorf("%s: allowed = %v, want %v", name, got, allowed)
@@ -69,9 +72,9 @@ func TestOnlyACallThatTheAPIServerDropsGoesUncounted(t *testing.T) {
 
 func TestAReadThatHangsDelaysNoDenialAndLosesNone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newTestHandler(withPod(silentNode, func(ctx context.Context) policy.Answer {
+		h := newTestHandler(withPod(silentNode, func(ctx context.Context) facts.Answer {
 			<-ctx.Done()
-			return policy.Failed(ctx.Err())
+			return facts.Failed(ctx.Err())
 		}))
 		const room, denials = pendingBytes / leastWeight, 500
 		start := time.Now()

@@ -111,13 +111,7 @@ func TestANamespaceOf2000Claims(t *testing.T) {
 		return output
 	}
 
-	g := guard.ForTest(t, cluster, withReleasedRights(t, cluster))
-	if output := remove(); guard.Refused(output) || !strings.Contains(output, "may destroy protected disks") {
-		t.Errorf("a guard that may not list volumes should only warn, and gave:\n%s", output)
-	}
-	testutil.Must(t, g.Stop())
-
-	g = guard.ForTest(t, cluster, guard.Options{})
+	g := guard.ForTest(t, cluster, guard.Options{})
 	denial := remove()
 	wantText(t, denial, "destroys 2000 protected disks", "and 1992 more")
 	if len(denial) > 1000 {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -17,10 +16,10 @@ import (
 	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
-	"atmostone.io/atmostone/e2e/internal/released"
 	"atmostone.io/atmostone/internal/dev/testutil"
+	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/policy/evidence"
 )
 
@@ -58,33 +57,6 @@ func checkUnableToRead(t *testing.T, cluster *controlplane.ControlPlane, scenes 
 	if metrics(t, g).Sum("atmostone_read_failures_total", guard.Labels{"fact": "node"}) == 0 {
 		t.Error("no failed read of a node was counted")
 	}
-}
-
-// checkReleasedRights runs the guard as after an upgrade of its image alone.
-func checkReleasedRights(t *testing.T, cluster *controlplane.ControlPlane, scenes []*cases.Scene) {
-	guard.ForTest(t, cluster, withReleasedRights(t, cluster))
-	each(t, scenes, func(t *testing.T, s *cases.Scene) {
-		if !s.Want.Denied() {
-			wantDenied(t, play(t, s, cases.DryRun), false)
-		}
-	})
-}
-
-func withReleasedRights(t *testing.T, cluster *controlplane.ControlPlane) guard.Options {
-	source, err := released.Source(t.Context())
-	testutil.Must(t, err)
-	manifests, err := os.ReadFile(source + "/deploy/manifests/server.yaml")
-	testutil.Must(t, err)
-	const separator = "\n---\n"
-	kubectl(t, cluster, "create", "namespace", "atmostone")
-	documents := slices.DeleteFunc(strings.Split(string(manifests), separator), func(d string) bool { return strings.Contains(d, "cert-manager.io/v1") })
-	_, err = cluster.Apply(t.Context(), strings.Join(documents, separator))
-	testutil.Must(t, err)
-	kubectl(t, cluster, "create", "clusterrole", "register", "--verb=*", "--resource=validatingwebhookconfigurations")
-	kubectl(t, cluster, "create", "clusterrolebinding", "register", "--clusterrole=register", "--serviceaccount=atmostone:atmostone")
-	account, err := cluster.ServiceAccount(t.Context(), "atmostone", "atmostone")
-	testutil.Must(t, err)
-	return guard.Options{Kubeconfig: account.Kubeconfig}
 }
 
 // proxy stands between the guard and the API server, and sees its reads.
@@ -232,7 +204,7 @@ func TestAFrozenConnectionCostsOneRead(t *testing.T) {
 	source, err := evidence.NewCluster(config, evidence.Options{})
 	testutil.Must(t, err)
 	read := func() error {
-		return source.Read(t.Context(), policy.Question{Topic: policy.TopicNamespace, Name: "default"}).Err()
+		return source.Read(t.Context(), facts.Question{Topic: kinds.Namespace.One, Name: "default"}).Err()
 	}
 	testutil.Must(t, read())
 	newest.Load().frozen.Store(true)

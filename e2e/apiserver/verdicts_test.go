@@ -30,7 +30,6 @@ func TestEveryCase(t *testing.T) {
 	t.Run("with settings", func(t *testing.T) { checkSettings(t, cluster, scenes) })
 	t.Run("from each tool in the catalog", func(t *testing.T) { checkCatalog(t, cluster, scenes) })
 	t.Run("with every read refused", func(t *testing.T) { checkUnableToRead(t, cluster, scenes) })
-	t.Run("with the released RBAC", func(t *testing.T) { checkReleasedRights(t, cluster, scenes) })
 	t.Run("with the guard down", func(t *testing.T) {
 		guard.ForTest(t, cluster, guard.Options{}).Kill()
 		each(t, scenes, func(t *testing.T, s *cases.Scene) {

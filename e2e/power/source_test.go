@@ -28,7 +28,6 @@ import (
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/power"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 )
 
@@ -56,7 +55,7 @@ func newReader(t *testing.T, settings machine.PowerSettings) reader {
 
 func (r reader) read(ctx context.Context, selector machine.Selector, node *corev1.Node) (seen machine.Observation) {
 	store := facts.New(time.Now())
-	evidence.Settle(ctx, r.source, (*policy.Facts)(store), func() { seen = store.Power(node, selector) })
+	evidence.Settle(ctx, r.source, store, func() { seen = store.Power(node, selector) })
 	return seen
 }
 

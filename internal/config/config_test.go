@@ -13,6 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"atmostone.io/atmostone/internal/catalog"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -38,13 +40,19 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		Markers:    []policy.Marker{{Key: "example.com/identity"}, {Key: "tier", Value: "db"}},
 		Automation: []policy.UserPattern{"system:*", "ci"}, People: []policy.UserPattern{"system:serviceaccount:ui:*", "portal"},
 		Trusted: []policy.Trust{
-			{User: "system:serviceaccount:openshift-machine-api:machine-api-controllers", NodeStates: []policy.NodeState{policy.Unreachable}},
-			{User: "system:serviceaccount:piraeus-datastore:ha-controller", NodeStates: []policy.NodeState{policy.NotReady, policy.Unreachable}},
-			{User: "fencer", AnyState: true}, {User: "suspender", NodeStates: []policy.NodeState{policy.Ready}},
+			{User: "system:serviceaccount:openshift-machine-api:machine-api-controllers", NodeStates: []machine.NodeState{machine.Unreachable}},
+			{User: "system:serviceaccount:piraeus-datastore:ha-controller", NodeStates: []machine.NodeState{machine.NotReady, machine.Unreachable}},
+			{User: "fencer", AnyState: true}, {User: "suspender", NodeStates: []machine.NodeState{machine.Ready}},
 		},
 		AcknowledgementTTL: 90 * time.Minute, DenyAutomatedZeroGrace: true,
-		DataOwners: policy.DefaultConfig().DataOwners, ClaimOperators: policy.DefaultConfig().ClaimOperators,
+		DataOwners:     append(policy.DefaultConfig().DataOwners, catalog.DataOwner{Resource: "queues.example.com", Kind: "Queue", Claims: "queue=${name}"}),
+		ClaimOperators: append(policy.DefaultConfig().ClaimOperators, "resizer"),
+		RequireReason:  true, Contact: "#storage-oncall",
+		Power: machine.PowerSettings{
+			URL: "https://prometheus.example.com", Selector: `power{node="${node}"}`, MaxAge: 3 * time.Minute, CAFile: "/ca", TokenFile: "/token", RequireShutdownTaint: true,
+		},
 	}
+	want.FailClosed.NodeDelete, want.FailClosed.ClaimDelete, want.FailClosed.ProtectedClaimDelete = true, true, true
 	text := string(data)
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	for name, text := range map[string]string{

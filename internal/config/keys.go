@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"atmostone.io/atmostone/internal/catalog"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -211,9 +212,9 @@ const anyState = "Any"
 
 func trust(v value) trustAt {
 	t, faults := trustAt{at: v}, len(*v.faults)
-	states := map[string]policy.NodeState{}
+	states := map[string]machine.NodeState{}
 	var names []string
-	for _, state := range []policy.NodeState{policy.Ready, policy.NotReady, policy.Unreachable} {
+	for _, state := range []machine.NodeState{machine.Ready, machine.NotReady, machine.Unreachable} {
 		states[state.String()], names = state, append(names, state.String())
 	}
 	names = append(names, anyState)

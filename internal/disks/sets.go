@@ -22,9 +22,9 @@ func Ordinal(set *appsv1.StatefulSet, claim string) (int, bool) {
 	return 0, false
 }
 
-// Mounted returns the names of the claims among a pod's volumes.
-func Mounted(volumes []corev1.Volume) (claims []string) {
-	for _, volume := range volumes {
+// Mounted returns the names of the claims that a pod mounts.
+func Mounted(pod *corev1.PodSpec) (claims []string) {
+	for _, volume := range pod.Volumes {
 		if volume.PersistentVolumeClaim != nil {
 			claims = append(claims, volume.PersistentVolumeClaim.ClaimName)
 		}
@@ -35,7 +35,7 @@ func Mounted(volumes []corev1.Volume) (claims []string) {
 // Names reports whether a set's claim templates give the name, or its pod template mounts it.
 func Names(set *appsv1.StatefulSet, claim string) bool {
 	_, named := Ordinal(set, claim)
-	return named || slices.Contains(Mounted(set.Spec.Template.Spec.Volumes), claim)
+	return named || slices.Contains(Mounted(&set.Spec.Template.Spec), claim)
 }
 
 // Owns reports whether a claim names the set as one of its owners.

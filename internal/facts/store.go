@@ -11,8 +11,7 @@ import (
 	"atmostone.io/atmostone/internal/kinds"
 )
 
-// Store is what is known at one moment, and what has been asked but not yet read. It converts to and
-// from a policy.Facts.
+// Store is what is known at one moment, and what has been asked but not yet read.
 type Store struct {
 	now      time.Time
 	answers  map[Question]Answer

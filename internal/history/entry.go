@@ -6,6 +6,7 @@ import (
 
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -21,11 +22,11 @@ func entryFor(d *policy.Decision, user string, now time.Time) (Entry, bool) {
 		Kind: kind, User: runbook.Excerpt(user), Caller: d.Caller, Hazard: d.Hazard, ObjectAPIVersion: d.Object.APIVersion, ObjectKind: d.Object.Kind,
 	}}
 	// A taint can have a reason with no acknowledgement.
-	if e.Acknowledged = d.Acknowledgement.State == policy.Valid; e.Acknowledged || e.Kind == OutOfService {
+	if e.Acknowledged = d.Acknowledgement.State == risk.Valid; e.Acknowledged || e.Kind == OutOfService {
 		e.Reason = d.Acknowledgement.Reason
 	}
 	e.Tainted = e.Kind == OutOfService
-	objects := []policy.Ref{d.Object}
+	objects := []kinds.Ref{d.Object}
 	switch {
 	case e.Kind == OutOfService || e.Kind == NodeDeleted:
 		objects, e.ObjectAPIVersion, e.ObjectKind = d.Affected, kinds.Pod.APIVersion, kinds.Pod.Name
@@ -38,7 +39,7 @@ func entryFor(d *policy.Decision, user string, now time.Time) (Entry, bool) {
 			e.BootID, e.ReadyChanged = runbook.Excerpt(node.Node.Status.NodeInfo.BootID), machine.Of(node.Node).From(machine.Condition).At.UTC()
 		}
 		// A taint or a delete frees the pods of a Ready node too, once that goes silent.
-		if e.ObjectKind == kinds.Pod.Name && (node.State != policy.Ready || d.Rule == policy.RuleNode) {
+		if e.ObjectKind == kinds.Pod.Name && (node.State != machine.Ready || d.Rule == policy.RuleNode) {
 			release = Pending
 		}
 	}
@@ -67,7 +68,7 @@ func kindOf(d *policy.Decision) Kind {
 		return ""
 	case d.Reason == policy.ReasonTrusted:
 		return TrustedForce
-	case d.Node.State != policy.Ready:
+	case d.Node.State != machine.Ready:
 		return Force
 	}
 	return ""

@@ -6,7 +6,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 )
 
@@ -23,7 +22,7 @@ type source struct {
 	next    evidence.Source
 }
 
-func (s source) Read(ctx context.Context, q policy.Question) policy.Answer {
+func (s source) Read(ctx context.Context, q facts.Question) facts.Answer {
 	if q.Topic == facts.TopicRefusal {
 		return facts.Refused(s.refusal(ctx, types.UID(q.Name)))
 	}

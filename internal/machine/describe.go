@@ -3,7 +3,6 @@ package machine
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,36 +55,22 @@ func (m Machine) LeaseSentence(now time.Time) string {
 	return ""
 }
 
-// The first plugins look for these two sentences in a reply, so they never change.
 var witnessSentences = map[Reading]string{
 	Up:     "The machine answered just now, so its containers are probably running.",
 	Silent: "The machine did not answer just now, which does not prove that it is off.",
 }
-
-// WitnessSentence says what the witness found. It is empty if the witness was not asked.
-func WitnessSentence(reading Reading) string { return witnessSentences[reading] }
 
 // ProbeSentences say what the guard's own probes found, and what follows for the cloud's word.
 func (m Machine) ProbeSentences() []string {
 	if m.State == Ready {
 		return nil
 	}
-	return []string{WitnessSentence(m.From(Witness).Reading), PowerSentence(m.From(Power)), m.cloudSentence()}
+	return []string{witnessSentences[m.From(Witness).Reading], PowerSentence(m.From(Power)), m.cloudSentence()}
 }
 
 // Sentences say all that shows, or fails to show, life beyond the node's state.
 func (m Machine) Sentences(now time.Time) []string {
 	return append([]string{m.LeaseSentence(now)}, m.ProbeSentences()...)
-}
-
-// WitnessIn finds that sentence in the reply of a guard that sends no tokens.
-func WitnessIn(message string) Observation {
-	for _, reading := range []Reading{Up, Silent} {
-		if strings.Contains(message, witnessSentences[reading]) {
-			return Observation{Source: Witness, Reading: reading}
-		}
-	}
-	return Observation{}
 }
 
 func (m Machine) cloudSentence() string {

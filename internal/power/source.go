@@ -14,7 +14,6 @@ import (
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/panics"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -52,7 +51,7 @@ func Source(next evidence.Source, settings machine.PowerSettings, log *slog.Logg
 }
 
 // Read gives a failed query as an observation, and not as a failed read, since it must change no verdict.
-func (s *source) Read(ctx context.Context, q policy.Question) policy.Answer {
+func (s *source) Read(ctx context.Context, q facts.Question) facts.Answer {
 	if q.Topic != facts.TopicPower {
 		return s.next.Read(ctx, q)
 	}
@@ -75,7 +74,7 @@ func (s *source) Read(ctx context.Context, q policy.Question) policy.Answer {
 
 var unknown = machine.Observation{Source: machine.Power, Reading: machine.Unknown}
 
-func (s *source) observe(ctx context.Context, q policy.Question) machine.Observation {
+func (s *source) observe(ctx context.Context, q facts.Question) machine.Observation {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var samples []machine.Sample

@@ -17,6 +17,9 @@ const (
 	DataLoss   Risk = "ack-data-loss-risk"
 )
 
+// Key returns the annotation that acknowledges the risk.
+func (r Risk) Key() string { return string(r) }
+
 // Accepted is the only value with which an acknowledgement counts.
 const Accepted = "true"
 

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/internal/facts"
 )
 
 // Options tune a [Cluster].
@@ -59,9 +59,9 @@ func NewCluster(config *rest.Config, options Options) (*Cluster, error) {
 }
 
 // Read answers a question. Callers that ask the same thing while it is in flight share one read.
-func (c *Cluster) Read(ctx context.Context, q policy.Question) policy.Answer {
+func (c *Cluster) Read(ctx context.Context, q facts.Question) facts.Answer {
 	if err := ctx.Err(); err != nil {
-		return policy.Failed(err)
+		return facts.Failed(err)
 	}
 	shared := c.inFlight.DoChan(strings.Join([]string{string(q.Topic), q.Namespace, q.Name, q.Selector, q.Resource.Group, q.Resource.Version, q.Resource.Resource}, "/"), func() (any, error) {
 		// The read outlives the caller that started it, for the sake of those that joined.
@@ -71,8 +71,8 @@ func (c *Cluster) Read(ctx context.Context, q policy.Question) policy.Answer {
 	})
 	select {
 	case result := <-shared:
-		return result.Val.(policy.Answer)
+		return result.Val.(facts.Answer)
 	case <-ctx.Done():
-		return policy.Failed(ctx.Err())
+		return facts.Failed(ctx.Err())
 	}
 }

@@ -24,6 +24,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -68,7 +71,7 @@ func pages(members int) inProcess {
 func TestAListIsReadToItsLastPage(t *testing.T) {
 	var members []*corev1.Pod
 	var err error
-	facts := policy.NewFacts(time.Now())
+	facts := facts.New(time.Now())
 	Settle(t.Context(), newTestCluster(t, pages(3), nil), facts, func() { members, err = policy.DefaultConfig().MembersOn(facts, "n7") })
 	if err != nil || len(members) != 3 || members[2].Name != "pg-2" {
 		t.Errorf("got %v, %v", members, err)
@@ -85,7 +88,7 @@ func TestReadsAreSharedWhileInFlightAndNeverAfter(t *testing.T) {
 				_, _ = io.WriteString(w, `{"apiVersion":"v1","kind":"Node"}`)
 			}
 		}, nil)
-		question := policy.Question{Topic: policy.TopicNode, Name: "n7"}
+		question := facts.Question{Topic: kinds.Node.One, Name: "n7"}
 		// The caller that started the read gives up, which must not fail the others.
 		impatient, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
@@ -109,7 +112,7 @@ func TestReadsAreSharedWhileInFlightAndNeverAfter(t *testing.T) {
 	})
 }
 
-func deleteNode(t *testing.T, cluster *Cluster, config policy.Config, node *corev1.Node) policy.Witness {
+func deleteNode(t *testing.T, cluster *Cluster, config policy.Config, node *corev1.Node) machine.WitnessResult {
 	decision, _ := Decide(t.Context(), cluster, config, policy.Request{Operation: admissionv1.Delete, User: "alice", Old: node}, time.Now())
 	return decision.Witness
 }
@@ -167,13 +170,13 @@ func TestWitnessTellsAnAnswerFromSilence(t *testing.T) {
 	ours, theirs := net.Pipe()
 	for name, tc := range map[string]struct {
 		dial Dialer
-		want policy.Witness
+		want machine.Reading
 	}{
-		"accepted": {func(context.Context, string, string) (net.Conn, error) { return ours, nil }, policy.Answered},
-		"refused":  {failing(syscall.ECONNREFUSED), policy.Answered},
-		"no route": {failing(syscall.EHOSTUNREACH), policy.Silence},
+		"accepted": {func(context.Context, string, string) (net.Conn, error) { return ours, nil }, machine.Up},
+		"refused":  {failing(syscall.ECONNREFUSED), machine.Up},
+		"no route": {failing(syscall.EHOSTUNREACH), machine.Silent},
 	} {
-		if got := deleteNode(t, newTestCluster(t, pages(1), tc.dial), policy.DefaultConfig(), silentNode(10250, internal("192.0.2.7"))); got != tc.want {
+		if got := deleteNode(t, newTestCluster(t, pages(1), tc.dial), policy.DefaultConfig(), silentNode(10250, internal("192.0.2.7"))); got != tc.want.WitnessResult() {
 			t.Errorf("%s: got %s, want %s", name, got, tc.want)
 		}
 	}

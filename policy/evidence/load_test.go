@@ -17,6 +17,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"atmostone.io/atmostone/internal/dev/testutil"
+	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -32,7 +35,7 @@ func TestListsInFlightAreBounded(t *testing.T) {
 		var burst sync.WaitGroup
 		for i := range 100 {
 			burst.Go(func() {
-				testutil.Must(t, cluster.Read(t.Context(), policy.Question{Topic: policy.TopicPodsOnNode, Name: fmt.Sprint("n", i)}).Err())
+				testutil.Must(t, cluster.Read(t.Context(), facts.Question{Topic: kinds.Pod.OnNode, Name: fmt.Sprint("n", i)}).Err())
 			})
 		}
 		if burst.Wait(); most.Load() > maxLists {
@@ -60,7 +63,7 @@ func TestTheReadThatDecidesDoesNotWaitBehindAList(t *testing.T) {
 			}
 		}, nil)
 		tainted := silentNode(0)
-		tainted.Spec.Taints = []corev1.Taint{policy.OutOfServiceTaint()}
+		tainted.Spec.Taints = []corev1.Taint{machine.OutOfService()}
 		request := policy.Request{Operation: admissionv1.Update, User: "alice", Old: silentNode(0), Object: tainted}
 		if d, _ := Decide(t.Context(), cluster, policy.DefaultConfig(), request, time.Now()); d.Outcome != policy.Warn {
 			t.Errorf("got %s:\n%s", d.Outcome, d.Runbook)
@@ -95,10 +98,10 @@ func TestASlowReadDropsItsConnectionOnlyIfNothingElseIsAnswered(t *testing.T) {
 		// The test ends the slow read itself, so that nothing rests on a timer.
 		slow, timeOut := context.WithCancel(t.Context())
 		var reading sync.WaitGroup
-		reading.Go(func() { cluster.read(slow, policy.Question{Topic: policy.TopicPodsOnNode, Name: "n7"}) })
+		reading.Go(func() { cluster.read(slow, facts.Question{Topic: kinds.Pod.OnNode, Name: "n7"}) })
 		<-hanging
 		read := func(ctx context.Context) error {
-			return cluster.Read(ctx, policy.Question{Topic: policy.TopicNamespace, Name: "db"}).Err()
+			return cluster.Read(ctx, facts.Question{Topic: kinds.Namespace.One, Name: "db"}).Err()
 		}
 		if othersAnswered {
 			testutil.Must(t, read(t.Context()))

@@ -11,18 +11,17 @@ import (
 
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
-	"atmostone.io/atmostone/policy"
 )
 
 // Objects is the [Source] for objects that are already in memory, such as those of a manifest.
 // Whatever was not added does not exist, and the witness is never asked.
 type Objects struct {
-	byQuestion map[policy.Question][]metav1.Object
+	byQuestion map[facts.Question][]metav1.Object
 }
 
 // NewObjects indexes the objects under every question that they answer.
 func NewObjects(objects ...metav1.Object) *Objects {
-	o := &Objects{byQuestion: map[policy.Question][]metav1.Object{}}
+	o := &Objects{byQuestion: map[facts.Question][]metav1.Object{}}
 	for _, object := range objects {
 		kind, namespace := kinds.Of(object), object.GetNamespace()
 		if kind == nil {
@@ -31,12 +30,12 @@ func NewObjects(objects ...metav1.Object) *Objects {
 		if kind.Home != "" {
 			namespace = ""
 		}
-		questions := []policy.Question{{Topic: kind.One, Namespace: namespace, Name: object.GetName()}, {Topic: kind.All, Namespace: namespace}}
+		questions := []facts.Question{{Topic: kind.One, Namespace: namespace, Name: object.GetName()}, {Topic: kind.All, Namespace: namespace}}
 		if namespace != "" {
-			questions = append(questions, policy.Question{Topic: kind.All})
+			questions = append(questions, facts.Question{Topic: kind.All})
 		}
 		if pod, ok := object.(*corev1.Pod); ok {
-			questions = append(questions, policy.Question{Topic: kind.OnNode, Name: pod.Spec.NodeName})
+			questions = append(questions, facts.Question{Topic: kind.OnNode, Name: pod.Spec.NodeName})
 		}
 		for _, q := range questions {
 			o.byQuestion[q] = append(o.byQuestion[q], object)
@@ -46,16 +45,16 @@ func NewObjects(objects ...metav1.Object) *Objects {
 }
 
 // Read answers a question.
-func (o *Objects) Read(_ context.Context, q policy.Question) policy.Answer {
+func (o *Objects) Read(_ context.Context, q facts.Question) facts.Answer {
 	if q.Topic == facts.TopicPower { // Its selector is Prometheus's.
-		return policy.Found()
+		return facts.Found()
 	}
 	selector, err := labels.Parse(q.Selector)
 	if err != nil {
-		return policy.Failed(err)
+		return facts.Failed(err)
 	}
 	q.Selector, q.Resource = "", schema.GroupVersionResource{}
-	return policy.Found(slices.DeleteFunc(slices.Clone(o.byQuestion[q]), func(object metav1.Object) bool {
+	return facts.Found(slices.DeleteFunc(slices.Clone(o.byQuestion[q]), func(object metav1.Object) bool {
 		return !selector.Matches(labels.Set(object.GetLabels()))
 	})...)
 }

@@ -15,9 +15,10 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
+	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
-	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/internal/machine"
 )
 
 const (
@@ -26,17 +27,17 @@ const (
 	maxLists = 4
 )
 
-func (c *Cluster) read(ctx context.Context, q policy.Question) policy.Answer {
-	if q.Topic == policy.TopicWitness {
-		return policy.Witnessed(c.witness.ask(ctx, q.Name))
+func (c *Cluster) read(ctx context.Context, q facts.Question) facts.Answer {
+	if q.Topic == facts.TopicWitness {
+		return facts.Observed(machine.Observation{Source: machine.Witness, Reading: c.witness.ask(ctx, q.Name)})
 	}
 	// The server has a source of its own for each of these.
 	if q.Topic == facts.TopicRefusal || q.Topic == facts.TopicPower {
-		return policy.Found()
+		return facts.Found()
 	}
 	kind := kinds.ReadBy(q.Topic)
 	if kind == nil {
-		return policy.Failed(fmt.Errorf("unknown topic %q", q.Topic))
+		return facts.Failed(fmt.Errorf("unknown topic %q", q.Topic))
 	}
 	read := c.list
 	if q.Topic == kind.One {
@@ -47,16 +48,16 @@ func (c *Cluster) read(ctx context.Context, q policy.Question) policy.Answer {
 	done()
 	switch {
 	case err == nil:
-		return policy.Found(objects...)
+		return facts.Found(objects...)
 	// Only the API server's own 404 says that an object does not exist: one from a proxy on the way must
 	// not make a node Gone. A missing CRD gives a plain one.
 	case apierrors.IsNotFound(err) && (kind.Custom || q.Topic == kind.One && !apierrors.IsUnexpectedServerError(err)):
-		return policy.Found()
+		return facts.Found()
 	}
-	return policy.Failed(err)
+	return facts.Failed(err)
 }
 
-func (c *Cluster) get(ctx context.Context, kind *kinds.Kind, q policy.Question) ([]metav1.Object, error) {
+func (c *Cluster) get(ctx context.Context, kind *kinds.Kind, q facts.Question) ([]metav1.Object, error) {
 	if kind == kinds.DataOwner {
 		object, err := c.metadata.Resource(q.Resource).Namespace(q.Namespace).Get(ctx, q.Name, metav1.GetOptions{})
 		return []metav1.Object{object}, err
@@ -70,7 +71,7 @@ func (c *Cluster) get(ctx context.Context, kind *kinds.Kind, q policy.Question) 
 }
 
 // list holds only what the rules read of each item.
-func (c *Cluster) list(ctx context.Context, kind *kinds.Kind, q policy.Question) (kept []metav1.Object, err error) {
+func (c *Cluster) list(ctx context.Context, kind *kinds.Kind, q facts.Question) (kept []metav1.Object, err error) {
 	if err := c.lists.Acquire(ctx, 1); err != nil {
 		return nil, fmt.Errorf("too many lists are in flight: %w", err)
 	}
@@ -91,7 +92,7 @@ func (c *Cluster) list(ctx context.Context, kind *kinds.Kind, q policy.Question)
 	}
 	err = Each(ctx, pages, options, func(item runtime.Object) error {
 		object, err := typed(kind, item)
-		if pod, ok := object.(*corev1.Pod); err != nil || ok && q.Topic == kind.All && len(policy.ClaimsOf(pod)) == 0 {
+		if pod, ok := object.(*corev1.Pod); err != nil || ok && q.Topic == kind.All && len(disks.Mounted(&pod.Spec)) == 0 {
 			return err
 		}
 		kept = append(kept, kind.Slim(object))
@@ -100,7 +101,7 @@ func (c *Cluster) list(ctx context.Context, kind *kinds.Kind, q policy.Question)
 	return kept, err
 }
 
-func (c *Cluster) request(kind *kinds.Kind, q policy.Question) *rest.Request {
+func (c *Cluster) request(kind *kinds.Kind, q facts.Question) *rest.Request {
 	resource, root, namespace := kind.Resource(), "/apis", cmp.Or(kind.Home, q.Namespace)
 	if resource.Group == "" {
 		root = "/api"

@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/cache"
 
-	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/internal/machine"
 )
 
 const (
@@ -36,20 +36,20 @@ func newWitness(dial Dialer) *witness {
 }
 
 // ask connects, sends nothing, and hangs up.
-func (w *witness) ask(ctx context.Context, address string) policy.Witness {
+func (w *witness) ask(ctx context.Context, address string) machine.Reading {
 	if result, ok := w.recent.Get(address); ok {
-		return result.(policy.Witness)
+		return result.(machine.Reading)
 	}
 	ctx, cancel := context.WithTimeout(ctx, witnessTimeout)
 	defer cancel()
-	result := policy.Silence
+	result := machine.Silent
 	connection, err := w.dial(ctx, "tcp", address)
 	if err == nil {
 		_ = connection.Close()
 	}
 	// It takes a running kernel to refuse a connection.
 	if err == nil || errors.Is(err, syscall.ECONNREFUSED) {
-		result = policy.Answered
+		result = machine.Up
 	}
 	w.recent.Set(address, result, witnessMemory)
 	return result

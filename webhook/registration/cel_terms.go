@@ -3,6 +3,8 @@ package registration
 import (
 	"strings"
 
+	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -39,7 +41,7 @@ func annotation(object expr, key string) expr {
 }
 
 func acknowledged(object expr, key string) expr {
-	return cel("%s == %s", annotation(object, key), literal(policy.AckValue))
+	return cel("%s == %s", annotation(object, key), literal(risk.Accepted))
 }
 
 func annotationChanged(key string) expr {
@@ -47,7 +49,7 @@ func annotationChanged(key string) expr {
 }
 
 func setsAcknowledgement(key string) expr {
-	return and(acknowledged(newObject, key), or(annotationChanged(key), annotationChanged(policy.AckTime)))
+	return and(acknowledged(newObject, key), or(annotationChanged(key), annotationChanged(risk.TimeKey)))
 }
 
 // deletes matches the first delete of an object.
@@ -135,7 +137,7 @@ func userMatches(patterns []policy.UserPattern) expr {
 func (t terms) trustedInAnyState() expr {
 	var users []string
 	for _, trust := range t.Trusted {
-		if t.Trusts(trust.User, policy.Unreadable) {
+		if t.Trusts(trust.User, machine.Unreadable) {
 			users = append(users, trust.User)
 		}
 	}

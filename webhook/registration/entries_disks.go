@@ -7,6 +7,7 @@ import (
 
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -37,7 +38,7 @@ func labelDiffers(a, b expr) expr {
 
 func (t terms) diskTraffic() []traffic {
 	removes, enforced := removesFinalizer("metadata"), t.enforced(policy.RuleVolume)
-	unacknowledged := not(acknowledged(oldObject, policy.AckDataLoss))
+	unacknowledged := not(acknowledged(oldObject, risk.DataLoss.Key()))
 	claimRef := func(field string) expr {
 		return cel(`object.?spec.?claimRef[?%[1]s].orValue("") != oldObject.?spec.?claimRef[?%[1]s].orValue("")`, literal(field))
 	}
@@ -58,17 +59,17 @@ func (t terms) diskTraffic() []traffic {
 		name:  "namespace",
 		rules: onAny.of(kinds.Namespace, "status", "finalize"),
 		judged: and(t.guarded(cel("(%s ? object : oldObject).metadata.name", isCreate)),
-			or(deletes, changesLabel, t.updates(or(removes, removesFinalizer("spec")), policy.AckAtMostOne, policy.AckDataLoss))),
+			or(deletes, changesLabel, t.updates(or(removes, removesFinalizer("spec")), risk.TwoWriters.Key(), risk.DataLoss.Key()))),
 		closed: and(enforced, isDelete, marked(oldObject, protect), unacknowledged), closedRules: onDelete.of(kinds.Namespace),
 	}, {
 		name:  "volume",
 		rules: onChange.of(kinds.Volume, "status"),
-		judged: and(or(and(deletes, t.person()), t.updates(or(removes, editsVolume), policy.AckDataLoss)),
+		judged: and(or(and(deletes, t.person()), t.updates(or(removes, editsVolume), risk.DataLoss.Key())),
 			t.guarded(`oldObject.?spec.?claimRef[?"namespace"].orValue("")`)),
 	}, {
 		name:   "attachment",
 		rules:  onChange.of(kinds.Attachment, "status"),
-		judged: or(and(deletes, t.person()), t.updates(removes, policy.AckAtMostOne)),
+		judged: or(and(deletes, t.person()), t.updates(removes, risk.TwoWriters.Key())),
 	}, {
 		name:   "owner",
 		rules:  owners,
@@ -95,10 +96,10 @@ func (t terms) claimTraffic() []traffic {
 	const byPod, controls expr = `o.apiVersion == "v1" && o.kind == "Pod"`, "o.?controller.orValue(false)"
 	lasting := or(not(owned(byPod)), owned(and(controls, not(byPod))))
 	closedIf := func(protected expr) expr {
-		return and(t.enforced(policy.RuleVolume), not(acknowledged(oldObject, policy.AckDataLoss)),
+		return and(t.enforced(policy.RuleVolume), not(acknowledged(oldObject, risk.DataLoss.Key())),
 			or(and(protected, lasting), and(onlyIf(t.FailClosed.ClaimDelete), t.person())))
 	}
-	writes := and(or(changesLabel, t.updates(removesFinalizer("metadata"), policy.AckDataLoss)), t.inGuardedNamespace())
+	writes := and(or(changesLabel, t.updates(removesFinalizer("metadata"), risk.DataLoss.Key())), t.inGuardedNamespace())
 	others := traffic{
 		name:   "other-claim-delete",
 		rules:  onDelete.of(kinds.Claim),

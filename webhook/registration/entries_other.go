@@ -7,11 +7,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
 func (t terms) otherTraffic() []traffic {
-	templateAcknowledged := func(set expr) expr { return acknowledged(set+".?spec.?template", policy.AckAtMostOne) }
+	templateAcknowledged := func(set expr) expr { return acknowledged(set+".?spec.?template", risk.TwoWriters.Key()) }
 	outOfService := func(node expr) expr {
 		return cel("%s.?spec.?taints.orValue([]).exists(t, t.key == %s)", node, literal(corev1.TaintNodeOutOfService))
 	}
@@ -22,15 +23,15 @@ func (t terms) otherTraffic() []traffic {
 		judged: and(t.inGuardedNamespace(), or(
 			specGraceZero("object.?spec.?template"),
 			and(templateAcknowledged(newObject), or(isCreate, not(templateAcknowledged(oldObject)))),
-			setsAcknowledgement(policy.AckAtMostOne), scalesClaimsAway)),
+			setsAcknowledgement(risk.TwoWriters.Key()), scalesClaimsAway)),
 	}, {
 		name:  "node",
 		rules: onChange.of(kinds.Node, "status"),
-		judged: or(deletes, t.updates(removesFinalizer("metadata"), policy.AckAtMostOne),
+		judged: or(deletes, t.updates(removesFinalizer("metadata"), risk.TwoWriters.Key()),
 			and(isUpdate, or(
 				and(outOfService(newObject), not(outOfService(oldObject))),
 				and(outOfService(oldObject), not(outOfService(newObject)), t.person())))),
-		closed:      and(onlyIf(t.FailClosed.NodeDelete), t.enforced(policy.RuleNode), isDelete, t.person(), not(acknowledged(oldObject, policy.AckAtMostOne))),
+		closed:      and(onlyIf(t.FailClosed.NodeDelete), t.enforced(policy.RuleNode), isDelete, t.person(), not(acknowledged(oldObject, risk.TwoWriters.Key()))),
 		closedRules: onDelete.of(kinds.Node),
 	}, {
 		name:  "fence",

@@ -8,6 +8,7 @@ import (
 
 	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -25,7 +26,7 @@ func (t terms) podTraffic() []traffic {
 		// A pod with several markers belongs to the first, so that it is judged and counted once.
 		firstMarker := func(pod expr) expr { return and(marked(pod, marker), not(markedByAny(pod, t.Markers[:i]))) }
 		number, member := strconv.Itoa(i+1), firstMarker(oldObject)
-		if i == 0 { // It keeps the released names.
+		if i == 0 { // The docs show these names.
 			add(selectMarker(marker), t.podDeletes("force-delete", member),
 				t.podUpdates("pod-update", member, "pods"), t.podUpdates("pod-status-1", member, "pods/status"))
 		} else { // One pair for both resources keeps the registration within what kubectl apply can hold.
@@ -34,7 +35,7 @@ func (t terms) podTraffic() []traffic {
 		add(selectMarker(marker), traffic{
 			name:  "pod-create-" + number,
 			rules: onCreate.of(kinds.Pod),
-			judged: and(or(specGraceZero(newObject), and(acknowledged(newObject, policy.AckAtMostOne), t.person())),
+			judged: and(or(specGraceZero(newObject), and(acknowledged(newObject, risk.TwoWriters.Key()), t.person())),
 				firstMarker(newObject), t.inGuardedNamespace()),
 		})
 	}
@@ -83,7 +84,7 @@ func (t terms) podDeletes(name string, member expr) traffic {
 		// A stored grace of 0 marks the second call for one delete. Refusing that would strand the pod.
 		judged: and(forced, not(ownKubelet), not(storedGraceZero), mayBeRunning, member, t.inGuardedNamespace()),
 		closed: and(t.enforced(policy.RuleForceDelete),
-			not(specGraceZero(oldObject)), not(acknowledged(oldObject, policy.AckAtMostOne)), not(t.trustedInAnyState())),
+			not(specGraceZero(oldObject)), not(acknowledged(oldObject, risk.TwoWriters.Key())), not(t.trustedInAnyState())),
 	}
 }
 
@@ -106,9 +107,9 @@ func (t terms) podUpdates(name string, member expr, resources ...string) traffic
 	return traffic{
 		name:   name,
 		rules:  onUpdate.on("", resources...),
-		judged: and(not(ownKubelet), member, or(freesName, byHand, setsAcknowledgement(policy.AckAtMostOne)), t.inGuardedNamespace()),
+		judged: and(not(ownKubelet), member, or(freesName, byHand, setsAcknowledgement(risk.TwoWriters.Key())), t.inGuardedNamespace()),
 		within: and(not(ownKubelet), member, t.inGuardedNamespace()),
 		closed: and(t.enforced(policy.RuleFinalizer), removes, t.person(), mayBeRunning, not(t.trustedInAnyState()),
-			not(acknowledged(oldObject, policy.AckAtMostOne)), not(acknowledged(newObject, policy.AckAtMostOne))),
+			not(acknowledged(oldObject, risk.TwoWriters.Key())), not(acknowledged(newObject, risk.TwoWriters.Key()))),
 	}
 }

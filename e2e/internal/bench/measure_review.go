@@ -13,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/internal/risk"
 )
 
 const (
@@ -101,7 +102,7 @@ func compareServers(ctx context.Context, r run, pod *corev1.Pod, ours, opa, floo
 
 func reviewedNodes() []*corev1.Node {
 	fenced := newNode(fencedNode, corev1.ConditionUnknown)
-	fenced.Spec.Taints = []corev1.Taint{policy.OutOfServiceTaint()}
+	fenced.Spec.Taints = []corev1.Taint{machine.OutOfService()}
 	return []*corev1.Node{newNode(silentNode, corev1.ConditionUnknown), fenced}
 }
 
@@ -109,7 +110,7 @@ func reviewedNodes() []*corev1.Node {
 func checkRule(ctx context.Context, s *server, pod *corev1.Pod) error {
 	for what, change := range map[string]func(*corev1.Pod){
 		"on a fenced node": func(p *corev1.Pod) { p.Spec.NodeName = fencedNode },
-		"acknowledged":     func(p *corev1.Pod) { p.Annotations[policy.AckAtMostOne] = policy.AckValue },
+		"acknowledged":     func(p *corev1.Pod) { p.Annotations[risk.TwoWriters.Key()] = risk.Accepted },
 		"finished":         func(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed },
 		"no member":        func(p *corev1.Pod) { p.Labels, p.OwnerReferences = nil, nil },
 	} {

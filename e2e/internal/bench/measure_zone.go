@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -108,9 +110,9 @@ func (z zone) populate(ctx context.Context) error {
 		node := newNode(nodeName(i), corev1.ConditionUnknown)
 		switch outcomeOn(i) {
 		case policy.Admit:
-			node.Spec.Taints = []corev1.Taint{policy.OutOfServiceTaint()}
+			node.Spec.Taints = []corev1.Taint{machine.OutOfService()}
 		case policy.Warn:
-			node.Annotations[policy.AckAtMostOne] = policy.AckValue
+			node.Annotations[risk.TwoWriters.Key()] = risk.Accepted
 		default:
 		}
 		return z.createNode(ctx, node)

@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/internal/dev/poll"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -138,9 +139,9 @@ func holding(path, finalizer string) Given {
 	return after(patching(path, fmt.Sprintf(`{"metadata":{"finalizers":[%q]}}`, finalizer)))
 }
 
-func ack(path string) Given { return ackWith(path, policy.AckAtMostOne, policy.AckValue) }
+func ack(path string) Given { return ackWith(path, risk.TwoWriters.Key(), risk.Accepted) }
 
-func dataLossAck(path string) Given { return ackWith(path, policy.AckDataLoss, policy.AckValue) }
+func dataLossAck(path string) Given { return ackWith(path, risk.DataLoss.Key(), risk.Accepted) }
 
 func ackWith(path, key, value string) Given {
 	return after(managedBy("kubectl-annotate", annotating(path, key, value)))

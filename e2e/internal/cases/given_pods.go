@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -102,7 +103,7 @@ func mountingClaim(p *corev1.Pod) {
 }
 
 var (
-	acknowledged = map[string]string{policy.AckAtMostOne: policy.AckValue}
+	acknowledged = map[string]string{risk.TwoWriters.Key(): risk.Accepted}
 	finalized    = withFinalizers(ownFinalizer)
 
 	terminating = after(deleting(podPath, ptr.To[int64](3600)))

@@ -1,13 +1,16 @@
 package cases
 
-import "atmostone.io/atmostone/policy"
+import (
+	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy"
+)
 
 func acknowledgementCases() []Case {
 	silent := together(unreachable, pod())
 	recorded := acknowledgement.admit(policy.ReasonAckSet)
-	setting := func(path string) When { return annotating(path, policy.AckAtMostOne, policy.AckValue) }
+	setting := func(path string) When { return annotating(path, risk.TwoWriters.Key(), risk.Accepted) }
 	forgotten := after(patching(podPath, `{"metadata":{"managedFields":[{}]}}`))
-	copied := ackWith(podPath, policy.AckUID, "some-other-pod")
+	copied := ackWith(podPath, risk.UIDKey, "some-other-pod")
 	return []Case{
 		{Name: "expired acknowledgement", Given: given(silent, ack(podPath), aged(podPath)), When: force, Want: denyForced, Says: says("has expired", "ack-at-most-one-risk-")},
 		{Name: "expired acknowledgement, annotated again", Given: given(silent, ack(podPath), aged(podPath), ack(podPath)), When: force, Want: denyForced},
@@ -19,7 +22,7 @@ func acknowledgementCases() []Case {
 		{Name: "acknowledgement in a person's own manifest", Given: given(unreachable, podBy("kubectl-create", annotated(acknowledged))), When: force, Want: forceDelete.overridden()},
 		{Name: "acknowledgement bound to another pod", Given: given(silent, ack(podPath), copied), When: force, Want: denyForced, Says: says("atmostone.io/ack-uid-")},
 		{Name: "binding left over from another pod", Given: given(silent, copied), When: force, Want: denyForced, Closed: true},
-		{Name: "acknowledgement with another value", Given: given(silent, ackWith(podPath, policy.AckAtMostOne, "True")), When: force, Want: denyForced, Closed: true,
+		{Name: "acknowledgement with another value", Given: given(silent, ackWith(podPath, risk.TwoWriters.Key(), "True")), When: force, Want: denyForced, Closed: true,
 			Says: says(`exactly "true"`)},
 		{Name: "the volumes' acknowledgement on a pod", Given: given(silent, dataLossAck(podPath)), When: force, Want: denyForced, Closed: true},
 		{Name: "expired acknowledgement on a claim", Given: given(disk, set(), dataLossAck(claimPath), aged(claimPath)), When: deleteClaim, Want: volumeRule.deny(policy.ReasonDiskDeleted)},
@@ -37,8 +40,8 @@ func acknowledgementCases() []Case {
 		{Name: "acknowledgement set on a Node", Given: given(ready), When: setting(nodePath), Want: recorded},
 		{Name: "acknowledgement set on a Namespace", When: setting(namespacePath), Want: recorded},
 		{Name: "acknowledgement set on a StatefulSet", Given: given(set()), When: setting(setPath), Want: recorded},
-		{Name: "acknowledgement set on a claim", Given: given(disk), When: annotating(claimPath, policy.AckDataLoss, policy.AckValue), Want: recorded},
-		{Name: "acknowledgement set on a volume", Given: given(disk), When: annotating(volumePath, policy.AckDataLoss, policy.AckValue), Want: recorded},
-		{Name: "acknowledgement renewed", Given: given(silent, ack(podPath)), When: annotating(podPath, policy.AckTime, "2030-01-01T00:00:00Z"), Want: recorded},
+		{Name: "acknowledgement set on a claim", Given: given(disk), When: annotating(claimPath, risk.DataLoss.Key(), risk.Accepted), Want: recorded},
+		{Name: "acknowledgement set on a volume", Given: given(disk), When: annotating(volumePath, risk.DataLoss.Key(), risk.Accepted), Want: recorded},
+		{Name: "acknowledgement renewed", Given: given(silent, ack(podPath)), When: annotating(podPath, risk.TimeKey, "2030-01-01T00:00:00Z"), Want: recorded},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -139,6 +140,6 @@ func editCases() []Case {
 		{Name: "claim's protection misspelt", Given: given(disk), When: labelling(claimPath, "True"), Want: volumeRule.warn(policy.ReasonLabelMisspelt), Says: says("true, false")},
 		{Name: "namespace created with a misspelt label", Want: volumeRule.warn(policy.ReasonLabelMisspelt),
 			When: sending(http.MethodPost, path.Dir(namespacePath), "application/json", `{"metadata":{"name":"$ns-new","labels":{"atmostone.io/protected":"true"}}}`)},
-		{Name: "data loss acknowledged on a namespace", When: annotating(namespacePath, policy.AckDataLoss, policy.AckValue), Want: acknowledgement.admit(policy.ReasonAckSet)},
+		{Name: "data loss acknowledged on a namespace", When: annotating(namespacePath, risk.DataLoss.Key(), risk.Accepted), Want: acknowledgement.admit(policy.ReasonAckSet)},
 	}
 }

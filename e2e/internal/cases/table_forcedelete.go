@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -18,7 +19,7 @@ func forceDeleteCases() []Case {
 	all := []Case{
 		{Name: "force on a Fenced node", Given: given(fenced, pod()), When: force, Want: nodeStopped, Closed: true},
 		{Name: "force on a Fenced node, acknowledged", Given: given(fenced, pod(), ack(podPath)), When: force, Want: nodeStopped},
-		{Name: "force on a node that the cloud has shut down", Given: given(unreachable, after(tainting(policy.ShutdownTaint)), pod()),
+		{Name: "force on a node that the cloud has shut down", Given: given(unreachable, after(tainting(machine.ShutdownTaintKey)), pod()),
 			When: force, Want: nodeStopped, Closed: true},
 		{Name: "force on a Gone node", Given: given(pod()), When: force, Want: nodeStopped, Closed: true},
 		{Name: "force on a Gone node, acknowledged", Given: given(pod(), ack(podPath)), When: force, Want: nodeStopped},
@@ -29,7 +30,7 @@ func forceDeleteCases() []Case {
 			Says: says("unreachable for 3h")},
 		{Name: "force on a node with no Ready condition", Given: given(node(""), pod()), When: force, Want: denyForced, Closed: true,
 			Says: says("which is unreachable")},
-		{Name: "force on a node that the cloud has shut down, and that renews its Lease", Given: given(notReady, after(tainting(policy.ShutdownTaint)), pod()),
+		{Name: "force on a node that the cloud has shut down, and that renews its Lease", Given: given(notReady, after(tainting(machine.ShutdownTaintKey)), pod()),
 			When: force, Want: denyForced, Closed: true, Says: says("shutdown taint does not count")},
 		{Name: "force on a node that ran on after it was acknowledged", Given: given(unreachable, pod(), ack(nodePath), ranSince),
 			When: force, Want: denyForced, Closed: true, Says: says("has ended")},

@@ -28,7 +28,6 @@ const (
 
 type cluster struct {
 	*rig.Rig
-	// chart is the checkout's.
 	chart string
 }
 
@@ -39,19 +38,19 @@ func checkout(t *testing.T) string {
 	return root
 }
 
-func versionOf(t *testing.T, source string) release.Version {
+func chartVersion(t *testing.T) release.Version {
 	t.Helper()
-	version, err := release.OfChart(source)
+	version, err := release.OfChart(checkout(t))
 	testutil.Must(t, err)
 	return version
 }
 
-// startCluster gives each node two images: the checkout as nextVersion, and the source that is installed first.
-func startCluster(t *testing.T, nodes int, first string) *cluster {
+// startCluster gives each node two images of the checkout: one with the chart's version, and one with nextVersion.
+func startCluster(t *testing.T, nodes int) *cluster {
 	t.Helper()
 	root := checkout(t)
 	// Every archive has its chart's tag too, so the one that should keep that tag is loaded last.
-	archives := []string{buildImage(t, root, nextVersion), buildImage(t, first, versionOf(t, first))}
+	archives := []string{buildImage(t, root, nextVersion), buildImage(t, root, chartVersion(t))}
 
 	// In a real cluster a stopping pod gets traffic for a while, until kube-proxy catches up. Without
 	// that lag, a replica could exit the moment it is told to and lose no request.

@@ -32,7 +32,7 @@ var scenarios = []struct {
 
 func TestInstalled(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t, 4, checkout(t)) // the steady node, one for each replica and one to spare
+	c := startCluster(t, 4) // the steady node, one for each replica and one to spare
 	c.createElders(t)
 
 	c.helm(t, "install", "atmostone", c.chart, "-n", "atmostone", "--create-namespace", "--wait")

@@ -13,10 +13,10 @@ import (
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
-func plainManifests(t *testing.T, c *cluster, source string) {
+func plainManifests(t *testing.T, c *cluster) {
 	useNext := "images: [{name: " + image.Repository + ", newTag: " + string(nextVersion) + "}]\n"
-	old, next := manifestsOf(t, source, ""), manifestsOf(t, checkout(t), useNext)
-	withAnotherWebhook := manifestsOf(t, checkout(t), useNext+anotherWebhook)
+	old, next := manifestsOf(t, ""), manifestsOf(t, useNext)
+	withAnotherWebhook := manifestsOf(t, useNext+anotherWebhook)
 
 	c.kubectl(t, "apply", "--server-side", "--kustomize", old)
 	ca := c.servedCA(t)
@@ -44,7 +44,7 @@ func plainManifests(t *testing.T, c *cluster, source string) {
 	c.kubectl(t, "apply", "--kustomize", withAnotherWebhook)
 	c.kubectl(t, "apply", "--kustomize", old)
 	c.wait(t, "rollout", "status", "-n", namespace, "deployment/atmostone")
-	c.expectInstall(t, versionOf(t, source), ca)
+	c.expectInstall(t, chartVersion(t), ca)
 
 	upgrade()
 	// A webhook that an upgrade adds has no caBundle until the injector has seen it.
@@ -65,11 +65,11 @@ patches:
       - {op: add, path: /webhooks/1/rules, value: []}
 `
 
-// manifestsOf returns a kustomization of a source's plain manifests, with further fields.
-func manifestsOf(t *testing.T, source, fields string) (dir string) {
+// manifestsOf returns a kustomization of the plain manifests, with further fields.
+func manifestsOf(t *testing.T, fields string) (dir string) {
 	t.Helper()
 	dir = t.TempDir()
-	testutil.Must(t, os.CopyFS(filepath.Join(dir, "manifests"), os.DirFS(filepath.Join(source, "deploy", "manifests"))))
+	testutil.Must(t, os.CopyFS(filepath.Join(dir, "manifests"), os.DirFS(filepath.Join(checkout(t), "deploy", "manifests"))))
 	testutil.Must(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("resources: [manifests]\n"+fields), 0o600))
 	return dir
 }

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
-	"atmostone.io/atmostone/e2e/internal/released"
 	"atmostone.io/atmostone/internal/dev/programs"
 	"atmostone.io/atmostone/internal/dev/release"
 	"atmostone.io/atmostone/internal/dev/testutil"
@@ -18,9 +17,7 @@ import (
 // Each subtest makes an install of its own on one cluster, and removes it.
 func TestUpgradesAndCertManager(t *testing.T) {
 	t.Parallel()
-	source, err := released.Source(t.Context())
-	testutil.Must(t, err)
-	c := startCluster(t, 3, source)
+	c := startCluster(t, 3)
 	c.startCertManager(t)
 	c.create(t, targetSet, exemptSet)
 
@@ -28,10 +25,10 @@ func TestUpgradesAndCertManager(t *testing.T) {
 		name string
 		run  func(*testing.T)
 	}{
-		{"Helm 3", func(t *testing.T) { helmUpgrades(t, c, source, programs.Helm3) }},
-		{"Helm 4", func(t *testing.T) { helmUpgrades(t, c, source, programs.Helm) }},
+		{"Helm 3", func(t *testing.T) { helmUpgrades(t, c, programs.Helm3) }},
+		{"Helm 4", func(t *testing.T) { helmUpgrades(t, c, programs.Helm) }},
 		{"the chart with cert-manager", func(t *testing.T) { chartWithCertManager(t, c) }},
-		{"the plain manifests", func(t *testing.T) { plainManifests(t, c, source) }},
+		{"the plain manifests", func(t *testing.T) { plainManifests(t, c) }},
 	} {
 		if !t.Run(scenario.name, scenario.run) {
 			t.Fatalf("the replicas' logs:\n%s", c.logs())
@@ -44,7 +41,7 @@ var exemptSet = set{"exempt", "db", steadyNode, 1}
 
 const ownValues = "--set=config.exemptNamespaces={kube-system,exempt}"
 
-func helmUpgrades(t *testing.T, c *cluster, source string, program programs.Program) {
+func helmUpgrades(t *testing.T, c *cluster, program programs.Program) {
 	helm := func(args ...string) {
 		t.Helper()
 		t.Log("helm", args)
@@ -54,9 +51,9 @@ func helmUpgrades(t *testing.T, c *cluster, source string, program programs.Prog
 	// As in a release, the chart's version names the image.
 	dir := t.TempDir()
 	helm("package", c.chart, "--destination", dir, "--version", string(nextVersion), "--app-version", string(nextVersion))
-	next, old := filepath.Join(dir, "atmostone-"+string(nextVersion)+".tgz"), versionOf(t, source)
+	next, old := filepath.Join(dir, "atmostone-"+string(nextVersion)+".tgz"), chartVersion(t)
 
-	helm("install", "atmostone", release.ChartDir(source), "--create-namespace", "--wait", ownValues)
+	helm("install", "atmostone", c.chart, "--create-namespace", "--wait", ownValues)
 	ca := c.servedCA(t)
 	expect := func(version release.Version) {
 		t.Helper()

@@ -1,4 +1,4 @@
-# Every key, none at its default.
+# Every key of 0.2.0, none at its default.
 mode: &mild warn
 rules:
   force-delete: enforce
@@ -23,3 +23,12 @@ trusted:
 acknowledgementTTL: 1h30m
 denyAutomatedZeroGrace: true
 witness: false
+disks:
+  extraDataOwners: [{resource: queues.example.com, kind: Queue, claims: "queue=${name}"}]
+  extraOperators: [resizer]
+failClosed: [node-delete, claim-delete, protected-claim-delete]
+requireReason: true
+contact: "#storage-oncall"
+power:
+  prometheus: {url: "https://prometheus.example.com", selector: 'power{node="${node}"}', maxAge: 3m, caFile: /ca, tokenFile: /token}
+  requireShutdownTaint: true

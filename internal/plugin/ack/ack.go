@@ -64,7 +64,7 @@ func (c Change) Apply(ctx context.Context, session *cluster.Session, config poli
 	report := &Report{DryRun: c.DryRun, remove: c.Remove, now: session.Now()}
 	for _, object := range objects {
 		if ctx.Err() != nil {
-			report.NotReached = append(report.NotReached, policy.RefTo(object.Object))
+			report.NotReached = append(report.NotReached, kinds.RefTo(object.Object))
 			continue
 		}
 		report.Results = append(report.Results, c.applyTo(context.WithoutCancel(ctx), session, config, object, report.now))
@@ -74,9 +74,9 @@ func (c Change) Apply(ctx context.Context, session *cluster.Session, config poli
 }
 
 func (c Change) applyTo(ctx context.Context, session *cluster.Session, config policy.Config, object Object, now time.Time) Result {
-	var was policy.Acknowledgement
+	var was risk.Acknowledgement
 	store := facts.New(now)
-	evidence.Settle(ctx, session.Source, (*policy.Facts)(store), func() {
+	evidence.Settle(ctx, session.Source, store, func() {
 		was = store.Acknowledgement(c.risk(object), object.Object, config.AcknowledgementTTL, config.RequireReason)
 	})
 	result := Result{Object: was.On, Key: was.Key, Was: was.State, Action: c.action(was.State)}
@@ -89,7 +89,7 @@ func (c Change) applyTo(ctx context.Context, session *cluster.Session, config po
 	result.Warnings = reply.Warnings
 	if reply.Err != nil {
 		result.Action, result.Error = Failed, reply.Err.Error()
-	} else if !c.Remove && policy.AckExpires(object.Object) {
+	} else if !c.Remove && risk.Expires(object.Object) {
 		result.Expires = now.Add(config.AcknowledgementTTL)
 	}
 	return result
@@ -102,13 +102,13 @@ func (c Change) risk(object Object) risk.Risk {
 	return risk.Of(object.Object)
 }
 
-func (c Change) action(was policy.AckState) Action {
+func (c Change) action(was risk.AckState) Action {
 	switch {
-	case c.Remove && was == policy.Absent:
+	case c.Remove && was == risk.Absent:
 		return Unchanged
 	case c.Remove:
 		return Removed
-	case was == policy.Absent:
+	case was == risk.Absent:
 		return Set
 	}
 	return Renewed

@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"time"
 
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/plugin/exit"
-	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -27,7 +28,7 @@ type Report struct {
 	DryRun  bool     `json:"dryRun"`
 	Results []Result `json:"results"`
 	// NotReached are the objects that an interrupted run left as they were.
-	NotReached []policy.Ref `json:"notReached,omitempty"`
+	NotReached []kinds.Ref `json:"notReached,omitempty"`
 
 	remove bool
 	now    time.Time
@@ -35,10 +36,10 @@ type Report struct {
 
 // Result is about one object.
 type Result struct {
-	Object policy.Ref      `json:"object"`
-	Key    string          `json:"key"`
-	Was    policy.AckState `json:"was"`
-	Action Action          `json:"action"`
+	Object kinds.Ref     `json:"object"`
+	Key    string        `json:"key"`
+	Was    risk.AckState `json:"was"`
+	Action Action        `json:"action"`
 	// Expires is zero for an acknowledgement that stands until it is removed.
 	Expires  time.Time `json:"expires,omitzero"`
 	Warnings []string  `json:"warnings,omitempty"`

@@ -17,7 +17,6 @@ import (
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/risk"
-	"atmostone.io/atmostone/policy"
 )
 
 // Object is one that has been read, and so has a UID to bind to.
@@ -64,7 +63,7 @@ func ForDataLoss(ctx context.Context, session *cluster.Session, objects []Object
 		set, isSet := object.Object.(*appsv1.StatefulSet)
 		if !isSet {
 			if !slices.Contains(risk.On(object.Object), risk.DataLoss) {
-				return nil, fmt.Errorf("--data-loss takes a namespace, a StatefulSet, a claim or a volume, and not %s", display.Name(policy.RefTo(object.Object)))
+				return nil, fmt.Errorf("--data-loss takes a namespace, a StatefulSet, a claim or a volume, and not %s", display.Name(kinds.RefTo(object.Object)))
 			}
 			carriers = append(carriers, object)
 			continue
@@ -74,7 +73,7 @@ func ForDataLoss(ctx context.Context, session *cluster.Session, objects []Object
 			err := cluster.Each(ctx, session.Client.CoreV1().PersistentVolumeClaims(set.Namespace).List, metav1.ListOptions{},
 				func(claim *corev1.PersistentVolumeClaim) { claims = append(claims, claim) })
 			if err != nil {
-				return nil, fmt.Errorf("finding the claims of %s: %w", display.Name(policy.RefTo(set)), err)
+				return nil, fmt.Errorf("finding the claims of %s: %w", display.Name(kinds.RefTo(set)), err)
 			}
 			byNamespace[set.Namespace] = claims
 		}
@@ -85,7 +84,7 @@ func ForDataLoss(ctx context.Context, session *cluster.Session, objects []Object
 		}
 	}
 	if len(carriers) == 0 {
-		return nil, fmt.Errorf("%s has no claims of its own", display.Name(policy.RefTo(objects[0].Object)))
+		return nil, fmt.Errorf("%s has no claims of its own", display.Name(kinds.RefTo(objects[0].Object)))
 	}
 	seen := map[types.UID]bool{}
 	return slices.DeleteFunc(carriers, func(object Object) (again bool) {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
@@ -39,11 +40,11 @@ func (c Change) set(ctx context.Context, session *cluster.Session, config policy
 		}
 	}
 	return c.send(ctx, session, object, types.ApplyPatchType, annotations{
-		string(c.risk(object)): new(policy.AckValue),
-		policy.AckUID:          new(string(object.GetUID())),
-		policy.AckReason:       &c.Reason,
+		string(c.risk(object)): new(risk.Accepted),
+		risk.UIDKey:            new(string(object.GetUID())),
+		risk.ReasonKey:         &c.Reason,
 		// Nanoseconds make each run a change, which the guard records.
-		policy.AckTime: new(now.UTC().Format(time.RFC3339Nano)),
+		risk.TimeKey: new(now.UTC().Format(time.RFC3339Nano)),
 	})
 }
 
@@ -51,7 +52,7 @@ func (c Change) set(ctx context.Context, session *cluster.Session, config policy
 func (c Change) remove(ctx context.Context, session *cluster.Session, object Object) error {
 	gone := annotations{string(c.risk(object)): nil}
 	if c.other(object).State == risk.Absent {
-		gone[policy.AckUID], gone[policy.AckReason], gone[policy.AckTime] = nil, nil, nil
+		gone[risk.UIDKey], gone[risk.ReasonKey], gone[risk.TimeKey] = nil, nil, nil
 	}
 	return c.send(ctx, session, object, types.MergePatchType, gone)
 }
@@ -66,7 +67,7 @@ func (c Change) other(object Object) risk.Acknowledgement {
 }
 
 func (c Change) send(ctx context.Context, session *cluster.Session, object Object, how types.PatchType, changes annotations) error {
-	ref := policy.RefTo(object.Object)
+	ref := kinds.RefTo(object.Object)
 	body := patch{APIVersion: ref.APIVersion, Kind: ref.Kind}
 	body.Metadata.Name, body.Metadata.UID, body.Metadata.Annotations = ref.Name, ref.UID, changes
 	data, err := json.Marshal(body)

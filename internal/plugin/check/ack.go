@@ -11,6 +11,7 @@ import (
 
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/manifest"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -23,9 +24,9 @@ var carriers = []*kinds.Kind{kinds.Node, kinds.Claim, kinds.Volume}
 
 // committedAcks warns of each acknowledgement but a set's for a grace period of 0, which is meant to last.
 func committedAcks(in *input, source manifest.Object, object metav1.Object) (findings []Finding) {
-	ref := policy.RefTo(object)
+	ref := kinds.RefTo(object)
 	look := func(key string, annotations map[string]string, where string, path ...string) {
-		if annotations[key] != policy.AckValue {
+		if annotations[key] != risk.Accepted {
 			return
 		}
 		findings = append(findings, Finding{
@@ -42,14 +43,14 @@ func committedAcks(in *input, source manifest.Object, object metav1.Object) (fin
 	}
 	set, isSet := object.(*appsv1.StatefulSet)
 	if !isSet || ptr.Deref(set.Spec.Template.Spec.TerminationGracePeriodSeconds, 1) != 0 {
-		look(policy.AckAtMostOne, object.GetAnnotations(), "its manifest")
+		look(risk.TwoWriters.Key(), object.GetAnnotations(), "its manifest")
 	}
-	look(policy.AckDataLoss, object.GetAnnotations(), "its manifest")
+	look(risk.DataLoss.Key(), object.GetAnnotations(), "its manifest")
 	if isSet {
 		// The guard itself refuses the other key here.
-		look(policy.AckDataLoss, set.Spec.Template.Annotations, "its pod template", "spec", "template")
+		look(risk.DataLoss.Key(), set.Spec.Template.Annotations, "its pod template", "spec", "template")
 		for i, claim := range set.Spec.VolumeClaimTemplates {
-			for _, key := range []string{policy.AckAtMostOne, policy.AckDataLoss} {
+			for _, key := range []string{risk.TwoWriters.Key(), risk.DataLoss.Key()} {
 				look(key, claim.Annotations, "its claim template "+claim.Name, "spec", "volumeClaimTemplates", strconv.Itoa(i))
 			}
 		}

@@ -14,8 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/manifest"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -34,7 +36,7 @@ type Checker struct {
 
 	report  Report
 	pending []pending
-	named   map[policy.Question]*stored
+	named   map[facts.Question]*stored
 }
 
 // input is where manifests come from.
@@ -113,7 +115,7 @@ func (c *Checker) decode(s *stored) (metav1.Object, *manifest.Problem) {
 	}
 	object.SetName(cmp.Or(object.GetName(), object.GetGenerateName()))
 	// A create gives a new UID, so an acknowledgement that is bound to the exported one would not count.
-	if _, bound := object.GetAnnotations()[policy.AckUID]; bound {
+	if _, bound := object.GetAnnotations()[risk.UIDKey]; bound {
 		object.SetUID("")
 	}
 	return object, problem

@@ -9,9 +9,11 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/manifest"
 	"atmostone.io/atmostone/internal/plugin/spec"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 )
@@ -20,7 +22,7 @@ import (
 var fields = map[policy.Reason][]string{
 	policy.ReasonZeroGraceSet:   {"spec", "template", "spec", "terminationGracePeriodSeconds"},
 	policy.ReasonZeroGracePod:   {"spec", "terminationGracePeriodSeconds"},
-	policy.ReasonAckInTemplate:  {"spec", "template", "metadata", "annotations", policy.AckAtMostOne},
+	policy.ReasonAckInTemplate:  {"spec", "template", "metadata", "annotations", risk.TwoWriters.Key()},
 	policy.ReasonFenceMalformed: {"metadata", "annotations", policy.FenceAnnotation},
 	policy.ReasonFenceDoubtful:  {"metadata", "annotations", policy.FenceAnnotation},
 }
@@ -45,12 +47,12 @@ func (c *Checker) store(s *stored, object metav1.Object) {
 	p := pending{stored: s, acks: committedAcks(s.input, s.source, object)}
 	if slices.Contains(judged, s.kind) {
 		if c.named == nil {
-			c.named = map[policy.Question]*stored{}
+			c.named = map[facts.Question]*stored{}
 		}
-		q := policy.Question{Topic: s.kind.One, Namespace: object.GetNamespace(), Name: object.GetName()}
+		q := facts.Question{Topic: s.kind.One, Namespace: object.GetNamespace(), Name: object.GetName()}
 		c.named[q] = cmp.Or(c.named[q], s)
 
-		facts := policy.NewFacts(time.Now())
+		facts := facts.New(time.Now())
 		if policy.Decide(c.Config, policy.Request{Operation: admissionv1.Create, Object: object}, facts) != nil || len(facts.Open()) > 0 {
 			p.lines = map[policy.Reason]int{}
 			for hazard, path := range fields {
@@ -66,13 +68,13 @@ func (c *Checker) store(s *stored, object metav1.Object) {
 // index is the rules' evidence. On a create they read objects only by name.
 type index struct{ checker *Checker }
 
-func (i index) Read(_ context.Context, q policy.Question) policy.Answer {
+func (i index) Read(_ context.Context, q facts.Question) facts.Answer {
 	s := i.checker.named[q]
 	if s == nil {
-		return policy.Found()
+		return facts.Found()
 	}
 	object, _ := i.checker.decode(s)
-	return policy.Found(object)
+	return facts.Found(object)
 }
 
 // Judge returns the report on all that has been read.

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/plugin/exit"
 	"atmostone.io/atmostone/policy"
@@ -36,7 +37,7 @@ func (p Place) String() string {
 // Finding is something that the guard would refuse, or warn of.
 type Finding struct {
 	Place
-	Object  policy.Ref      `json:"object"`
+	Object  kinds.Ref       `json:"object"`
 	Rule    policy.Rule     `json:"rule"`
 	Hazard  policy.Reason   `json:"hazard"`
 	Outcome policy.Outcome  `json:"outcome"`

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/machine"
-	"atmostone.io/atmostone/policy"
 )
 
 // together is how close two failures must be to suggest one cause. The sentence in SilentTogether spells it out.
@@ -55,7 +54,7 @@ func (s *Session) TakeCensus(ctx context.Context, visit func(machine.Machine)) C
 // Ready counts the nodes that are Ready.
 func (c Census) Ready() (ready int) {
 	for _, node := range c.Nodes {
-		if node.State == policy.Ready {
+		if node.State == machine.Ready {
 			ready++
 		}
 	}
@@ -65,13 +64,13 @@ func (c Census) Ready() (ready int) {
 // SilentTogether returns sentences if other nodes went silent with this one, and else none.
 func (c Census) SilentTogether(name string) []string {
 	node := c.Nodes[name]
-	if c.Err != nil || node.State != policy.Unreachable || node.Since.IsZero() {
+	if c.Err != nil || node.State != machine.Unreachable || node.Since.IsZero() {
 		return nil
 	}
 	count, zone := 0, node.Zone
 	for _, other := range c.Nodes {
 		// A NotReady node is not silent in this sense: its kubelet got through to say so.
-		if other.State != policy.Ready && other.State != policy.NotReady && other.Since.Sub(node.Since).Abs() <= together {
+		if other.State != machine.Ready && other.State != machine.NotReady && other.Since.Sub(node.Since).Abs() <= together {
 			count++
 			if other.Zone != zone {
 				zone = ""

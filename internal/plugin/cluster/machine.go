@@ -31,7 +31,7 @@ func (s *Session) ProbeNode(ctx context.Context, guard Guard, node machine.Machi
 
 // TryTaint sends the out-of-service taint as a dry run.
 func (s *Session) TryTaint(ctx context.Context, node *corev1.Node) Reply {
-	return s.PatchNode(ctx, node, NodePatch{Taints: append(slices.Clone(node.Spec.Taints), policy.OutOfServiceTaint()), DryRun: true})
+	return s.PatchNode(ctx, node, NodePatch{Taints: append(slices.Clone(node.Spec.Taints), machine.OutOfService()), DryRun: true})
 }
 
 // TryForceDelete sends a force delete as a dry run.

@@ -24,7 +24,7 @@ func (s *Session) RefusedClaims(ctx context.Context, guard Guard, claims []*core
 	if guard.Presence == NotRegistered {
 		return nil, nil
 	}
-	known := policy.NewFacts(s.Now())
+	known := facts.New(s.Now())
 	var held []*corev1.PersistentVolumeClaim
 	evidence.Settle(ctx, s.Source, known, func() {
 		held = slices.DeleteFunc(slices.Clone(claims), func(c *corev1.PersistentVolumeClaim) bool { return !isHeld(guard.Config, known, c) })
@@ -41,19 +41,19 @@ const garbageCollector = "system:serviceaccount:kube-system:generic-garbage-coll
 
 // isHeld reports whether the guard would refuse a controller the claim, if its disk is not retained. The
 // rules get no fact but the namespace, since they would read the volumes one by one.
-func isHeld(config policy.Config, known *policy.Facts, claim *corev1.PersistentVolumeClaim) bool {
+func isHeld(config policy.Config, known *facts.Store, claim *corev1.PersistentVolumeClaim) bool {
 	namespace, _ := known.Namespace(claim.Namespace)
 	if namespace == nil || !disks.Protected(claim, namespace) {
 		return false
 	}
-	little := policy.NewFacts(known.Now())
-	little.Learn(policy.Question{Topic: kinds.Namespace.One, Name: namespace.Name}, policy.Found(namespace))
+	little := facts.New(known.Now())
+	little.Learn(facts.Question{Topic: kinds.Namespace.One, Name: namespace.Name}, facts.Found(namespace))
 	decision := policy.Decide(config, policy.Request{Operation: admissionv1.Delete, User: garbageCollector, Old: claim}, little)
 	return decision != nil && decision.Outcome == policy.Deny
 }
 
-func groupByDoom(known *policy.Facts, owners []catalog.DataOwner, held []*corev1.PersistentVolumeClaim) (refused []disks.Refused) {
-	store := (*facts.Store)(known)
+func groupByDoom(known *facts.Store, owners []catalog.DataOwner, held []*corev1.PersistentVolumeClaim) (refused []disks.Refused) {
+	store := known
 	doomOf := func(claim *corev1.PersistentVolumeClaim) (*corev1.Namespace, disks.Doom) {
 		namespace, _ := known.Namespace(claim.Namespace)
 		return namespace, disks.DoomOf(store, owners, claim, namespace)

@@ -2,13 +2,13 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
@@ -89,10 +89,6 @@ func (r Reply) Verdict() (outcome policy.Outcome, lines []string, ok bool) {
 
 // Seen returns what the guard saw of a machine.
 func (r Reply) Seen() []machine.Observation {
-	// A guard of the first release sends no tokens.
-	if witness := machine.WitnessIn(fmt.Sprint(r.Err, r.Warnings)); len(r.Observations) == 0 && (r.Err == nil || r.Denied()) && witness.Reading != machine.None {
-		return []machine.Observation{witness}
-	}
 	// The dial of a Ready node only tests the witness.
 	ready := machine.Machine{}.With(r.Observations...).State == machine.Ready
 	return slices.DeleteFunc(slices.Clone(r.Observations), func(o machine.Observation) bool { return ready && o.Source == machine.Witness })
@@ -121,7 +117,7 @@ func Cause(err error) string {
 }
 
 // DescribeFailures gives a line to each.
-func DescribeFailures(failures []policy.Failure) (lines []string) {
+func DescribeFailures(failures []facts.Failure) (lines []string) {
 	for _, failure := range failures {
 		lines = append(lines, failure.Question.String()+": "+Cause(failure.Err))
 	}

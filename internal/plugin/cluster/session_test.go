@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"atmostone.io/atmostone/internal/machine"
-	"atmostone.io/atmostone/policy"
 )
 
 // These tests need what a real API server will not do on one machine: keep another time, and report a
@@ -61,23 +60,21 @@ func TestHearFindsTheWitnessInADryRun(t *testing.T) {
 			}
 		}
 	}
-	deniedBy := func(webhook string) http.HandlerFunc {
-		return respond(http.StatusForbidden, `admission webhook "`+webhook+`" denied the request: `+machine.WitnessSentence(machine.Up), "")
-	}
 	witnessed := func(reading machine.Reading) []machine.Observation {
 		return []machine.Observation{{Source: machine.Witness, Reading: reading}}
+	}
+	telling := func(code int, reading machine.Reading) http.HandlerFunc {
+		return respond(code, `admission webhook "node.atmostone.io" denied the request: no`, machine.Tokens(witnessed(reading))[0])
 	}
 	admitted := respond(http.StatusOK, "", "")
 	for name, test := range map[string]struct {
 		taint, forceDelete http.HandlerFunc
 		want               []machine.Observation
 	}{
-		"a denial":                {deniedBy("node.atmostone.io"), admitted, witnessed(machine.Up)},
-		"a warning":               {respond(http.StatusOK, "", machine.WitnessSentence(machine.Silent)), admitted, witnessed(machine.Silent)},
-		"automation's taint":      {admitted, deniedBy("force-delete.atmostone.io"), witnessed(machine.Up)},
-		"a token":                 {respond(http.StatusOK, "", machine.Tokens(witnessed(machine.Up))[0]), admitted, witnessed(machine.Up)},
-		"audit mode":              {admitted, admitted, nil},
-		"another webhook's words": {deniedBy("example.com"), admitted, nil},
+		"a denial":           {telling(http.StatusForbidden, machine.Up), admitted, witnessed(machine.Up)},
+		"a warning":          {telling(http.StatusOK, machine.Silent), admitted, witnessed(machine.Silent)},
+		"automation's taint": {admitted, telling(http.StatusForbidden, machine.Up), witnessed(machine.Up)},
+		"no guard":           {admitted, admitted, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			session := sessionWith(t, func(w http.ResponseWriter, r *http.Request) {
@@ -87,7 +84,7 @@ func TestHearFindsTheWitnessInADryRun(t *testing.T) {
 					test.forceDelete(w, r)
 				}
 			})
-			node := machine.Machine{State: policy.Unreachable, Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}}}
+			node := machine.Machine{State: machine.Unreachable, Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}}}
 			members := []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Namespace: "db", Name: "pg-0"}}}
 			if got := session.ProbeNode(t.Context(), Guard{Presence: Registered}, node, members); !cmp.Equal(got, test.want, cmpopts.EquateEmpty()) {
 				t.Errorf("got %+v, want %+v", got, test.want)

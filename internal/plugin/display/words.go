@@ -3,19 +3,19 @@ package display
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/risk"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
 // Name returns an object's type and name, such as "pod db/pg-0".
-func Name(ref policy.Ref) string {
+func Name(ref kinds.Ref) string {
 	return ref.Resource() + " " + ref.String()
 }
 
 // Plugin returns the command that applies one of this plugin's verbs to an object. The namespace comes
 // last, because kubectl allows no flag before a plugin's name.
-func Plugin(verb string, ref policy.Ref, flags ...string) string {
+func Plugin(verb string, ref kinds.Ref, flags ...string) string {
 	words := []string{"atmostone", verb, ref.Resource() + "/" + ref.Name}
 	if ref.Namespace != "" {
 		words = append(words, "-n", ref.Namespace)
@@ -24,12 +24,12 @@ func Plugin(verb string, ref policy.Ref, flags ...string) string {
 }
 
 // Acknowledge returns the command that sets an acknowledgement. Its reason is for the reader to replace.
-func Acknowledge(ref policy.Ref) string {
+func Acknowledge(ref kinds.Ref) string {
 	return Plugin("ack", ref, "--reason", risk.ReasonPlaceholder)
 }
 
 // LiftTaint is the step that ends a release.
-func LiftTaint(node policy.Ref) runbook.Step {
+func LiftTaint(node kinds.Ref) runbook.Step {
 	return runbook.Do("The taint keeps every pod off a node. Lift it once the machine is repaired, or delete the Node:", Plugin("release", node, "--undo"))
 }
 

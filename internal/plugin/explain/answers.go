@@ -9,8 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
@@ -59,7 +61,7 @@ func (d *draft) compute(try attempt) (Answer, *policy.Decision) {
 		return answer, nil
 	}
 	acknowledged := clone(try.object)
-	acknowledged.SetAnnotations(map[string]string{policy.AckKey(acknowledged): policy.AckValue, policy.AckReason: "given"})
+	acknowledged.SetAnnotations(map[string]string{risk.Of(acknowledged).Key(): risk.Accepted, risk.ReasonKey: "given"})
 	acknowledged.SetManagedFields(nil)
 	if later := decide(acknowledged); later != nil {
 		answer.Acknowledged = later.Outcome
@@ -70,7 +72,7 @@ func (d *draft) compute(try attempt) (Answer, *policy.Decision) {
 }
 
 // acknowledges matches the command that a denial holds if, and only if, an acknowledgement would lift it.
-var acknowledges = regexp.MustCompile(`^ *kubectl .*\bannotate .* (` + policy.AckAtMostOne + "|" + policy.AckDataLoss + ")=" + policy.AckValue).MatchString
+var acknowledges = regexp.MustCompile(`^ *kubectl .*\bannotate .* (` + risk.TwoWriters.Key() + "|" + risk.DataLoss.Key() + ")=" + risk.Accepted).MatchString
 
 // onceAcknowledged goes by the denial, since no dry run can acknowledge an object and then delete it, and
 // since the acknowledgement may belong on other objects, such as a set's claims.
@@ -93,7 +95,7 @@ func (d *draft) offer(answer Answer, object metav1.Object, text, command string)
 	}
 	commands := []string{command}
 	if refuses(answer.Outcome) {
-		commands = slices.Insert(commands, 0, display.Acknowledge(policy.RefTo(object)))
+		commands = slices.Insert(commands, 0, display.Acknowledge(kinds.RefTo(object)))
 	}
 	d.overrides = append(d.overrides, runbook.Do(text, commands...))
 }
@@ -103,7 +105,7 @@ func (d *draft) answerForceDelete(pod *corev1.Pod) {
 		return
 	}
 	answer := d.ask(forceDelete(pod))
-	force := policy.RefTo(pod).Kubectl("delete", "--force")
+	force := kinds.RefTo(pod).Kubectl("delete", "--force")
 	stuckOnNode := slices.ContainsFunc(d.Causes, func(c Cause) bool {
 		return c == SilentNode || c == StoppedNode || c == StopHangs || c == UnmountHangs
 	})
@@ -138,14 +140,14 @@ func (d *draft) answerFinalizers(object metav1.Object) {
 	if object.GetDeletionTimestamp() == nil || len(policy.Finalizers(object)) == 0 {
 		return
 	}
-	ref := policy.RefTo(object)
+	ref := kinds.RefTo(object)
 	answer := d.ask(finalizerRemoval(object))
 	// The finalizer in a namespace's spec is left to the namespace controller, which removes it once the
 	// content is gone. Each object in there can be explained, and forced, by itself.
 	if len(object.GetFinalizers()) == 0 || !slices.Contains(d.Causes, Finalizers) {
 		return
 	}
-	risks := wording.LeftBehind(d.store(), object)
+	risks := wording.LeftBehind(d.facts, object)
 	if _, isPod := object.(*corev1.Pod); isPod && len(d.atRisk) > 0 {
 		risks = []string{fmt.Sprintf("That could start a second %s on the same data.", ref.Name)}
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/policy"
@@ -27,14 +28,14 @@ type attempt struct {
 
 func forceDelete(pod *corev1.Pod) attempt {
 	return attempt{
-		what: "force delete " + display.Name(policy.RefTo(pod)), object: pod, request: deleting(new(int64(0))),
+		what: "force delete " + display.Name(kinds.RefTo(pod)), object: pod, request: deleting(new(int64(0))),
 		dryRun: func(ctx context.Context, s *cluster.Session) cluster.Reply { return s.TryForceDelete(ctx, pod) },
 	}
 }
 
 func deletion(object metav1.Object) attempt {
 	return attempt{
-		what: "delete " + display.Name(policy.RefTo(object)), object: object, request: deleting(nil),
+		what: "delete " + display.Name(kinds.RefTo(object)), object: object, request: deleting(nil),
 		dryRun: sending(func(ctx context.Context, s *cluster.Session) error {
 			return s.Objects(kinds.Of(object), object.GetNamespace()).Delete(ctx, object.GetName(), metav1.DeleteOptions{DryRun: cluster.DryRun(true)})
 		}),
@@ -44,14 +45,14 @@ func deletion(object metav1.Object) attempt {
 func outOfService(node *corev1.Node) attempt {
 	return attempt{
 		what: "taint node " + node.Name + " out-of-service", object: node,
-		request: updating(func(node *corev1.Node) { node.Spec.Taints = append(node.Spec.Taints, policy.OutOfServiceTaint()) }),
+		request: updating(func(node *corev1.Node) { node.Spec.Taints = append(node.Spec.Taints, machine.OutOfService()) }),
 		dryRun:  func(ctx context.Context, s *cluster.Session) cluster.Reply { return s.TryTaint(ctx, node) },
 	}
 }
 
 func scaleToNone(set *appsv1.StatefulSet) attempt {
 	return attempt{
-		what: "scale " + display.Name(policy.RefTo(set)) + " to 0", object: set,
+		what: "scale " + display.Name(kinds.RefTo(set)) + " to 0", object: set,
 		request: updating(func(set *appsv1.StatefulSet) { set.Spec.Replicas = new(int32) }),
 		dryRun:  patching(set, `{"spec":{"replicas":0}}`, "scale"),
 	}
@@ -60,7 +61,7 @@ func scaleToNone(set *appsv1.StatefulSet) attempt {
 const noFinalizers = `{"metadata":{"finalizers":null}}`
 
 func finalizerRemoval(object metav1.Object) attempt {
-	try := attempt{what: "remove the finalizers of " + display.Name(policy.RefTo(object)), object: object, dryRun: patching(object, noFinalizers)}
+	try := attempt{what: "remove the finalizers of " + display.Name(kinds.RefTo(object)), object: object, dryRun: patching(object, noFinalizers)}
 	try.request = updating(func(object metav1.Object) {
 		object.SetFinalizers(nil)
 		if namespace, ok := object.(*corev1.Namespace); ok {

@@ -12,9 +12,9 @@ import (
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/wording"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -38,9 +38,9 @@ func (s situation) claims() (claims []*corev1.PersistentVolumeClaim, err error) 
 			}
 		}
 	case *corev1.Namespace:
-		claims, err = facts.All[*corev1.PersistentVolumeClaim](s.store(), kinds.Claim, object.Name)
+		claims, err = facts.All[*corev1.PersistentVolumeClaim](s.facts, kinds.Claim, object.Name)
 	case *appsv1.StatefulSet:
-		claims, err = facts.All[*corev1.PersistentVolumeClaim](s.store(), kinds.Claim, object.Namespace)
+		claims, err = facts.All[*corev1.PersistentVolumeClaim](s.facts, kinds.Claim, object.Namespace)
 		claims = slices.DeleteFunc(claims, func(c *corev1.PersistentVolumeClaim) bool {
 			return !disks.Names(object, c.Name) && !disks.Owns(object, c)
 		})
@@ -58,7 +58,7 @@ func (d *draft) explainSet(set *appsv1.StatefulSet) {
 	} else {
 		d.diagnoseHolders()
 	}
-	if d.podsErr != nil || d.Node != nil && d.Node.State == policy.Unreadable {
+	if d.podsErr != nil || d.Node != nil && d.Node.State == machine.Unreadable {
 		d.otherwise("%s has %s. Its pods, or their nodes, could not be read.", display.Name(d.Object), ready)
 	}
 	d.otherwise("%s has no pod that is stuck, and %s.", display.Name(d.Object), ready)
@@ -87,7 +87,7 @@ func (d *draft) sayLoss(goes func(*corev1.PersistentVolumeClaim) bool) {
 		return
 	}
 	claims = slices.DeleteFunc(claims, func(c *corev1.PersistentVolumeClaim) bool { return !disks.Live(c) })
-	lost, err := disks.AtRisk(d.store(), slices.DeleteFunc(slices.Clone(claims), func(c *corev1.PersistentVolumeClaim) bool { return !goes(c) }))
+	lost, err := disks.AtRisk(d.facts, slices.DeleteFunc(slices.Clone(claims), func(c *corev1.PersistentVolumeClaim) bool { return !goes(c) }))
 	switch count, names := runbook.Count(len(lost), "disk"), runbook.List(wording.ClaimNames(lost)); {
 	case len(lost) == 0:
 		d.say(deleting + " would destroy no lasting disk.")
@@ -129,7 +129,7 @@ func (d *draft) atStake(claims []*corev1.PersistentVolumeClaim) {
 	}
 	protected := 0
 	for _, claim := range claims {
-		d.Destroys = append(d.Destroys, policy.RefTo(claim))
+		d.Destroys = append(d.Destroys, kinds.RefTo(claim))
 		if disks.Lasting(claim) && disks.Protected(claim, namespace) {
 			protected++
 		}
@@ -145,8 +145,8 @@ func (d *draft) diagnoseRefused() {
 		ways := wording.Refused(refused)
 		d.found(RefusedClaims, ways.Facts...)
 		for i, claim := range refused.Claims {
-			if d.Refused = append(d.Refused, policy.RefTo(claim)); i < wording.MaxNamed {
-				d.see(display.Name(policy.RefTo(claim)), "refused: "+wording.Why(refused.Doom), time.Time{})
+			if d.Refused = append(d.Refused, kinds.RefTo(claim)); i < wording.MaxNamed {
+				d.see(display.Name(kinds.RefTo(claim)), "refused: "+wording.Why(refused.Doom), time.Time{})
 			}
 		}
 		d.Steps, d.overrides = append(d.Steps, ways.Steps[0]), append(d.overrides, ways.Steps[1])

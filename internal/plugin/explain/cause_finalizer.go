@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
@@ -16,7 +18,7 @@ import (
 
 // diagnoseFinalizers names who an object that is being deleted waits for.
 func (d *draft) diagnoseFinalizers(object metav1.Object) {
-	finalizers, ref := policy.Finalizers(object), policy.RefTo(object)
+	finalizers, ref := policy.Finalizers(object), kinds.RefTo(object)
 	if object.GetDeletionTimestamp() == nil || len(finalizers) == 0 {
 		return
 	}
@@ -46,14 +48,14 @@ func (d *draft) diagnoseHolders() {
 }
 
 func (d *draft) trouble(pod *corev1.Pod) int {
-	state := policy.Ready
+	state := machine.Ready
 	if pod.Spec.NodeName != "" {
-		state = d.store().Machine(pod.Spec.NodeName).State
+		state = d.facts.Machine(pod.Spec.NodeName).State
 	}
 	switch {
-	case state != policy.Ready && state != policy.Unreadable && d.config.IsMember(pod):
+	case state != machine.Ready && state != machine.Unreadable && d.config.IsMember(pod):
 		return 4
-	case state != policy.Ready && state != policy.Unreadable:
+	case state != machine.Ready && state != machine.Unreadable:
 		return 3
 	case pod.Spec.NodeName == "" || policy.Overdue(pod, d.now):
 		return 2

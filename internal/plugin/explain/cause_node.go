@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
@@ -17,7 +18,7 @@ import (
 )
 
 func (d *draft) explainNode(object *corev1.Node) {
-	node := d.seeNode(d.store().MachineOf(object))
+	node := d.seeNode(d.facts.MachineOf(object))
 	members, err := d.config.MembersOn(d.facts, node.Name)
 	d.atRisk = members
 	for _, pod := range members[:min(len(members), runbook.MaxListed)] {
@@ -36,7 +37,7 @@ func (d *draft) explainNode(object *corev1.Node) {
 	case node.State.Silent():
 		d.found(SilentNode, state+" that may still be running.", "Kubernetes replaces a member only once it knows that the old pod has stopped.")
 		d.diagnoseSilentNode(node)
-	case node.State == policy.Fenced && (len(members) > 0 || err != nil):
+	case node.State == machine.Fenced && (len(members) > 0 || err != nil):
 		d.found(StoppedNode, state+".")
 		d.diagnoseStoppedNode(node)
 	case policy.HasTaint(object, corev1.TaintNodeOutOfService):
@@ -55,7 +56,7 @@ var readings = map[machine.Observation][2]string{
 	{Source: machine.Lease, Reading: machine.Silent}:          {"kubelet's lease", "has run out"},
 	{Source: machine.Lease, Reading: machine.Ahead}:           {"kubelet's lease", "is dated ahead: its clock is wrong"},
 	{Source: machine.OutOfServiceTaint, Reading: machine.Off}: {"taint", corev1.TaintNodeOutOfService},
-	{Source: machine.ShutdownTaint, Reading: machine.Off}:     {"taint", policy.ShutdownTaint},
+	{Source: machine.ShutdownTaint, Reading: machine.Off}:     {"taint", machine.ShutdownTaintKey},
 	{Source: machine.Witness, Reading: machine.Up}:            {"witness", "the machine answered"},
 	{Source: machine.Witness, Reading: machine.Silent}:        {"witness", "the machine did not answer"},
 	{Source: machine.Power, Reading: machine.Up}:              {"power", "on"},
@@ -68,7 +69,7 @@ var readings = map[machine.Observation][2]string{
 // seeNode makes the node the one that the report is about, and returns it with all that is known of it.
 func (d *draft) seeNode(node machine.Machine) machine.Machine {
 	if node.Node != nil {
-		node = node.With(d.store().Lease(node.Name))
+		node = node.With(d.facts.Lease(node.Name))
 	}
 	for _, seen := range d.told {
 		if own := node.From(seen.Source).Reading; own == machine.None || own == machine.Unknown {
@@ -97,7 +98,7 @@ func (d *draft) seeNode(node machine.Machine) machine.Machine {
 }
 
 // toldByGuard reports whether the guard has made up for a read that failed.
-func (d *draft) toldByGuard(failure policy.Failure) bool {
+func (d *draft) toldByGuard(failure facts.Failure) bool {
 	q := failure.Question
 	return d.Node != nil && q.Name == d.Node.Name && (q.Topic == kinds.Node.One && d.Node.From(machine.Condition).Reading != machine.Unknown ||
 		q.Topic == kinds.Lease.One && d.Node.From(machine.Lease).Reading != machine.Unknown)
@@ -128,7 +129,7 @@ func (d *draft) diagnoseSilentNode(node machine.Machine) {
 
 // diagnoseStoppedNode is for a node whose pods count as stopped, and are still there.
 func (d *draft) diagnoseStoppedNode(node machine.Machine) {
-	if node.State == policy.Gone {
+	if node.State == machine.Gone {
 		d.say("Kubernetes frees the pods of a deleted Node within a minute or so.")
 		return
 	}
@@ -146,7 +147,7 @@ func (d *draft) diagnoseStoppedNode(node machine.Machine) {
 				continue
 			}
 			if why := machine.NotEvicted(node.Node, pod); why != "" {
-				d.advise(fmt.Sprintf("Delete %s, which stays because %s:", policy.RefTo(pod), why), policy.RefTo(pod).Kubectl("delete", "--wait=false"))
+				d.advise(fmt.Sprintf("Delete %s, which stays because %s:", kinds.RefTo(pod), why), kinds.RefTo(pod).Kubectl("delete", "--wait=false"))
 			}
 		}
 		d.advise("Follow its members until they run elsewhere:", release)

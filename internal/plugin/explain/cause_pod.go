@@ -10,6 +10,7 @@ import (
 
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
@@ -18,11 +19,11 @@ import (
 
 func (d *draft) explainPod(pod *corev1.Pod) {
 	d.diagnosePod(pod)
-	ref := policy.RefTo(pod)
+	ref := kinds.RefTo(pod)
 	switch {
-	case d.Node != nil && d.Node.State == policy.Unreadable && looksWell(pod):
+	case d.Node != nil && d.Node.State == machine.Unreadable && looksWell(pod):
 		d.otherwise("%s was last reported Running and Ready. Its node %s could not be read.", ref, d.Node.Name)
-	case d.Node != nil && d.Node.State == policy.Unreadable:
+	case d.Node != nil && d.Node.State == machine.Unreadable:
 		d.otherwise("There is no telling whether %s is stuck: its node %s could not be read.", ref, d.Node.Name)
 	case pod.DeletionTimestamp != nil:
 		d.otherwise("%s is not stuck yet: it is stopping, and was deleted %s ago.", ref, d.age(deletedAt(pod)))
@@ -38,7 +39,7 @@ func (d *draft) explainPod(pod *corev1.Pod) {
 	}
 	d.answerFinalizers(pod)
 	if slices.Contains(d.Causes, ZoneConflict) {
-		for _, name := range policy.ClaimsOf(pod) {
+		for _, name := range disks.Mounted(&pod.Spec) {
 			if claim, _ := d.facts.Claim(pod.Namespace, name); claim != nil {
 				d.answerDelete(claim)
 			}
@@ -63,7 +64,7 @@ func (d *draft) diagnosePod(pod *corev1.Pod) {
 	if policy.AwaitsOnlyFinalizers(pod) || policy.Overdue(pod, d.now) {
 		d.diagnoseFinalizers(pod)
 	}
-	if d.facts.IsFenced(pod) {
+	if policy.IsFenced(d.facts, pod) {
 		d.diagnoseFence(pod)
 	}
 }
@@ -80,7 +81,7 @@ func (d *draft) describePod(pod *corev1.Pod) string {
 }
 
 func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
-	node, ref := d.seeNode(d.store().Machine(pod.Spec.NodeName)), policy.RefTo(pod)
+	node, ref := d.seeNode(d.facts.Machine(pod.Spec.NodeName)), kinds.RefTo(pod)
 	member, terminating := d.config.IsMember(pod), pod.DeletionTimestamp != nil
 	if member && policy.MayBeRunning(pod) {
 		d.atRisk = append(d.atRisk, pod)
@@ -105,11 +106,11 @@ func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
 				"It is not a member, so no replacement waits for its name.")
 		}
 		d.diagnoseSilentNode(node)
-	case node.State == policy.Ready && policy.Overdue(pod, d.now) && !policy.AwaitsOnlyFinalizers(pod):
+	case node.State == machine.Ready && policy.Overdue(pod, d.now) && !policy.AwaitsOnlyFinalizers(pod):
 		d.diagnoseHang(pod)
-	case node.State == policy.Ready && !terminating && pod.Status.Phase == corev1.PodPending && display.Waiting(pod) != "":
+	case node.State == machine.Ready && !terminating && pod.Status.Phase == corev1.PodPending && display.Waiting(pod) != "":
 		d.found(NotStarted, fmt.Sprintf("%s has not started on %s: %s.", ref, node.Name, display.Waiting(pod)))
-		if len(policy.ClaimsOf(pod)) > 0 {
+		if len(disks.Mounted(&pod.Spec)) > 0 {
 			d.say("After a force delete, a volume stays attached to the old node for six minutes.")
 		}
 		d.advise("Its Events say what it waits for:", ref.Kubectl("describe"))
@@ -119,7 +120,7 @@ func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
 // diagnoseHang tells the two hangs apart. A kubelet reports the containers as stopped first, and ends
 // the delete only once the volumes are unmounted.
 func (d *draft) diagnoseHang(pod *corev1.Pod) {
-	ref, node := policy.RefTo(pod), pod.Spec.NodeName
+	ref, node := kinds.RefTo(pod), pod.Spec.NodeName
 	late := fmt.Sprintf("%s is stuck: it should have been gone %s ago, and %s is Ready.", ref, d.age(pod.DeletionTimestamp.Time), node)
 	var running []string
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
@@ -139,7 +140,7 @@ func (d *draft) diagnoseHang(pod *corev1.Pod) {
 		return
 	}
 	d.found(UnmountHangs, late, "Its containers have stopped, so the kubelet is most likely stuck unmounting a volume.")
-	for _, claim := range policy.ClaimsOf(pod) {
+	for _, claim := range disks.Mounted(&pod.Spec) {
 		d.see("pvc "+pod.Namespace+"/"+claim, "may still be mounted on "+node, time.Time{})
 	}
 	d.advise("On "+node+", find the mount, and fix its storage or its CSI driver. The delete then ends by itself:",
@@ -151,7 +152,7 @@ func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
 	if why != "" {
 		d.see("scheduler", why, time.Time{})
 	}
-	for _, name := range policy.ClaimsOf(pod) {
+	for _, name := range disks.Mounted(&pod.Spec) {
 		claim, _ := d.facts.Claim(pod.Namespace, name)
 		if claim == nil || claim.Spec.VolumeName == "" {
 			continue
@@ -160,7 +161,7 @@ func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
 		if volume == nil {
 			continue
 		}
-		if zone, ok := wording.ZoneConflict(d.store(), pod, volume); ok {
+		if zone, ok := wording.ZoneConflict(d.facts, pod, volume); ok {
 			d.found(ZoneConflict, zone.Facts...)
 			d.see("disk", describeDisk(volume), time.Time{})
 			for _, step := range zone.Steps {
@@ -172,8 +173,8 @@ func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
 		}
 	}
 	if !slices.Contains(d.Causes, ZoneConflict) && why != "" {
-		d.found(Unscheduled, fmt.Sprintf("%s is Pending: the scheduler has found no node for it.", policy.RefTo(pod)))
-		d.advise("Deleting it changes nothing. Read the scheduler's reasons:", policy.RefTo(pod).Kubectl("describe"))
+		d.found(Unscheduled, fmt.Sprintf("%s is Pending: the scheduler has found no node for it.", kinds.RefTo(pod)))
+		d.advise("Deleting it changes nothing. Read the scheduler's reasons:", kinds.RefTo(pod).Kubectl("describe"))
 	}
 }
 
@@ -181,18 +182,18 @@ func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
 func startAfresh(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) runbook.Step {
 	if !disks.Retained(volume) {
 		return runbook.Do("Last, if it can start with an empty disk, first keep the old one, then ask again:",
-			wording.RetainCommand(volume), display.Plugin("explain", policy.RefTo(pod)))
+			wording.RetainCommand(volume), display.Plugin("explain", kinds.RefTo(pod)))
 	}
 	return runbook.Do("Last, if it can do without its data, let it start with an empty disk. The old one is retained, and explain pv/"+volume.Name+" says how to get it back:",
-		policy.RefTo(claim).Kubectl("delete", "--wait=false"), policy.RefTo(pod).Kubectl("delete"))
+		kinds.RefTo(claim).Kubectl("delete", "--wait=false"), kinds.RefTo(pod).Kubectl("delete"))
 }
 
 func (d *draft) diagnoseFence(pod *corev1.Pod) {
-	ref := policy.RefTo(pod)
+	ref := kinds.RefTo(pod)
 	postgres := kinds.Postgres.Ref(pod.Namespace, policy.PostgresClusterOf(pod))
 	d.see("fence", "listed in "+policy.FenceAnnotation+" of Cluster "+postgres.Name, time.Time{})
 	d.found(PostgresFence, fmt.Sprintf("%s is fenced: its Cluster has asked it to shut Postgres down, and to stay.", ref))
-	if d.Node != nil && d.Node.State != policy.Ready && !d.Node.State.Stopped() {
+	if d.Node != nil && d.Node.State != machine.Ready && !d.Node.State.Stopped() {
 		d.say("An instance fences itself, so the fence may never have arrived: Postgres may still be taking writes.")
 		return
 	}

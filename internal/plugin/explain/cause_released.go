@@ -12,7 +12,6 @@ import (
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/wording"
-	"atmostone.io/atmostone/policy"
 )
 
 // awaitsClaim reports whether the volume has lost its claim, or is reserved for one by name.
@@ -62,7 +61,7 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 	default:
 		commands := []string{reserve, ref.Kubectl("delete", "--wait=false")}
 		for _, pod := range d.pods {
-			commands = append(commands, policy.RefTo(pod).Kubectl("delete"))
+			commands = append(commands, kinds.RefTo(pod).Kubectl("delete"))
 		}
 		d.advise("To bind it again, reserve it, and delete the new claim and its pod. A set makes both anew; any other claim is yours to create:", commands...)
 		d.advise("Check that the claim is Bound to "+volume.Name+":", ref.Kubectl("get"))

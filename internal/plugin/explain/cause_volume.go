@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
@@ -82,7 +83,7 @@ func (d *draft) sayUsers() {
 	var users []string
 	for _, pod := range d.pods {
 		if policy.MayBeRunning(pod) && pod.DeletionTimestamp == nil {
-			users = append(users, policy.RefTo(pod).String())
+			users = append(users, kinds.RefTo(pod).String())
 		}
 	}
 	if len(users) > 0 {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/policy"
@@ -19,7 +20,7 @@ import (
 
 func explainAmong(t *testing.T, s situation, objects ...metav1.Object) (*Report, string) {
 	t.Helper()
-	s.guard, s.facts = cluster.Guard{Config: policy.DefaultConfig()}, policy.NewFacts(time.Now())
+	s.guard, s.facts = cluster.Guard{Config: policy.DefaultConfig()}, facts.New(time.Now())
 	var d *draft
 	source := evidence.NewObjects(append(objects, s.object)...)
 	evidence.Settle(t.Context(), source, s.facts, func() { d = s.explain() })

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
@@ -33,7 +34,7 @@ type draft struct {
 // explain does no I/O. Like a rule, it asks the facts and is called again once they know more.
 func (s situation) explain() *draft {
 	d := &draft{situation: s, config: s.guard.Config, Report: Report{
-		Object: policy.RefTo(s.object), Guard: s.guard, User: s.user, GuardDown: s.outage != nil, Witness: machine.None.WitnessResult(), now: s.facts.Now(),
+		Object: kinds.RefTo(s.object), Guard: s.guard, User: s.user, GuardDown: s.outage != nil, Witness: machine.None.WitnessResult(), now: s.facts.Now(),
 	}}
 	// The rules ask for these only once the guard has told of them.
 	told := machine.Machine{}.With(s.told...)
@@ -107,13 +108,13 @@ func (d *draft) see(subject, state string, since time.Time) {
 
 // seeObject notes an object's state. That of one that is being deleted dates from the delete.
 func (d *draft) seeObject(object metav1.Object, state string) {
-	d.see(display.Name(policy.RefTo(object)), state, deletedAt(object))
+	d.see(display.Name(kinds.RefTo(object)), state, deletedAt(object))
 }
 
 func (d *draft) seeAcknowledgement(object metav1.Object) {
 	for _, r := range risk.On(object) {
-		ack := d.store().Acknowledgement(r, object, d.config.AcknowledgementTTL, d.config.RequireReason)
-		if ack.State == policy.Absent {
+		ack := d.facts.Acknowledgement(r, object, d.config.AcknowledgementTTL, d.config.RequireReason)
+		if ack.State == risk.Absent {
 			continue
 		}
 		state := fmt.Sprintf("%s on %s", ack.State, display.Name(ack.On))

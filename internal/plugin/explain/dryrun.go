@@ -11,7 +11,6 @@ import (
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/webhook/canary"
 )
@@ -20,7 +19,7 @@ import (
 func (s *situation) askGuard(ctx context.Context, session *cluster.Session, d *draft) {
 	attempts := slices.Clone(d.attempts)
 	// The guard looks at a machine only to judge a request about it.
-	if len(d.atRisk) > 0 && d.Node.State != policy.Ready {
+	if len(d.atRisk) > 0 && d.Node.State != machine.Ready {
 		if probe := forceDelete(d.atRisk[0]); !slices.ContainsFunc(attempts, func(a attempt) bool { return a.what == probe.what }) {
 			attempts = append(attempts, probe)
 		}
@@ -56,7 +55,7 @@ type hearsay struct {
 	told []machine.Observation
 }
 
-func (h hearsay) Read(ctx context.Context, q policy.Question) policy.Answer {
+func (h hearsay) Read(ctx context.Context, q facts.Question) facts.Answer {
 	if source, ok := map[kinds.Topic]machine.Source{facts.TopicWitness: machine.Witness, facts.TopicPower: machine.Power}[q.Topic]; ok {
 		return facts.Observed(machine.Machine{}.With(h.told...).From(source))
 	}

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -15,7 +14,6 @@ import (
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 )
 
@@ -27,7 +25,7 @@ type situation struct {
 	object metav1.Object
 	guard  cluster.Guard
 	user   string
-	facts  *policy.Facts
+	facts  *facts.Store
 
 	// pods are those that may hold the object up: a claim's users, a set's pods, or what is left in a namespace.
 	pods    []*corev1.Pod
@@ -55,15 +53,13 @@ type situation struct {
 	lacks map[right]bool
 }
 
-func (s situation) store() *facts.Store { return (*facts.Store)(s.facts) }
-
 // Explain reads the target and all that bears on it, and sends dry runs. It changes nothing.
 func Explain(ctx context.Context, session *cluster.Session, guard cluster.Guard, target cluster.Target) (*Report, error) {
 	object, err := session.Get(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	s := situation{object: object, guard: guard, user: session.User(ctx), facts: policy.NewFacts(session.Now())}
+	s := situation{object: object, guard: guard, user: session.User(ctx), facts: facts.New(session.Now())}
 	s.pods, s.podsErr = podsBehind(ctx, session, object)
 	s.readHistory(ctx, session)
 
@@ -97,10 +93,9 @@ func (s *situation) readHistory(ctx context.Context, session *cluster.Session) {
 		return
 	}
 	store := session.History(s.guard)
-	switch stored, err := store.Read(ctx); {
-	case err == nil:
+	if stored, err := store.Read(ctx); err == nil {
 		s.history = *stored
-	case !errors.Is(err, history.ErrMissing): // The first release keeps none.
+	} else {
 		s.historyFault, _ = cluster.HistoryFault(store, err)
 	}
 }
@@ -117,7 +112,7 @@ func podsBehind(ctx context.Context, session *cluster.Session, object metav1.Obj
 		})
 	}
 	mounts := func(claim string) func(*corev1.Pod) bool {
-		return func(pod *corev1.Pod) bool { return slices.Contains(policy.ClaimsOf(pod), claim) }
+		return func(pod *corev1.Pod) bool { return slices.Contains(disks.Mounted(&pod.Spec), claim) }
 	}
 	var err error
 	switch object := object.(type) {

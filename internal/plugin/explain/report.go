@@ -7,6 +7,7 @@ package explain
 import (
 	"time"
 
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/exit"
@@ -37,7 +38,7 @@ const (
 
 // Report is the explanation of one object.
 type Report struct {
-	Object policy.Ref `json:"object"`
+	Object kinds.Ref `json:"object"`
 	// Causes is empty for an object that is not stuck.
 	Causes []Cause `json:"causes"`
 	// Summary is sentences, of which the first stands alone.
@@ -51,10 +52,10 @@ type Report struct {
 	GuardDown bool   `json:"guardDown,omitzero"`
 	User      string `json:"user,omitempty"`
 	// Destroys are the claims whose disks would go with the object.
-	Destroys []policy.Ref `json:"destroys,omitempty"`
+	Destroys []kinds.Ref `json:"destroys,omitempty"`
 	// Refused are the claims that a controller is being refused.
-	Refused []policy.Ref `json:"refused,omitempty"`
-	Answers []Answer     `json:"answers"`
+	Refused []kinds.Ref `json:"refused,omitempty"`
+	Answers []Answer    `json:"answers"`
 	// Steps are ordered safest first.
 	Steps      []runbook.Step `json:"steps"`
 	NotChecked []string       `json:"notChecked"`

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
@@ -28,7 +29,7 @@ func explainHeard(t *testing.T, told []machine.Observation, replies map[string]c
 		Spec:       corev1.PodSpec{NodeName: node.Name},
 		Status:     corev1.PodStatus{Phase: corev1.PodRunning},
 	}
-	s := situation{object: node, guard: cluster.Guard{Config: policy.DefaultConfig()}, facts: policy.NewFacts(time.Now()), told: told, replies: replies}
+	s := situation{object: node, guard: cluster.Guard{Config: policy.DefaultConfig()}, facts: facts.New(time.Now()), told: told, replies: replies}
 	var d *draft
 	evidence.Settle(t.Context(), hearsay{evidence.NewObjects(node, pod), told}, s.facts, func() { d = s.explain() })
 	return &d.Report
@@ -68,7 +69,7 @@ Next steps, safest first:
 }
 
 func TestAReleasedMachineThatAnswersMustBePoweredOff(t *testing.T) {
-	report := explainHeard(t, answered(), nil, policy.OutOfServiceTaint())
+	report := explainHeard(t, answered(), nil, machine.OutOfService())
 	if got := report.Steps[0].Text; !strings.HasPrefix(got, "Power off n7 now.") {
 		t.Errorf("the first step is %q", got)
 	}
@@ -79,7 +80,7 @@ func TestAReleasedMachineThatAnswersMustBePoweredOff(t *testing.T) {
 
 // A census that may not list Leases takes a node for Ready that has only just gone silent.
 func TestANodeIsNotAmongItsOwnOthers(t *testing.T) {
-	ready := cluster.Resident{Machine: machine.Machine{State: policy.Ready}}
+	ready := cluster.Resident{Machine: machine.Machine{State: machine.Ready}}
 	census := &cluster.Census{Nodes: map[string]cluster.Resident{"n5": ready, "n6": ready, "n7": ready}}
 	if _, text := explainAmong(t, situation{object: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}}, census: census}); !strings.Contains(text, " 2 of 2 Ready") {
 		t.Error(text)

@@ -64,7 +64,7 @@ func (s *Survey) AddClaim(claim *corev1.PersistentVolumeClaim) {
 // AddPod notes the claims that a member mounts.
 func (s *Survey) AddPod(pod *corev1.Pod) {
 	if s.config.IsMember(pod) {
-		for _, claim := range policy.ClaimsOf(pod) {
+		for _, claim := range disks.Mounted(&pod.Spec) {
 			s.mounted[types.NamespacedName{Namespace: pod.Namespace, Name: claim}] = true
 		}
 	}
@@ -105,7 +105,7 @@ func (s *Survey) Unprotected(ctx context.Context, session *cluster.Session) (fou
 	})
 	var atRisk []*corev1.PersistentVolumeClaim
 	known := facts.New(session.Now())
-	evidence.Settle(ctx, session.Source, (*policy.Facts)(known), func() { atRisk, _ = disks.AtRisk(known, claims) })
+	evidence.Settle(ctx, session.Source, known, func() { atRisk, _ = disks.AtRisk(known, claims) })
 
 	byNamespace := map[string][]string{}
 	for _, claim := range atRisk {

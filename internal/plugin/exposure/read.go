@@ -13,7 +13,6 @@ import (
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 )
 
@@ -42,7 +41,7 @@ func (s *Survey) Read(ctx context.Context, session *cluster.Session, namespace s
 func (s *Survey) readSets(ctx context.Context, session *cluster.Session, namespace string) (err error) {
 	var sets []*appsv1.StatefulSet
 	known := facts.New(session.Now())
-	evidence.Settle(ctx, session.Source, (*policy.Facts)(known), func() {
+	evidence.Settle(ctx, session.Source, known, func() {
 		builtIn, builtInErr := facts.All[*appsv1.StatefulSet](known, kinds.Set, namespace)
 		kruise, kruiseErr := facts.All[*appsv1.StatefulSet](known, kinds.KruiseSet, namespace)
 		sets, err = slices.Concat(builtIn, kruise), errors.Join(builtInErr, kruiseErr)

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
@@ -26,7 +27,7 @@ const pollInterval = time.Second
 
 // member is a name to follow, from its old pod to its new one.
 type member struct {
-	ref policy.Ref
+	ref kinds.Ref
 	// comesBack is whether a controller will make a new pod of that name.
 	comesBack bool
 	// old is its pod on the node. It is nil if that went before this run.
@@ -35,7 +36,7 @@ type member struct {
 }
 
 func (s survey) memberOf(pod *corev1.Pod) member {
-	return member{ref: policy.RefTo(pod), comesBack: s.config.HasMemberOwner(pod), old: pod}
+	return member{ref: kinds.RefTo(pod), comesBack: s.config.HasMemberOwner(pod), old: pod}
 }
 
 // progress is how far a member has come.
@@ -57,7 +58,7 @@ func (r *Release) follow(ctx context.Context, s survey) (exit.Code, error) {
 	}
 	log := startLog(r.Out, waiting, r.Session.Now())
 	for {
-		facts := policy.NewFacts(r.Session.Now())
+		facts := facts.New(r.Session.Now())
 		latest := make([]progress, len(waiting))
 		evidence.Settle(ctx, r.Session.Source, facts, func() {
 			for i, m := range waiting {
@@ -89,7 +90,7 @@ func (r *Release) follow(ctx context.Context, s survey) (exit.Code, error) {
 	}
 }
 
-func (m member) progressIn(facts *policy.Facts, node *corev1.Node) progress {
+func (m member) progressIn(facts *facts.Store, node *corev1.Node) progress {
 	pod, err := facts.Pod(m.ref.Namespace, m.ref.Name)
 	switch {
 	case err != nil:
@@ -117,7 +118,7 @@ func (m member) progressIn(facts *policy.Facts, node *corev1.Node) progress {
 }
 
 // unwanted says why no new pod will take the member's name. It is empty if one may, or there is no telling.
-func (m member) unwanted(facts *policy.Facts) string {
+func (m member) unwanted(facts *facts.Store) string {
 	switch namespace, err := facts.Namespace(m.ref.Namespace); {
 	case err != nil:
 	case namespace == nil:

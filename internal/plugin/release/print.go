@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -27,16 +28,16 @@ func printRefusal(out *display.Printer, s survey) {
 	wait := "give it a minute to fall silent"
 	if s.unconfirmed() {
 		out.Say(display.Plain, machine.ShutdownTaintSentence)
-		wait = "wait for the taint " + policy.ShutdownTaint
+		wait = "wait for the taint " + machine.ShutdownTaintKey
 	}
 	out.Say(display.Plain, append(s.node.Sentences(s.now), s.ack.Problem(s.now))...)
 	printMembers(out, s)
 
 	var steps []runbook.Step
 	switch {
-	case s.tainted() && s.node.State == policy.Ready:
+	case s.tainted() && s.node.State == machine.Ready:
 		steps = append(steps, runbook.Do("If it has been repaired, let it run pods again:", display.Plugin("release", s.ref(), "--undo")))
-	case s.node.State == policy.Ready:
+	case s.node.State == machine.Ready:
 		steps = append(steps, runbook.Do("Its kubelet can stop the pods itself, and confirm it:", runbook.Kubectl("", "drain", name, "--ignore-daemonsets")))
 	case !s.tainted():
 		steps = append(steps, runbook.Do("If you can reach the machine, fix its kubelet or its network. Its pods then need no release."))
@@ -74,8 +75,8 @@ func printSurvey(out *display.Printer, s survey, guard cluster.Guard) {
 func printMembers(out *display.Printer, s survey) {
 	var rows []display.Row
 	for _, pod := range s.members {
-		claims := cmp.Or(runbook.List(policy.ClaimsOf(pod)), "<none>")
-		rows = append(rows, display.Cells(display.Plain, policy.RefTo(pod).String(), display.PodStatus(pod), claims))
+		claims := cmp.Or(runbook.List(disks.Mounted(&pod.Spec)), "<none>")
+		rows = append(rows, display.Cells(display.Plain, kinds.RefTo(pod).String(), display.PodStatus(pod), claims))
 	}
 	out.Gap()
 	out.Table([]string{"MEMBER", "STATUS", "CLAIMS"}, rows)
@@ -165,7 +166,7 @@ func printUndo(out *display.Printer, s survey, dryRun bool) {
 	default:
 		out.Sayf(display.Good, "Lifted the out-of-service taint from %s.", s.node.Name)
 	}
-	if s.node.State != policy.Ready && len(s.members) > 0 {
+	if s.node.State != machine.Ready && len(s.members) > 0 {
 		out.Sayf(display.Caution, "It is not Ready, and still holds %s. Without the taint, Kubernetes waits for its kubelet.",
 			runbook.Count(len(s.members), "member"))
 	}

@@ -17,7 +17,7 @@ import (
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/plugin/exit"
-	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/internal/risk"
 )
 
 // Release is one run of the verb.
@@ -114,7 +114,7 @@ func (r *Release) taint(ctx context.Context, confirmed survey) (current survey, 
 		}
 		// An acknowledgement from before the node came back says nothing about that.
 		if current.signOfLife() && !confirmed.signOfLife() {
-			current.ack = policy.Acknowledgement{}
+			current.ack = risk.Acknowledgement{}
 			return nil
 		}
 		if current.node.Node.UID != confirmed.node.Node.UID {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
@@ -20,7 +21,7 @@ type survey struct {
 	now     time.Time
 	node    machine.Machine
 	members []*corev1.Pod
-	ack     policy.Acknowledgement
+	ack     risk.Acknowledgement
 }
 
 // survey reads the node and its members, and has the guard ask the witness and Prometheus.
@@ -35,17 +36,17 @@ func (r *Release) survey(ctx context.Context) (survey, error) {
 func (r *Release) read(ctx context.Context) (survey, error) {
 	s := survey{config: r.Guard.Config, now: r.Session.Now()}
 	store := facts.New(s.now)
-	evidence.Settle(ctx, r.Session.Source, (*policy.Facts)(store), func() {
+	evidence.Settle(ctx, r.Session.Source, store, func() {
 		s.node = store.Machine(r.Node).With(store.Lease(r.Node))
-		s.members, _ = r.Guard.Config.MembersOn((*policy.Facts)(store), r.Node)
+		s.members, _ = r.Guard.Config.MembersOn(store, r.Node)
 	})
 	for _, failure := range store.Failures() {
 		// A Lease that cannot be read counts as a sign of life, which the acknowledgement gets past.
-		if failure.Question.Topic != policy.TopicLease {
+		if failure.Question.Topic != kinds.Lease.One {
 			return survey{}, fmt.Errorf("reading %s: %w", failure.Question, failure.Err)
 		}
 	}
-	if s.node.State == policy.Gone {
+	if s.node.State == machine.Gone {
 		return survey{}, fmt.Errorf("there is no node %q. If it was deleted, Kubernetes frees its pods within a minute or so", r.Node)
 	}
 	s.ack = store.Acknowledgement(risk.TwoWriters, s.node.Node, s.config.AcknowledgementTTL, s.config.RequireReason)
@@ -56,14 +57,14 @@ func (s survey) signOfLife() bool { return s.node.Life != machine.NoSign }
 
 // unconfirmed reports whether the guard's configuration wants the cloud's shutdown taint first.
 func (s survey) unconfirmed() bool {
-	return s.config.Power.RequireShutdownTaint && len(s.members) > 0 && !s.tainted() && !policy.HasTaint(s.node.Node, policy.ShutdownTaint)
+	return s.config.Power.RequireShutdownTaint && len(s.members) > 0 && !s.tainted() && !policy.HasTaint(s.node.Node, machine.ShutdownTaintKey)
 }
 
 // refused does not depend on the guard, its mode or who asks: whoever runs release wants the safe way.
 func (s survey) refused() bool {
-	return (s.signOfLife() || s.unconfirmed()) && s.ack.State != policy.Valid
+	return (s.signOfLife() || s.unconfirmed()) && s.ack.State != risk.Valid
 }
 
 func (s survey) tainted() bool { return policy.HasTaint(s.node.Node, corev1.TaintNodeOutOfService) }
 
-func (s survey) ref() policy.Ref { return policy.RefTo(s.node.Node) }
+func (s survey) ref() kinds.Ref { return kinds.RefTo(s.node.Node) }

@@ -10,7 +10,6 @@ import (
 
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/risk"
-	"atmostone.io/atmostone/policy"
 )
 
 func TestTheWitnessRefusesButNeverTrapsOrLoosens(t *testing.T) {
@@ -18,14 +17,14 @@ func TestTheWitnessRefusesButNeverTrapsOrLoosens(t *testing.T) {
 		return machine.Of(&corev1.Node{}).With(machine.Observation{Source: machine.Witness, Reading: reading})
 	}
 	answers, silent := witnessed(machine.Up), witnessed(machine.Silent)
-	acknowledged := policy.Acknowledgement{State: policy.Valid}
+	acknowledged := risk.Acknowledgement{State: risk.Valid}
 	for name, test := range map[string]struct {
 		survey  survey
 		refused bool
 	}{
 		"an answer":                  {survey{node: answers}, true},
 		"an answer, acknowledged":    {survey{node: answers, ack: acknowledged}, false},
-		"an answer, ack has expired": {survey{node: answers, ack: policy.Acknowledgement{State: policy.Expired}}, true},
+		"an answer, ack has expired": {survey{node: answers, ack: risk.Acknowledgement{State: risk.Expired}}, true},
 		"silence":                    {survey{node: silent}, false},
 		"silence, and a fresh Lease": {survey{node: silent.With(machine.Observation{Source: machine.Lease, Reading: machine.Up})}, true},
 	} {
@@ -36,7 +35,7 @@ func TestTheWitnessRefusesButNeverTrapsOrLoosens(t *testing.T) {
 }
 
 func TestTheRecordOfAnEarlierTaintIsNotFollowed(t *testing.T) {
-	taint := policy.OutOfServiceTaint()
+	taint := machine.OutOfService()
 	taint.TimeAdded = new(metav1.Date(2030, time.May, 1, 3, 0, 0, 0, time.UTC))
 	for record, want := range map[string][]string{
 		"2030-05-01T03:00:00Z db/pg-1 db/pg-0": {"db/pg-0", "db/pg-1"},

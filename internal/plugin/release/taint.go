@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/risk"
-	"atmostone.io/atmostone/policy"
 )
 
 func isOutOfService(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeOutOfService }
@@ -25,7 +25,7 @@ func stamp(taint corev1.Taint) string {
 }
 
 func (s survey) addTaint(reason string, dryRun bool) cluster.NodePatch {
-	taint := policy.OutOfServiceTaint()
+	taint := machine.OutOfService()
 	taint.TimeAdded = &metav1.Time{Time: s.now}
 	record := []string{stamp(taint)}
 	for _, pod := range s.members {
@@ -63,7 +63,7 @@ func (s survey) toFollow() []member {
 		}
 	}
 	for _, pod := range s.members {
-		byName[policy.RefTo(pod).String()] = s.memberOf(pod)
+		byName[kinds.RefTo(pod).String()] = s.memberOf(pod)
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b member) int { return strings.Compare(a.ref.String(), b.ref.String()) })
 }

@@ -17,7 +17,6 @@ import (
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/exposure"
 	"atmostone.io/atmostone/internal/wording"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -33,7 +32,7 @@ func (in *inspector) retention(set *appsv1.StatefulSet) {
 	if disks.DeletesWhenScaled(set) {
 		deletes = append(deletes, "whenScaled: Delete")
 	}
-	if ref := policy.RefTo(set); len(deletes) > 0 {
+	if ref := kinds.RefTo(set); len(deletes) > 0 {
 		in.suggest(RetentionDeletes, ref, strings.Join(deletes, ", "), runbook.Do("If the data matters, set both to Retain in the manifest. No pod restarts:",
 			ref.Kubectl("patch", "--type=merge", "-p", `{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Retain","whenScaled":"Retain"}}}`)))
 	}
@@ -47,7 +46,7 @@ func (s scanner) disks(ctx context.Context, session *cluster.Session) {
 		ways := wording.Refused(group).Steps
 		for _, claim := range group.Claims {
 			s.report.Findings = append(s.report.Findings, Finding{
-				Kind: RefusedClaim, Object: policy.RefTo(claim), Next: ways[0], Otherwise: &ways[1],
+				Kind: RefusedClaim, Object: kinds.RefTo(claim), Next: ways[0], Otherwise: &ways[1],
 				Detail: wording.Why(group.Doom) + ", so it goes if the guard fails open",
 			})
 		}
@@ -62,7 +61,7 @@ func (s scanner) disks(ctx context.Context, session *cluster.Session) {
 		if entry, served := session.DataOwnerFor(owner.first); served && strings.Contains(owner.kind.Group, ".") {
 			next = runbook.Do(fmt.Sprintf("To have its delete judged, add to the configuration: disks: {extraDataOwners: [{resource: %s, kind: %s}]}", entry.Resource, entry.Kind))
 		}
-		ref := policy.Ref{APIVersion: owner.first.APIVersion, Kind: owner.first.Kind, Namespace: owner.namespace, Name: owner.first.Name, UID: owner.first.UID}
+		ref := kinds.Ref{APIVersion: owner.first.APIVersion, Kind: owner.first.Kind, Namespace: owner.namespace, Name: owner.first.Name, UID: owner.first.UID}
 		s.suggest(UnknownDataOwner, ref, "objects of its kind own "+runbook.Count(owner.claims.Len(), "claim"), next)
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// history shows what has come of the members that were freed. A guard goes on without its history, and an
-// earlier release has none, so one that cannot be read changes no exit code.
+// history shows what has come of the members that were freed. A guard goes on without its history, so
+// one that cannot be read changes no exit code.
 func (s scanner) history(ctx context.Context, session *cluster.Session) {
 	if s.report.Guard.Presence != cluster.Registered {
 		return

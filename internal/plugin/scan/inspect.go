@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/internal/catalog"
+	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
@@ -52,10 +54,10 @@ func newInspector(guard cluster.Guard, namespace string, now time.Time) *inspect
 }
 
 func (in *inspector) found(kind Kind, object metav1.Object, detail string, next runbook.Step) {
-	in.report.Findings = append(in.report.Findings, Finding{Kind: kind, Object: policy.RefTo(object), Detail: detail, Next: next})
+	in.report.Findings = append(in.report.Findings, Finding{Kind: kind, Object: kinds.RefTo(object), Detail: detail, Next: next})
 }
 
-func (in *inspector) suggest(kind Kind, object policy.Ref, detail string, next runbook.Step) {
+func (in *inspector) suggest(kind Kind, object kinds.Ref, detail string, next runbook.Step) {
 	in.report.Suggestions = append(in.report.Suggestions, Finding{Kind: kind, Object: object, Detail: detail, Next: next})
 }
 
@@ -69,13 +71,13 @@ func (in *inspector) finish() *Report {
 // makes no difference to a finding, or find the set's acknowledgement, which ofSets covers.
 func (in *inspector) hazards(object metav1.Object) []*policy.Decision {
 	return spec.Hazards(object, func(request policy.Request) *policy.Decision {
-		return policy.Decide(in.config, request, policy.NewFacts(in.now))
+		return policy.Decide(in.config, request, facts.New(in.now))
 	})
 }
 
 func (in *inspector) node(node machine.Machine) {
 	if policy.HasTaint(node.Node, corev1.TaintNodeOutOfService) {
-		in.found(OutOfService, node.Node, "it "+node.Describe(in.now), display.LiftTaint(policy.RefTo(node.Node)))
+		in.found(OutOfService, node.Node, "it "+node.Describe(in.now), display.LiftTaint(kinds.RefTo(node.Node)))
 	}
 	for _, tool := range catalog.Tools() {
 		if key := tool.Scan.NodeAnnotation; node.Node.Annotations[key] != "" {
@@ -89,13 +91,13 @@ func (in *inspector) node(node machine.Machine) {
 func (in *inspector) set(set *appsv1.StatefulSet) {
 	in.survey.AddSet(set)
 	in.retention(set)
-	ref := policy.RefTo(set)
+	ref := kinds.RefTo(set)
 	for _, decision := range in.hazards(set) {
 		if decision.Hazard == policy.ReasonAckInTemplate {
 			in.ofSets[setFinding{set.UID, AckInTemplate}] = true
 			in.found(AckInTemplate, set, "in spec.template.metadata.annotations", runbook.Do(
 				"Take it out of the manifest. Changing the template restarts the pods:",
-				ref.Kubectl("patch", "--type=merge", "-p", `{"spec":{"template":{"metadata":{"annotations":{"`+policy.AckAtMostOne+`":null}}}}}`)))
+				ref.Kubectl("patch", "--type=merge", "-p", `{"spec":{"template":{"metadata":{"annotations":{"`+risk.TwoWriters.Key()+`":null}}}}}`)))
 			continue
 		}
 		in.ofSets[setFinding{set.UID, ZeroGrace}] = true
@@ -108,7 +110,7 @@ func (in *inspector) set(set *appsv1.StatefulSet) {
 		}
 	}
 	// On a set with a grace period of 0, a valid acknowledgement is a standing choice, and not left over.
-	if !in.ofSets[setFinding{set.UID, ZeroGrace}] || in.config.Acknowledgement(set, in.now).State != policy.Valid {
+	if !in.ofSets[setFinding{set.UID, ZeroGrace}] || in.config.Acknowledgement(set, in.now).State != risk.Valid {
 		in.acknowledgement(set)
 	}
 }
@@ -143,10 +145,10 @@ func (in *inspector) pod(pod *corev1.Pod) {
 
 // otherPod looks at one that is not a member. Forcing it hands a ReadWriteOncePod claim to a second pod.
 func (in *inspector) otherPod(pod *corev1.Pod) {
-	for _, claim := range policy.ClaimsOf(pod) {
+	for _, claim := range disks.Mounted(&pod.Spec) {
 		if in.singleWriter[types.NamespacedName{Namespace: pod.Namespace, Name: claim}] && policy.MayBeRunning(pod) {
-			in.suggest(UnguardedDisk, policy.RefTo(pod), "a force delete would give its ReadWriteOncePod claim "+claim+" to a second pod", runbook.Do(
-				"Add the label atmostone.io/guard=true to its template. For the pod that runs now:", policy.RefTo(pod).Kubectl("label", "atmostone.io/guard=true")))
+			in.suggest(UnguardedDisk, kinds.RefTo(pod), "a force delete would give its ReadWriteOncePod claim "+claim+" to a second pod", runbook.Do(
+				"Add the label atmostone.io/guard=true to its template. For the pod that runs now:", kinds.RefTo(pod).Kubectl("label", "atmostone.io/guard=true")))
 		}
 	}
 }
@@ -156,7 +158,7 @@ func (in *inspector) claim(claim *corev1.PersistentVolumeClaim) {
 	in.object(claim)
 	if claim.Status.Phase == corev1.ClaimLost {
 		in.found(LostClaim, claim, "its volume "+claim.Spec.VolumeName+" is gone, or is bound to another claim", runbook.Do(
-			"See what became of the disk:", display.Plugin("explain", policy.RefTo(claim))))
+			"See what became of the disk:", display.Plugin("explain", kinds.RefTo(claim))))
 	}
 	if slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) {
 		in.singleWriter[types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}] = true
@@ -182,7 +184,7 @@ func (in *inspector) finalizers(object metav1.Object) {
 	if finalizers := policy.Finalizers(object); len(finalizers) > 0 && policy.Overdue(object, in.now) {
 		overdue := runbook.Age(in.now.Sub(object.GetDeletionTimestamp().Time))
 		in.found(StuckFinalizer, object, fmt.Sprintf("%s, for %s", runbook.List(finalizers), overdue), runbook.Do(
-			"See who each finalizer belongs to, and what it waits for:", display.Plugin("explain", policy.RefTo(object))))
+			"See who each finalizer belongs to, and what it waits for:", display.Plugin("explain", kinds.RefTo(object))))
 	}
 }
 
@@ -191,8 +193,8 @@ func (in *inspector) acknowledgement(object metav1.Object) {
 }
 
 // leftover takes the flags by which ack chooses the risk.
-func (in *inspector) leftover(object metav1.Object, ack policy.Acknowledgement, flags ...string) {
-	if ack.State == policy.Absent {
+func (in *inspector) leftover(object metav1.Object, ack risk.Acknowledgement, flags ...string) {
+	if ack.State == risk.Absent {
 		return
 	}
 	detail := fmt.Sprintf("%s %s", ack.Key, ackWords[ack.State])
@@ -202,7 +204,7 @@ func (in *inspector) leftover(object metav1.Object, ack policy.Acknowledgement, 
 	in.found(LeftoverAck, object, detail, runbook.Do("Remove each one that has served its purpose:", display.Plugin("ack", ack.On, append(flags, "--remove")...)))
 }
 
-var ackWords = map[policy.AckState]string{
-	policy.WrongValue: `is not "true"`, policy.Inherited: "was inherited", policy.Expired: "has expired", policy.Valid: "is in force",
-	policy.NoReason: "has no reason",
+var ackWords = map[risk.AckState]string{
+	risk.WrongValue: `is not "true"`, risk.Inherited: "was inherited", risk.Expired: "has expired", risk.Valid: "is in force",
+	risk.NoReason: "has no reason",
 }

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"atmostone.io/atmostone/internal/catalog"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/plugin/exit"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -87,7 +87,7 @@ type Report struct {
 // Finding is one thing to look at.
 type Finding struct {
 	Kind   Kind         `json:"kind"`
-	Object policy.Ref   `json:"object"`
+	Object kinds.Ref    `json:"object"`
 	Detail string       `json:"detail"`
 	Next   runbook.Step `json:"next"`
 	// Otherwise is the less safe of two ways out.

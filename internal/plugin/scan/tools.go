@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/catalog"
+	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -102,10 +103,10 @@ func advise(config policy.Config, tool catalog.Tool, user string) (need Need, se
 func adviseTrust(config policy.Config, tool catalog.Tool, user string) (Need, string) {
 	states := tool.TrustedStates()
 	if tool.TrustedAnywhere() {
-		states = []policy.NodeState{policy.Ready, policy.NotReady, policy.Unreachable}
+		states = []machine.NodeState{machine.Ready, machine.NotReady, machine.Unreachable}
 	}
 	switch {
-	case !slices.ContainsFunc(states, func(state policy.NodeState) bool { return !config.Trusts(user, state) }):
+	case !slices.ContainsFunc(states, func(state machine.NodeState) bool { return !config.Trusts(user, state) }):
 		return Nothing, "none: it is trusted"
 	case tool.Preset != "" && (tool.OwnersNeedPreset || slices.Contains(tool.UserNames(), user)):
 		return Required, fmt.Sprintf("presets: {%s: true}", tool.Preset)

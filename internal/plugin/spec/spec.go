@@ -6,6 +6,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -21,6 +22,6 @@ func Hazards(object metav1.Object, decide func(policy.Request) *policy.Decision)
 	}
 	// The guard names one hazard at a time. A person wants both in one round.
 	fixed := object.(*appsv1.StatefulSet).DeepCopy()
-	delete(fixed.Spec.Template.Annotations, policy.AckAtMostOne)
+	delete(fixed.Spec.Template.Annotations, risk.TwoWriters.Key())
 	return append([]*policy.Decision{decision}, Hazards(fixed, decide)...)
 }

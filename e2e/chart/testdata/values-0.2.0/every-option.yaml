@@ -14,6 +14,14 @@ config:
   acknowledgementTTL: 1h31m
   denyAutomatedZeroGrace: true
   witness: false
+  disks: {extraDataOwners: [{resource: queues.my.example, kind: MyQueue, claims: "my-queue=${name}"}], extraOperators: [my-operator]}
+  failClosed: [node-delete, claim-delete, protected-claim-delete]
+  requireReason: true
+  contact: my-contact
+  power:
+    prometheus: {url: "https://my-prometheus", selector: "my_power{node='${node}'}", maxAge: 181s, caFile: /etc/atmostone-power/ca, tokenFile: /etc/atmostone-power/token}
+    requireShutdownTaint: true
+power: {ca: {configMap: my-ca, key: my-ca-key}, token: {secret: my-token, key: my-token-key}}
 image: {repository: registry.example/my-image, tag: my-tag, pullPolicy: Never}
 imagePullSecrets: [{name: my-pull-secret}]
 registration: {annotations: {a: my-registration-annotation}}

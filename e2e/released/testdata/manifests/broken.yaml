@@ -1,3 +1,0 @@
-apiVersion: apps/v1
-kind: StatefulSet
-metadata: {name: [

@@ -1,1 +1,0 @@
-{apiVersion: v1, kind: Namespace, metadata: {name: db}}

@@ -1,1 +1,0 @@
-# The released defaults, and nothing else.
