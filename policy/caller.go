@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/enum"
 	"atmostone.io/atmostone/internal/machine"
 )
@@ -68,6 +71,33 @@ func matchesAny(patterns []UserPattern, user string) bool {
 		}
 	}
 	return false
+}
+
+// NamespaceController is the user that empties a namespace.
+const NamespaceController = catalog.AccountPrefix + "kube-system:namespace-controller"
+
+// ControlPlane returns the users of Kubernetes' own controllers that finish deletes.
+func ControlPlane() []string {
+	const system = catalog.AccountPrefix + "kube-system:"
+	return []string{
+		"system:kube-controller-manager", system + "generic-garbage-collector", NamespaceController, system + "pod-garbage-collector",
+		system + "pv-protection-controller", system + "pvc-protection-controller", system + "statefulset-controller",
+	}
+}
+
+func isControlPlane(user string) bool { return slices.Contains(ControlPlane(), user) }
+
+// HelmAnnotation is on each object of a Helm release.
+const HelmAnnotation = "meta.helm.sh/release-name"
+
+// IsDeployTool reports whether the user is automation that deletes the claim because a manifest has gone.
+// Any other knows what the claim holds.
+func (c Config) IsDeployTool(user string, claim *corev1.PersistentVolumeClaim) bool {
+	if c.Caller(user) != Automation || isControlPlane(user) || slices.Contains(c.ClaimOperators, user) {
+		return false
+	}
+	return len(claim.OwnerReferences) == 0 && claim.Annotations[HelmAnnotation] != "" ||
+		slices.ContainsFunc(catalog.Deployers(), func(account string) bool { return strings.HasSuffix(user, account) })
 }
 
 // Trust lets one user force on nodes in the stated states.

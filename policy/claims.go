@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -39,9 +38,16 @@ type ClaimHolder struct {
 	Pod *corev1.Pod
 }
 
+func (h ClaimHolder) whose() string {
+	if h.Tie == TieUnknown {
+		return "what may be a StatefulSet pod's data"
+	}
+	return "the data of " + h.Name
+}
+
 // HolderOf finds the member that a claim belongs to.
 func (c Config) HolderOf(known *facts.Store, claim *corev1.PersistentVolumeClaim) ClaimHolder {
-	holder := c.claimants(known, claim.Namespace).holderOf(claim)
+	holder := c.holderOf(known, claim)
 	if _, name, _ := strings.Cut(holder.Name, "/"); holder.Tie == TieMember && holder.Pod == nil {
 		if pod, _ := known.Pod(claim.Namespace, name); pod != nil && slices.Contains(disks.Mounted(&pod.Spec), claim.Name) {
 			holder.Pod = pod
@@ -50,38 +56,26 @@ func (c Config) HolderOf(known *facts.Store, claim *corev1.PersistentVolumeClaim
 	return holder
 }
 
-// claimants are the sets and members of one namespace.
-type claimants struct {
-	config  *Config
-	sets    []*appsv1.StatefulSet
-	setsErr error
-	// members lists the pods when a claim first needs them, and returns them by claim.
-	members func() (map[string]*corev1.Pod, error)
-}
-
-func (c Config) claimants(known *facts.Store, namespace string) claimants {
-	sets, err := c.setsIn(known, namespace)
-	return claimants{config: &c, sets: sets, setsErr: err, members: sync.OnceValues(func() (map[string]*corev1.Pod, error) {
-		byClaim := map[string]*corev1.Pod{}
-		var errs []error
-		for _, selector := range catalog.MemberSelectors(c.Markers, c.Owners) {
-			pods, err := facts.List[*corev1.Pod](known, facts.Question{Topic: kinds.Pod.All, Namespace: namespace, Selector: selector})
-			errs = append(errs, err)
-			for _, pod := range slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !c.IsMember(pod) }) {
-				for _, claim := range disks.Mounted(&pod.Spec) {
-					byClaim[claim] = pod
-				}
+// memberMounting lists only the pods that can be members.
+func (c Config) memberMounting(known *facts.Store, claim *corev1.PersistentVolumeClaim) (member *corev1.Pod, err error) {
+	for _, selector := range catalog.MemberSelectors(c.Markers, c.Owners) {
+		pods, unread := facts.List[*corev1.Pod](known, facts.Question{Topic: kinds.Pod.All, Namespace: claim.Namespace, Selector: selector})
+		err = errors.Join(err, unread)
+		for _, pod := range pods {
+			if c.IsMember(pod) && slices.Contains(disks.Mounted(&pod.Spec), claim.Name) {
+				member = pod
 			}
 		}
-		return byClaim, errors.Join(errs...)
-	})}
+	}
+	return member, err
 }
 
 // holderOf asks the sets first, and the pods only if they leave it open.
-func (c claimants) holderOf(claim *corev1.PersistentVolumeClaim) ClaimHolder {
+func (c Config) holderOf(known *facts.Store, claim *corev1.PersistentVolumeClaim) ClaimHolder {
+	sets, err := c.setsIn(known, claim.Namespace)
 	inNamespace := func(name string) string { return kinds.Ref{Namespace: claim.Namespace, Name: name}.String() }
 	holder := ClaimHolder{Tie: TieNone}
-	for _, set := range c.sets {
+	for _, set := range sets {
 		wanted := disks.RangeOf(set)
 		switch ordinal, named := disks.Ordinal(set, claim.Name); {
 		case set.DeletionTimestamp != nil:
@@ -93,14 +87,13 @@ func (c claimants) holderOf(claim *corev1.PersistentVolumeClaim) ClaimHolder {
 			return ClaimHolder{Tie: TieMember, Name: inNamespace(set.Name + "-" + strconv.Itoa(wanted.First))}
 		}
 	}
-	err := c.setsErr
 	if err == nil {
-		var members map[string]*corev1.Pod
-		if members, err = c.members(); members[claim.Name] != nil {
-			return ClaimHolder{Tie: TieMember, Name: inNamespace(members[claim.Name].Name), Pod: members[claim.Name]}
+		var member *corev1.Pod
+		if member, err = c.memberMounting(known, claim); member != nil {
+			return ClaimHolder{Tie: TieMember, Name: inNamespace(member.Name), Pod: member}
 		}
 	}
-	if i := slices.IndexFunc(claim.OwnerReferences, c.config.isMemberKind); i >= 0 && holder.Tie == TieNone {
+	if i := slices.IndexFunc(claim.OwnerReferences, c.isMemberKind); i >= 0 && holder.Tie == TieNone {
 		return ClaimHolder{Tie: TieMember, Name: inNamespace(claim.OwnerReferences[i].Name)}
 	}
 	if err != nil {

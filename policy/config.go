@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"atmostone.io/atmostone/internal/catalog"
+	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/machine"
 )
 
@@ -33,8 +34,9 @@ type Config struct {
 
 	// DataOwners are the custom resources whose deletion destroys claims.
 	DataOwners []catalog.DataOwner
-	// ClaimOperators are the users that may delete a protected claim while its owner or its set lives on.
+	// ClaimOperators are the users that never count as deploy tools.
 	ClaimOperators []string
+	Disks          disks.Settings
 	// FailClosed names further requests to refuse while the guard is down.
 	FailClosed struct{ NodeDelete, ClaimDelete, ProtectedClaimDelete bool }
 
@@ -55,13 +57,12 @@ type Config struct {
 // DefaultConfig returns the configuration that holds when there is no file.
 func DefaultConfig() Config {
 	c := Config{Mode: Enforce, ModeFloor: Audit, ExemptNamespaces: []string{"kube-system"}, AcknowledgementTTL: time.Hour, Witness: true}
+	c.Disks.Trash = disks.Retention{Min: time.Hour, Max: 7 * 24 * time.Hour}
 	for _, tool := range catalog.Tools() {
 		if !tool.OwnersNeedPreset {
 			c.Owners = append(c.Owners, tool.OwnerKinds()...)
 		}
-		if c.DataOwners = append(c.DataOwners, tool.DataOwners...); tool.DeletesClaims {
-			c.ClaimOperators = append(c.ClaimOperators, tool.UserNames()...)
-		}
+		c.DataOwners = append(c.DataOwners, tool.DataOwners...)
 		for _, marker := range tool.Markers {
 			key, value, _ := strings.Cut(marker, "=")
 			c.Markers = append(c.Markers, Marker{Key: key, Value: value})
@@ -85,4 +86,17 @@ func DefaultConfig() Config {
 // Exempt reports whether nothing in the namespace is judged.
 func (c Config) Exempt(namespace string) bool {
 	return slices.Contains(c.ExemptNamespaces, namespace)
+}
+
+// Retention is that of a disk whose claim is deleted now. It is off in audit mode, which changes nothing in the cluster.
+func (c Config) Retention() disks.Retention {
+	if c.ModeOf(RuleVolume) == Audit {
+		return disks.Retention{}
+	}
+	return c.Disks.Trash
+}
+
+// WaitsForTrash reports whether a claim of the namespace stays until its disk is in the trash, however long that takes.
+func (c Config) WaitsForTrash(namespace string) bool {
+	return c.Disks.Trash.On() && c.ModeOf(RuleVolume) == Enforce && !c.Exempt(namespace)
 }

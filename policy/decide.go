@@ -109,7 +109,7 @@ func (in *inquiry) judge(rule Rule, f finding) judgement {
 	d := &Decision{
 		Rule: rule, Outcome: v.plain, Hazard: v.hazard, Reason: v.hazard, Mode: in.config.ModeOf(rule),
 		Caller: in.caller, Object: kinds.RefTo(h.object), Witness: machine.None.WitnessResult(),
-		Acknowledgement: h.ack, Affected: h.affected, Unsure: len(in.facts.Failures()) > 0, RemovedFinalizers: h.finalizers,
+		Acknowledgement: h.ack, Affected: h.affected, RemovedFinalizers: h.finalizers,
 	}
 	_, d.SetsAcknowledgement = in.riskAcknowledged()
 	state := machine.Unreadable
@@ -124,7 +124,7 @@ func (in *inquiry) judge(rule Rule, f finding) judgement {
 	case h.ack.State == risk.Valid && v.acknowledged != v.plain:
 		d.Outcome, d.Reason = v.acknowledged, ReasonAcknowledged
 	}
-	if d.Outcome != Admit {
+	if d.Outcome != Admit && !h.installMode {
 		d.Mode = in.config.ModeIn(rule, in.labelsOf(cmp.Or(h.home, homeNamespace(h.object))))
 	}
 	if in.facts.Provisional() {
@@ -147,18 +147,17 @@ const WouldDenyPrefix = "atmostone would deny this: "
 
 var warningPrefix = map[Outcome]string{Warn: "atmostone: ", WouldDeny: WouldDenyPrefix}
 
-// namespace returns nil for one that is gone or cannot be read. The request's own needs no read.
-func (in *inquiry) namespace(name string) *corev1.Namespace {
-	namespace, isSubject := in.request.subject().(*corev1.Namespace)
-	if !isSubject && name != "" {
-		namespace, _ = in.facts.Namespace(name)
+// namespace returns nil for one that is gone. The request's own needs no read.
+func (in *inquiry) namespace(name string) (*corev1.Namespace, error) {
+	if namespace, isSubject := in.request.subject().(*corev1.Namespace); isSubject || name == "" {
+		return namespace, nil
 	}
-	return namespace
+	return in.facts.Namespace(name)
 }
 
 // labelsOf returns none for a namespace that cannot be read, so that the install's mode holds.
 func (in *inquiry) labelsOf(name string) map[string]string {
-	if namespace := in.namespace(name); namespace != nil {
+	if namespace, _ := in.namespace(name); namespace != nil {
 		return namespace.Labels
 	}
 	return nil

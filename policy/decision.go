@@ -70,14 +70,18 @@ const (
 	ReasonScaledAway          Reason = "scaled_away"
 	ReasonNamespaceDeleted    Reason = "namespace_deleted"
 	ReasonProtectedDisk       Reason = "protected_disk"
-	ReasonRefusalStands       Reason = "refusal_stands"
+	ReasonClaimDeleted        Reason = "claim_deleted"
 	ReasonOwnerDeleted        Reason = "owner_deleted"
 	ReasonCRDDeleted          Reason = "crd_deleted"
 	ReasonScaledToNone        Reason = "scaled_to_none"
 	ReasonScaledDown          Reason = "scaled_down"
 	ReasonClaimRefChanged     Reason = "claim_ref_changed"
+	ReasonClaimRefBroken      Reason = "claim_ref_broken"
 	ReasonReleasedDiskDeleted Reason = "released_disk_deleted"
 	ReasonDetached            Reason = "detached"
+	ReasonTrashPurged         Reason = "trash_purged"
+	ReasonTrashDeleted        Reason = "trash_deleted"
+	ReasonTrashUpdated        Reason = "trash_updated"
 	ReasonLabelSet            Reason = "label_set"
 	ReasonLabelRemoved        Reason = "label_removed"
 	ReasonLabelMisspelt       Reason = "label_misspelt"
@@ -117,10 +121,8 @@ type Decision struct {
 	SetsAcknowledgement bool     `json:"setsAcknowledgement,omitempty"`
 	RemovedFinalizers   []string `json:"removedFinalizers,omitempty"`
 
-	// Affected are the members of a node, or the claims at risk, that the request would take with it.
+	// Affected are the members of a node, or the claims, that the request would take with it.
 	Affected []kinds.Ref `json:"affected,omitempty"`
-	// Unsure means that a read failed, so that the decision may be stricter than it need be.
-	Unsure bool `json:"unsure,omitempty"`
 	// Others are the further rules that the request met. Their evidence and facts are in this decision too.
 	Others []Rule `json:"otherRules,omitempty"`
 	// Hint names the setting, where a denial rests on who the caller is taken to be.

@@ -19,11 +19,6 @@ import (
 	"atmostone.io/atmostone/policy"
 )
 
-const (
-	collector = "system:serviceaccount:kube-system:generic-garbage-collector"
-	cnpg      = "system:serviceaccount:cnpg-system:cnpg-manager"
-)
-
 func labelled[T metav1.Object](object T, key, value string) T {
 	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{key: value}))
 	return object
@@ -81,7 +76,7 @@ func released(v *corev1.PersistentVolume) { v.Status.Phase = corev1.VolumeReleas
 func manyDisks(n int) (all []metav1.Object) {
 	for i := range n {
 		name := fmt.Sprint("data-pg-", i)
-		all = append(all, volume(func(v *corev1.PersistentVolume) { v.Name = name }),
+		all = append(all, volume(func(v *corev1.PersistentVolume) { v.Name, v.Spec.ClaimRef.Name = name, name }),
 			ownedBy(claim(func(c *corev1.PersistentVolumeClaim) { c.Name, c.Spec.VolumeName = name, name }), set()))
 	}
 	return all
@@ -90,15 +85,11 @@ func manyDisks(n int) (all []metav1.Object) {
 func diskExamples() []example {
 	owned, crunchy := ownedBy(claim(), set()), custom("postgres-operator.crunchydata.com/v1beta1", "PostgresCluster")
 	safe := protecting(owned, volume(), deletesWhenScaled(1), pod(), silentNode())
-	stands := with(volume())
-	stands.refusal.ToPerson = now.Add(-time.Minute)
-	going := claim(func(c *corev1.PersistentVolumeClaim) { c.DeletionTimestamp = ago(0) })
-	bound := func(v *corev1.PersistentVolume) { v.Status.Phase = corev1.VolumeBound }
-	unbound := func(v *corev1.PersistentVolume) { v.Spec.ClaimRef = nil }
 	return []example{
+		{"claim of no member", with(volume()), remove(claim()), policy.Warn},
 		{"protected claim", safe, remove(claim()), policy.Deny},
-		{"protected claim, by the collector", safe, by(collector, remove(claim())), policy.Deny},
-		{"a refusal stands", stands, remove(claim()), policy.Deny},
+		{"protected claim, by a deploy tool", safe, by(flux, remove(claim())), policy.Deny},
+		{"the same, its namespace unreadable", safe.failing(kinds.Namespace.One), by(flux, remove(claim())), policy.Deny},
 		{"protected namespace", safe, by(controller, remove(protect(namespace()))), policy.Deny},
 		{"protected namespace, acknowledged", safe, remove(lossAcked(protect(namespace()), 0)), policy.Warn},
 		{"protected namespace, claims unreadable", safe.failing(kinds.Claim.All), remove(protect(namespace())), policy.Deny},
@@ -110,11 +101,15 @@ func diskExamples() []example {
 		{"custom resource, through a set", protecting(owned, volume(), ownedBy(set(), crunchy)), remove(crunchy), policy.Deny},
 		{"its CRD", protecting(ownedBy(claim(), crunchy), volume()), remove(crd("postgresclusters.postgres-operator.crunchydata.com")), policy.Deny},
 		{"scaled to 0", safe, by(controller, scale(1, 0)), policy.Deny},
-		{"scaled down", protecting(manyDisks(3)...), update(deletesWhenScaled(3), deletesWhenScaled(1)), policy.Warn},
+		{"scaled down", protecting(manyDisks(3)...), update(deletesWhenScaled(3), deletesWhenScaled(1)), policy.Deny},
+		{"scaled down, nothing readable", safe.failing(kinds.Topics()...), scale(3, 2), policy.Deny},
 		{"claimRef", with(claim(), set()), update(volume(), volume(unbound)), policy.Deny},
+		{"claimRef that names no claim", with(claim()), by(flux, update(volume(), volume(renamed))), policy.Deny},
 		{"protected volume", safe, remove(volume(retained)), policy.Deny},
-		{"released volume", protecting(), update(volume(retained, released), volume(released)), policy.Deny},
-		{"retained, and its claim being deleted", protecting(going), update(volume(retained, bound), volume(bound)), policy.Deny},
+		{"released volume", with(), update(volume(retained, released), volume(released)), policy.Deny},
+		{"in the trash, to Delete", with(), update(trashed(time.Hour), trashed(time.Hour, toDelete)), policy.Deny},
+		{"in the trash, deleted", with(), remove(trashed(time.Hour)), policy.Deny},
+		{"in the trash, to Retain", with(), update(trashed(time.Hour), trashed(time.Hour)), policy.Warn},
 		{"scaled to 0, the set unreadable", with(protect(claim()), volume()).failing(kinds.Set.One), by(controller, scale(1, 0)), policy.Deny},
 		{"attachment", safe, remove(attachment()), policy.Deny},
 		{"label removed", with(), update(protect(namespace()), namespace()), policy.Warn},
@@ -144,7 +139,7 @@ func TestWhatGoesWithAnOwner(t *testing.T) {
 		"orphaned by the finalizer":              {ownedBy(claim(), set()), remove(orphaning), policy.Admit},
 		"the option outweighs the finalizer":     {ownedBy(claim(), set()), propagating("Background", orphaning), policy.Deny},
 		"a claim that opts out":                  {labelled(ownedBy(claim(), set()), disks.ProtectLabel, "false"), by(controller, remove(set())), policy.Admit},
-		"an ephemeral volume":                    {ownedBy(claim(), pod()), remove(protect(namespace())), policy.Admit},
+		"an ephemeral volume":                    {ownedBy(claim(), pod(func(p *corev1.Pod) { p.Name = "data" })), remove(protect(namespace())), policy.Admit},
 		"an operator that finds it by label":     {ofZalando, propagating("Orphan", zalando), policy.Deny},
 		"that operator's CRD":                    {ofZalando, remove(crd("postgresqls.acid.zalan.do")), policy.Deny},
 		"another cluster's claim":                {labelled(claim(), "cluster-name", "other"), remove(zalando), policy.Admit},
@@ -156,44 +151,6 @@ func TestWhatGoesWithAnOwner(t *testing.T) {
 		"scaled to 0, keeping its claims":        {claim(), update(set(), set(func(s *appsv1.StatefulSet) { s.Spec.Replicas = new(int32) })), policy.Admit},
 	} {
 		if d := protecting(tc.claim, volume(), zalando).decideTwice(t, policy.DefaultConfig(), tc.request); outcome(d) != tc.want {
-			t.Errorf("%s: want %s, got %+v", name, tc.want, d)
-		}
-	}
-}
-
-func TestWhoMayDeleteAProtectedClaim(t *testing.T) {
-	cluster, going := custom("postgresql.cnpg.io/v1", "Cluster"), custom("postgresql.cnpg.io/v1", "Cluster")
-	going.DeletionTimestamp = ago(0)
-	// This namespace was deleted three hours ago.
-	emptying := func(ackAge time.Duration) world {
-		return world{objects: []metav1.Object{volume(), lossAcked(protect(namespace(func(n *corev1.Namespace) { n.DeletionTimestamp = ago(3 * time.Hour) })), ackAge)}}
-	}
-	unread := protecting(volume()).failing(kinds.Namespace.One)
-	onRecord := unread
-	onRecord.refusal.Protected = true
-	for name, tc := range map[string]struct {
-		world world
-		user  string
-		claim *corev1.PersistentVolumeClaim
-		want  policy.Outcome
-	}{
-		"an operator, whose Cluster lives":      {protecting(volume(), cluster), cnpg, ownedBy(claim(), cluster), policy.Admit},
-		"whose Cluster is being deleted":        {protecting(volume(), going), cnpg, ownedBy(claim(), cluster), policy.Deny},
-		"whose Cluster is gone":                 {protecting(volume()), cnpg, ownedBy(claim(), cluster), policy.Deny},
-		"whose Cluster cannot be read":          {protecting(volume(), cluster).failing(kinds.DataOwner.One), cnpg, ownedBy(claim(), cluster), policy.Deny},
-		"whose set names the claim":             {protecting(volume(), set()), cnpg, claim(), policy.Admit},
-		"any other account":                     {protecting(volume(), cluster), controller, ownedBy(claim(), cluster), policy.Deny},
-		"a retained disk":                       {protecting(volume(retained)), controller, claim(), policy.Admit},
-		"acknowledged when the namespace went":  {emptying(3*time.Hour + 59*time.Minute), collector, claim(), policy.Admit},
-		"expired by then":                       {emptying(4*time.Hour + time.Minute), collector, claim(), policy.Deny},
-		"acknowledged since":                    {emptying(2 * time.Hour), collector, claim(), policy.Admit},
-		"the namespace unread":                  {unread, collector, claim(), policy.Admit},
-		"the same, with the claim's own label":  {unread, collector, protect(claim()), policy.Deny},
-		"the same, with a refusal on record":    {onRecord, collector, claim(), policy.Deny},
-		"its namespace finalized":               {world{objects: []metav1.Object{volume()}, refusal: onRecord.refusal}, collector, claim(), policy.Deny},
-		"the same, and acknowledged afterwards": {onRecord, collector, lossAcked(claim(), 0), policy.Admit},
-	} {
-		if d := tc.world.decideTwice(t, policy.DefaultConfig(), by(tc.user, remove(tc.claim))); outcome(d) != tc.want {
 			t.Errorf("%s: want %s, got %+v", name, tc.want, d)
 		}
 	}

@@ -41,7 +41,6 @@ type world struct {
 	broken  []kinds.Topic
 	witness machine.Reading
 	power   machine.Reading
-	refusal facts.Refusal
 	// slimLists keeps of a listed object only what the server would.
 	slimLists bool
 }
@@ -57,8 +56,6 @@ func (w world) Read(ctx context.Context, q facts.Question) facts.Answer {
 	switch {
 	case slices.Contains(w.broken, q.Topic):
 		return facts.Failed(errors.New("connection reset"))
-	case q.Topic == facts.TopicRefusal:
-		return facts.Refused(w.refusal)
 	case q.Topic == facts.TopicPower:
 		return facts.Observed(machine.Observation{Source: machine.Power, Reading: w.power, At: now})
 	case q.Topic == facts.TopicWitness:
@@ -166,14 +163,14 @@ func templateZero(s *appsv1.StatefulSet) { s.Spec.Template.Spec.TerminationGrace
 
 func claim(edits ...func(*corev1.PersistentVolumeClaim)) *corev1.PersistentVolumeClaim {
 	return edit(&corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "db", Name: "data-pg-0"}, Spec: corev1.PersistentVolumeClaimSpec{VolumeName: "pv-1"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "db", Name: "data-pg-0", UID: "claim-uid"}, Spec: corev1.PersistentVolumeClaimSpec{VolumeName: "pv-1"},
 	}, edits...)
 }
 
 func volume(edits ...func(*corev1.PersistentVolume)) *corev1.PersistentVolume {
-	v := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pv-1"}}
+	v := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pv-1", CreationTimestamp: *ago(72 * time.Hour)}}
 	v.Spec.PersistentVolumeReclaimPolicy, v.Status.Phase = corev1.PersistentVolumeReclaimDelete, corev1.VolumeBound
-	v.Spec.ClaimRef = &corev1.ObjectReference{Namespace: "db", Name: "data-pg-0"}
+	v.Spec.ClaimRef = &corev1.ObjectReference{Namespace: "db", Name: "data-pg-0", UID: "claim-uid"}
 	v.Spec.CSI = &corev1.CSIPersistentVolumeSource{VolumeHandle: "vol-0abc"}
 	v.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: zoneLabel, Operator: corev1.NodeSelectorOpIn, Values: []string{"a"}}},

@@ -39,10 +39,14 @@ type hazard struct {
 	affected []kinds.Ref
 	// home is the namespace whose mode holds, if that is not the object's.
 	home string
+	// installMode marks a hazard on which no namespace's label has a say.
+	installMode bool
 	// forces marks a hazard that a trusted identity may run.
 	forces bool
 	// peopleOnly marks a hazard that would pass if the caller were automation.
 	peopleOnly bool
+	// hint names another setting that would let the caller pass.
+	hint string
 }
 
 func (h hazard) found() hazard { return h }
@@ -92,6 +96,14 @@ func denyUnlessAcknowledged(hazard Reason) verdict {
 	return verdict{hazard: hazard, plain: Deny, acknowledged: Warn}
 }
 
+// denyAnyone spares a controller the warning, which it could not read.
+func denyAnyone(hazard Reason, caller Caller) verdict {
+	if caller == Automation {
+		return verdict{hazard: hazard, plain: Deny, acknowledged: Admit}
+	}
+	return denyUnlessAcknowledged(hazard)
+}
+
 func (v verdict) because(waiver Reason) verdict {
 	v.waiver = waiver
 	return v
@@ -100,7 +112,9 @@ func (v verdict) because(waiver Reason) verdict {
 // message is what a rule has to say. Only a denial shows the steps.
 type message struct {
 	sentences []string
-	safeWay   []runbook.Step
+	// afterwards is one more sentence for a request that is admitted.
+	afterwards string
+	safeWay    []runbook.Step
 	// override replaces the usual advice, to annotate and repeat, where that would not work.
 	override []runbook.Step
 }

@@ -22,6 +22,7 @@ func (in *inquiry) runbook(h hazard, v verdict, m message, d *Decision) runbook.
 		m.add(fmt.Sprintf("Admitted on %s on %s %s.", h.ack.Key, h.ack.On.Resource(), h.ack.On))
 	}
 	if d.Outcome != Deny {
+		m.add(m.afterwards)
 		return runbook.Runbook{Facts: m.sentences}
 	}
 	steps := slices.Concat(m.safeWay, m.override)
@@ -54,6 +55,8 @@ func (in *inquiry) settingHint(h hazard, v verdict) string {
 	switch {
 	case user == "":
 		// A manifest that is checked offline has no caller.
+	case h.hint != "":
+		return h.hint
 	case h.peopleOnly && in.config.ActsForPeople(in.request.User):
 		return fmt.Sprintf("%q counts as a person, by the guard's setting people.", user)
 	case h.peopleOnly:

@@ -52,14 +52,22 @@ func (d dice) situation() (world, policy.Request) {
 	return w, by(pick(d, person, person, person, controller, "system:node:n7", "system:serviceaccount:elastic-system:elastic-operator"), request)
 }
 
+func (d dice) diskSituation() (world, policy.Request) {
+	w, request := pick(d, diskRequests()...).in(pick(d, "", "true", "false"))
+	return w, by(pick(d, person, flux, controller), request)
+}
+
 // forAll also fails if too few situations are denied for a property to mean anything.
 func forAll(t *testing.T, check func(dice, world, policy.Request, *policy.Decision) bool) {
 	t.Helper()
 	t.Parallel()
 	denied := map[policy.Rule]int{}
-	for seed := range uint64(5000) {
+	for seed := range uint64(7000) {
 		d := dice{rand.New(rand.NewPCG(seed, 0))}
 		w, request := d.situation()
+		if seed >= 5000 {
+			w, request = d.diskSituation()
+		}
 		decision := w.decide(policy.DefaultConfig(), request)
 		if outcome(decision) == policy.Deny {
 			denied[decision.Rule]++

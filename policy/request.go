@@ -3,6 +3,10 @@ package policy
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"atmostone.io/atmostone/internal/disks"
+
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -10,7 +14,7 @@ import (
 // Request is what somebody asks of the API server.
 //
 // Its objects are pointers to a Pod, Node, Namespace, PersistentVolumeClaim, PersistentVolume,
-// VolumeAttachment, StatefulSet, Scale, Eviction or [PostgresCluster], or to the PartialObjectMetadata of
+// VolumeAttachment, StatefulSet, Scale, Eviction or PostgresCluster, or to the PartialObjectMetadata of
 // another custom resource.
 type Request struct {
 	Operation admissionv1.Operation
@@ -28,6 +32,25 @@ type Request struct {
 // orphans reports whether a delete leaves the object's dependents. An option outweighs the finalizer.
 func (r Request) orphans() bool {
 	return r.Propagation == metav1.DeletePropagationOrphan || r.Propagation == "" && slices.Contains(r.Old.GetFinalizers(), metav1.FinalizerOrphanDependents)
+}
+
+// EndsClaim returns the claim that the request removes from storage, if it has a volume and cannot be seen to be
+// disposable. Whatever started it, a disk goes only after such a request.
+func (r Request) EndsClaim() (*corev1.PersistentVolumeClaim, bool) {
+	claim, ends := deleted[*corev1.PersistentVolumeClaim](r)
+	if ends {
+		ends = !HoldsDelete(claim)
+	} else if old, next, updates := updated[*corev1.PersistentVolumeClaim](r); updates {
+		claim, ends = next, old.DeletionTimestamp != nil && len(next.Finalizers) == 0
+	}
+	return claim, ends && claim.Spec.VolumeName != "" && disks.OwnLevel(claim) != disks.Disposable
+}
+
+// HoldsDelete reports whether the object has a finalizer that no delete's own options can take off.
+func HoldsDelete(object metav1.Object) bool {
+	return slices.ContainsFunc(object.GetFinalizers(), func(finalizer string) bool {
+		return finalizer != metav1.FinalizerOrphanDependents && finalizer != metav1.FinalizerDeleteDependents
+	})
 }
 
 // subject returns the object as it is stored, or as it would be if it is new.

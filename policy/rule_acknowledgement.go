@@ -59,7 +59,8 @@ func (in *inquiry) stored(r risk.Risk, object metav1.Object) risk.Acknowledgemen
 }
 
 // storedOnClaim returns the one that counts for a claim, which may be its namespace's.
-func (in *inquiry) storedOnClaim(claim *corev1.PersistentVolumeClaim, namespace *corev1.Namespace) risk.Acknowledgement {
+func (in *inquiry) storedOnClaim(claim *corev1.PersistentVolumeClaim) risk.Acknowledgement {
+	namespace, _ := in.namespace(claim.Namespace)
 	return disks.Acknowledgement(claim, namespace, in.facts.Now(), in.config.AcknowledgementTTL, in.config.RequireReason)
 }
 

@@ -2,23 +2,21 @@ package policy
 
 import (
 	"fmt"
-	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/internal/wording"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
-// The rule volume guards disks. This file has the delete of a claim, through which every disk goes,
-// whatever started it. The files beside it have the requests that start it (cascade), those on volumes and
-// attachments (edit), and the labels.
+// The rule volume guards disks. The trash saves the data, so it refuses only where one request is the whole accident.
+// This file has the delete of a claim. The files beside it have the requests that take claims along (cascade),
+// those on volumes and attachments (edit), those on volumes in the trash, and the labels.
 
 func observeVolume(in *inquiry) finding {
 	if object, ok := deleted[metav1.Object](in.request); ok && object.GetDeletionTimestamp() != nil {
@@ -36,6 +34,9 @@ func observeVolume(in *inquiry) finding {
 		}
 		return in.observeLabels()
 	case *corev1.PersistentVolume:
+		if disks.InTrash(object) {
+			return in.observeTrash(object)
+		}
 		return in.observeVolumeEdit(object)
 	case *storagev1.VolumeAttachment:
 		return in.observeDetach(object)
@@ -44,160 +45,125 @@ func observeVolume(in *inquiry) finding {
 	}
 }
 
+// level reads the claim's namespace, unless the claim itself settles it.
+func (in *inquiry) level(claim *corev1.PersistentVolumeClaim) disks.Level {
+	if own := disks.OwnLevel(claim); own != disks.Ordinary {
+		return own
+	}
+	namespace, err := in.namespace(claim.Namespace)
+	return in.config.Disks.LevelOf(claim, namespace, err)
+}
+
 type claimSituation struct {
-	caller Caller
-	// protected means that it is protected, and at risk.
-	protected bool
-	// routine means that a trusted operator deletes it while its owner or its set lives on.
-	routine  bool
-	retained bool
-	tie      Tie
-	// refusedBefore means that a person was refused it a short while ago.
-	refusedBefore bool
+	caller              Caller
+	deployTool          bool
+	protected, retained bool
+	tie                 Tie
 }
 
 func (s claimSituation) table() verdict {
 	switch {
-	case s.protected && s.routine:
-		return admit(ReasonProtectedDisk).because(ReasonTrusted)
-	case s.protected && s.caller == Automation:
-		return verdict{hazard: ReasonProtectedDisk, plain: Deny, acknowledged: Admit}
-	case s.protected:
-		return denyUnlessAcknowledged(ReasonProtectedDisk)
+	case s.protected && !s.retained && (s.caller == Person || s.deployTool):
+		return denyAnyone(ReasonProtectedDisk, s.caller)
 	case s.caller == Automation:
 		return admit(ReasonDiskDeleted).because(ReasonAutomation)
-	case s.refusedBefore && !s.retained && (s.tie == TieNone || s.tie == TieScaledAway): // The first try took its set away.
-		return denyUnlessAcknowledged(ReasonRefusalStands)
-	default:
-		return memberDiskDeleted(s.tie, s.retained)
-	}
-}
-
-// memberDiskDeleted is the verdict on a person's delete of an unprotected claim, or of its volume. Claim
-// protection does not stop that: it ignores a pod that has no node.
-func memberDiskDeleted(tie Tie, retained bool) verdict {
-	switch {
-	case tie == TieNone:
+	case s.retained && s.tie == TieNone:
 		return verdict{}
-	case retained:
+	case s.retained:
 		return warn(ReasonDiskRetained)
-	case tie == TieScaledAway:
+	case s.tie == TieNone:
+		return warn(ReasonClaimDeleted)
+	case s.tie == TieScaledAway:
 		return warn(ReasonScaledAway)
-	default:
+	default: // Claim protection does not stop this: it ignores a pod that has no node.
 		return denyUnlessAcknowledged(ReasonDiskDeleted)
 	}
 }
 
 type claimFinding struct {
 	claimSituation
-	diskHazard
-}
-
-// diskHazard is that of a request about one disk.
-type diskHazard struct {
 	hazard
+	disks.Disk
 	holder ClaimHolder
-	volume *corev1.PersistentVolume
 }
 
 func (in *inquiry) observeClaimDelete(claim *corev1.PersistentVolumeClaim) finding {
-	store, lasting := in.facts, disks.Lasting(claim)
-	if claim.Spec.VolumeName == "" || in.caller == Automation && !lasting {
+	if claim.Spec.VolumeName == "" {
 		return nil
 	}
-	namespace, _ := in.facts.Namespace(claim.Namespace)
-	f := claimFinding{claimSituation: claimSituation{caller: in.caller, protected: lasting && disks.Protected(claim, namespace)}}
-	if namespace == nil && lasting && !f.protected && !store.Provisional() {
-		// A refused controller tries for ever, and must not get through on one failed read, or once the namespace is finalized.
-		f.protected = claim.Labels[disks.ProtectLabel] != "false" && store.Refusal(claim.UID).Protected
-	}
-	f.object, f.ack = claim, in.storedOnClaim(claim, namespace)
-	if in.caller == Automation && !f.protected {
-		return f
-	}
-	var err error
-	if f.volume, err = in.facts.Volume(claim.Spec.VolumeName); err != nil {
-		// With no reclaim policy, the stand-in is judged as a disk that would be deleted.
-		f.volume = &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: claim.Spec.VolumeName}}
-	}
-	if f.volume == nil {
+	level := in.level(claim)
+	if level == disks.Disposable {
 		return nil
 	}
-	f.retained = disks.Retained(f.volume)
-	if f.protected = f.protected && !f.retained; f.protected {
-		f.routine = (namespace == nil || namespace.DeletionTimestamp == nil) && in.operatorAtWork(claim)
+	f := claimFinding{
+		claimSituation: claimSituation{caller: in.caller, deployTool: in.config.IsDeployTool(in.request.User, claim), protected: level == disks.Protected},
+		hazard:         hazard{object: claim, ack: in.storedOnClaim(claim)}, Disk: disks.Disk{Claim: claim},
+	}
+	if in.caller == Person || f.deployTool && f.protected {
+		volume, err := in.facts.Volume(claim.Spec.VolumeName)
+		if err == nil && !disks.Paired(claim, volume) {
+			return nil
+		}
+		f.Volume, f.retained = volume, err == nil && disks.Retained(volume)
 	}
 	if in.caller == Person {
 		f.holder, f.peopleOnly = in.config.HolderOf(in.facts, claim), !f.protected
-		if f.tie = f.holder.Tie; lasting && (f.tie == TieNone || f.tie == TieScaledAway) {
-			f.refusedBefore = store.Now().Sub(store.Refusal(claim.UID).ToPerson) <= in.config.AcknowledgementTTL
-		}
+		f.tie = f.holder.Tie
+	} else if f.deployTool {
+		f.hint = fmt.Sprintf("If %q deletes PVCs in its routine work, add it to the guard's setting disks.extraOperators.", runbook.Excerpt(in.request.User))
+	}
+	// Kubernetes' own controllers only carry out somebody else's delete.
+	if !f.retained && !isControlPlane(in.request.User) {
+		f.affected = []kinds.Ref{kinds.RefTo(claim)}
 	}
 	return f
 }
 
-// operatorAtWork reports whether the user is trusted with claims, and something that the claim belongs to lives on.
-func (in *inquiry) operatorAtWork(claim *corev1.PersistentVolumeClaim) bool {
-	if user := in.request.User; !slices.Contains(in.config.ClaimOperators, user) || in.config.ActsForPeople(user) {
-		return false
-	}
-	for _, ref := range claim.OwnerReferences {
-		owner, _, _ := disks.ReadOwner(in.facts, in.config.DataOwners, claim.Namespace, ref)
-		if owner != nil && owner.GetDeletionTimestamp() == nil {
-			return true
-		}
-	}
-	sets, _ := in.config.setsIn(in.facts, claim.Namespace)
-	return slices.ContainsFunc(sets, func(set *appsv1.StatefulSet) bool {
-		return set.DeletionTimestamp == nil && disks.Names(set, claim.Name)
-	})
-}
-
 func (f claimFinding) describe(in *inquiry, v verdict) (m message) {
-	if f.caller == Automation && !f.protected {
-		m.add(fmt.Sprintf("Deleting pvc %s lets go of the volume %s.", kinds.RefTo(f.object), f.object.(*corev1.PersistentVolumeClaim).Spec.VolumeName))
+	ref, disk := kinds.RefTo(f.Claim), f.Claim.Spec.VolumeName
+	if f.Volume != nil {
+		disk = wording.Disk(f.Volume)
+	}
+	switch deleting := "Deleting pvc " + ref.String(); {
+	case v.waiver == ReasonAutomation:
+		m.add(fmt.Sprintf("%s releases the volume %s.", deleting, disk))
 		return m
-	}
-	m = f.describeDelete(in, v)
-	if namespace, err := in.facts.Namespace(f.object.GetNamespace()); namespace == nil && err == nil && f.protected {
-		m.add("Its namespace is gone, so the claim can be annotated only once that has been created again.")
-	}
-	if f.caller == Automation && !f.routine && f.ack.State != risk.Valid {
-		m.add("A controller tries again and again, and gets through if the guard fails open.")
-	}
-	return m
-}
-
-// describeDelete takes the delete of a claim, or of the volume that is bound to it.
-func (h diskHazard) describeDelete(in *inquiry, v verdict) (m message) {
-	ref, disk := kinds.RefTo(h.object), wording.Disk(h.volume)
-	deleting := fmt.Sprintf("Deleting %s %s", ref.Resource(), ref)
-	switch v.hazard {
-	case ReasonDiskRetained:
-		m.add(fmt.Sprintf("%s lets go of %s. The disk %s is retained.", deleting, h.whose(), disk))
-	case ReasonScaledAway:
-		m.add(fmt.Sprintf("%s destroys %s, which its set has scaled away.", deleting, h.whose()))
-	case ReasonProtectedDisk:
-		m.add(fmt.Sprintf("%s destroys the disk %s, which the label %s protects.", deleting, disk, disks.ProtectLabel))
-	case ReasonRefusalStands:
-		m.add(fmt.Sprintf("%s destroys the disk %s. This delete was refused a short while ago, and that refusal stands.", deleting, disk))
+	case v.hazard == ReasonDiskRetained:
+		m.add(fmt.Sprintf("%s takes away %s. The disk %s is retained.", deleting, f.holder.whose(), disk))
+		return m
+	case v.hazard == ReasonProtectedDisk:
+		m.add(fmt.Sprintf("%s takes away the disk %s, which %s protected.", deleting, disk, in.surely("is", "may be")))
+	case v.hazard == ReasonClaimDeleted:
+		m.add(fmt.Sprintf("%s takes away the disk %s.", deleting, disk))
+	case v.hazard == ReasonScaledAway:
+		m.add(fmt.Sprintf("%s takes away %s, which its StatefulSet has scaled away.", deleting, f.holder.whose()))
 	default:
-		m.add(fmt.Sprintf("%s could destroy %s for good: the disk %s goes with it.", deleting, h.whose(), disk))
+		m.add(fmt.Sprintf("%s takes away %s, on the disk %s.", deleting, f.holder.whose(), disk))
 	}
-	retain := "The safe way: keep the disk, then repeat the delete:"
-	if h.holder.Pod != nil && v.plain == Deny {
-		if zone, ok := wording.ZoneConflict(in.facts, h.holder.Pod, h.volume); ok {
+	in.describeTrash(&m, []disks.Disk{f.Disk})
+	retain := "The safe way: keep the disk for good, then repeat the delete:"
+	if f.holder.Pod != nil && f.Volume != nil && v.plain == Deny {
+		if zone, ok := wording.ZoneConflict(in.facts, f.holder.Pod, f.Volume); ok {
 			m.add(zone.Facts...)
 			m.safeWay, retain = zone.Steps, "To start the pod afresh elsewhere and keep the old disk, then repeat the delete:"
 		}
 	}
-	m.advise(retain, wording.RetainCommand(h.volume))
+	m.advise(retain, wording.RetainAll(f.Claim)...)
 	return m
 }
 
-func (h diskHazard) whose() string {
-	if h.holder.Tie == TieUnknown {
-		return "what may be a member's data"
+// describeTrash says what becomes of these disks once their claims are gone.
+func (in *inquiry) describeTrash(m *message, going []disks.Disk) {
+	m.add(wording.Fate(going, in.config.Retention(), in.facts.Now()))
+	if in.config.Retention().On() {
+		m.afterwards = wording.RestoreHint(going)
 	}
-	return "the data of " + h.holder.Name
+}
+
+// surely chooses the second wording if a read has failed.
+func (in *inquiry) surely(known, assumed string) string {
+	if len(in.facts.Failures()) > 0 {
+		return assumed
+	}
+	return known
 }

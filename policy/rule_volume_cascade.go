@@ -24,30 +24,37 @@ type cascadeSituation struct {
 	// way is what is deleted, or how far a set is scaled.
 	way    Reason
 	caller Caller
-	// protected and members say which claims are among those at risk.
-	protected, members bool
+	// ofSet means that the request is about a set. Refusing that of a helm uninstall would come too late for the rest.
+	ofSet bool
+	// protected means that one of the disks is, or may be.
+	protected bool
 }
 
 func (s cascadeSituation) table() verdict {
 	switch {
-	case s.protected && s.way != ReasonScaledDown:
+	case s.caller == Automation && s.way == ReasonScaledDown:
+		return verdict{}
+	case s.protected:
 		return denyUnlessAcknowledged(s.way)
-	case s.caller == Person && (s.protected || s.members):
+	case s.caller == Automation:
+		return admit(s.way).because(ReasonAutomation)
+	case s.ofSet:
 		return warn(s.way)
 	default:
-		return verdict{}
+		return denyUnlessAcknowledged(s.way)
 	}
 }
 
 type cascadeFinding struct {
 	cascadeSituation
 	hazard
-	// claims are the protected ones at risk or, if there are none, the members'.
-	claims []*corev1.PersistentVolumeClaim
-	// unacknowledged are those of them that stand in the way.
+	// going are the disks that the request would take, and protectedCount how many of them are protected.
+	going          []disks.Disk
+	protectedCount int
+	// unacknowledged are the claims that stand in the way.
 	unacknowledged []*corev1.PersistentVolumeClaim
-	// unsure means that a read failed, so that claims may be too many, or too few.
-	unsure bool
+	// unlisted means that a read failed, so that there is no telling which claims would go.
+	unlisted bool
 }
 
 func (in *inquiry) observeNamespaceDelete(namespace *corev1.Namespace) finding {
@@ -98,8 +105,10 @@ func (in *inquiry) observeCRDDelete(crd *kinds.CustomResourceDefinition) finding
 	owned := disks.Dependents(sets, func(o metav1.OwnerReference) bool { return groupKind(o) == entry.GroupKind() })
 	var objects []metav1.Object
 	if entry.Claims != "" {
-		// If these cannot be read, each claim's own delete is still judged.
-		objects, _ = facts.List[metav1.Object](in.facts, facts.Question{Topic: kinds.DataOwner.All, Resource: entry.GroupResource().WithVersion(crd.ServedVersion())})
+		var unread error
+		resource := entry.GroupResource().WithVersion(crd.ServedVersion())
+		objects, unread = facts.List[metav1.Object](in.facts, facts.Question{Topic: kinds.DataOwner.All, Resource: resource})
+		err = cmp.Or(err, unread)
 	}
 	goes := disks.Selected(entry, objects...)
 	return in.observeCascade(ReasonCRDDeleted, crd, func(c *corev1.PersistentVolumeClaim) bool { return owned(c) || goes(c) }, err)
@@ -114,10 +123,11 @@ func (in *inquiry) observeScale() finding {
 			return nil
 		}
 		if err != nil {
+			// Its claims could go, for all that the guard can tell.
 			way := map[bool]Reason{true: ReasonScaledToNone, false: ReasonScaledDown}[to.Spec.Replicas == 0]
 			return in.observeCascade(way, &appsv1.StatefulSet{ObjectMeta: from.ObjectMeta}, func(claim *corev1.PersistentVolumeClaim) bool {
 				return strings.Contains(claim.Name, "-"+from.Name+"-")
-			}, err)
+			}, nil)
 		}
 		old, set, ok = stored.DeepCopy(), stored.DeepCopy(), true
 		old.Spec.Replicas, set.Spec.Replicas = &from.Spec.Replicas, &to.Spec.Replicas
@@ -154,45 +164,52 @@ func (in *inquiry) scaledSet(scale *autoscalingv1.Scale) (*appsv1.StatefulSet, e
 // observeCascade sorts the claims that would go with the object. An error means that goes may miss some.
 func (in *inquiry) observeCascade(way Reason, object metav1.Object, goes func(*corev1.PersistentVolumeClaim) bool, missed error) finding {
 	f := cascadeFinding{cascadeSituation: cascadeSituation{way: way, caller: in.caller}, hazard: hazard{object: object}}
-	store, home := in.facts, homeNamespace(object)
-	namespace, all := in.namespace(home), facts.Question{Topic: kinds.Claim.All, Namespace: home}
-	if store.Provisional() {
-		return nil // The namespace says which claims to list.
+	_, f.ofSet = object.(*appsv1.StatefulSet)
+	// Once a namespace is being emptied, a refusal would save nothing and leave it Terminating.
+	if f.table() == (verdict{}) || in.request.User == NamespaceController {
+		return nil
 	}
-	if in.caller == Automation && namespace != nil && !disks.Protects(namespace) {
-		all.Selector = disks.ProtectLabel + "=true"
+	claims, err := facts.All[*corev1.PersistentVolumeClaim](in.facts, kinds.Claim, homeNamespace(object))
+	if cmp.Or(err, missed) != nil {
+		f.unlisted, f.protected, f.ack = true, true, in.stored(risk.DataLoss, object)
+		return f
 	}
-	claims, err := facts.List[*corev1.PersistentVolumeClaim](store, all)
-	protected := func(claim *corev1.PersistentVolumeClaim) bool {
-		return disks.Protected(claim, in.namespace(claim.Namespace))
-	}
-	claims = slices.DeleteFunc(claims, func(claim *corev1.PersistentVolumeClaim) bool {
-		return !goes(claim) || in.config.Exempt(claim.Namespace) || in.caller == Automation && !protected(claim)
-	})
-	claims, volumesErr := disks.AtRisk(store, claims)
-	f.unsure = cmp.Or(err, missed, volumesErr) != nil
-
-	if f.claims = slices.DeleteFunc(slices.Clone(claims), func(c *corev1.PersistentVolumeClaim) bool { return !protected(c) }); len(f.claims) > 0 {
-		f.protected = true
-		f.acknowledge(in)
-	} else if cmp.Or(err, missed) != nil {
-		if f.members, f.protected = true, disks.Protects(namespace); f.protected {
-			f.ack = in.storedOnClaim(&corev1.PersistentVolumeClaim{}, namespace)
+	var toRead []*corev1.PersistentVolumeClaim
+	for _, claim := range claims {
+		if !disks.Live(claim) || !goes(claim) || in.config.Exempt(claim.Namespace) {
+			continue
 		}
-	} else {
-		f.findMembers(in, claims)
+		switch level := in.level(claim); {
+		case level == disks.Ordinary && in.caller == Automation: // It is only recorded, which is worth no read.
+			f.going = append(f.going, disks.Disk{Claim: claim})
+		case level != disks.Disposable:
+			toRead = append(toRead, claim)
+		}
 	}
-	for _, claim := range f.claims {
-		f.affected = append(f.affected, kinds.RefTo(claim))
+	if in.facts.Provisional() {
+		return nil // The namespaces say which volumes to read.
 	}
+	if f.going = append(disks.AtRisk(in.facts, toRead), f.going...); len(f.going) == 0 {
+		return nil
+	}
+	f.acknowledge(in)
 	return f
 }
 
-// acknowledge counts only if every protected claim is acknowledged. The strictest of their namespaces gives the mode.
+// acknowledge counts only if every claim that would be refused is acknowledged. The strictest of their namespaces gives the mode.
 func (f *cascadeFinding) acknowledge(in *inquiry) {
 	mode := func(name string) Mode { return in.config.ModeIn(RuleVolume, in.labelsOf(name)) }
-	for _, claim := range f.claims {
-		ack := in.storedOnClaim(claim, in.namespace(claim.Namespace))
+	alone := f.cascadeSituation
+	for _, disk := range f.going {
+		claim := disk.Claim
+		f.affected = append(f.affected, kinds.RefTo(claim))
+		if alone.protected = in.level(claim) == disks.Protected; alone.protected {
+			f.protectedCount++
+		}
+		if alone.table().plain != Deny {
+			continue
+		}
+		ack := in.storedOnClaim(claim)
 		if len(f.unacknowledged) == 0 {
 			f.ack = ack
 		}
@@ -203,16 +220,6 @@ func (f *cascadeFinding) acknowledge(in *inquiry) {
 			}
 		}
 	}
-}
-
-func (f *cascadeFinding) findMembers(in *inquiry, claims []*corev1.PersistentVolumeClaim) {
-	claimants := map[string]claimants{}
-	for _, claim := range claims {
-		if _, ok := claimants[claim.Namespace]; !ok {
-			claimants[claim.Namespace] = in.config.claimants(in.facts, claim.Namespace)
-		}
-		if tie := claimants[claim.Namespace].holderOf(claim).Tie; tie != TieNone {
-			f.members, f.unsure, f.claims = true, f.unsure || tie == TieUnknown, append(f.claims, claim)
-		}
-	}
+	f.protected = f.protectedCount > 0
+	f.peopleOnly = !f.protected
 }

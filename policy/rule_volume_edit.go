@@ -16,76 +16,92 @@ import (
 	"atmostone.io/atmostone/internal/wording"
 )
 
-// This part of the rule volume judges what a person does to a volume or an attachment.
+// This part of the rule volume judges the requests about a volume that is not in the trash, or about an attachment.
 
 type editSituation struct {
 	// way is ReasonDiskDeleted for the delete of a bound volume, or else what the request does.
-	way                 Reason
-	protected, retained bool
-	tie                 Tie
+	way       Reason
+	caller    Caller
+	protected bool
+	tie       Tie
 }
 
 func (s editSituation) table() verdict {
 	switch {
-	case s.protected && s.way == ReasonDiskDeleted:
-		return denyUnlessAcknowledged(ReasonProtectedDisk)
-	case s.protected:
-		return denyUnlessAcknowledged(s.way)
-	case s.way == ReasonDiskDeleted:
-		return memberDiskDeleted(s.tie, s.retained)
-	case s.way == ReasonReleasedDiskDeleted:
-		return warn(s.way)
-	case s.tie == TieNone:
-		return verdict{}
-	case s.way == ReasonClaimRefChanged:
+	case s.way == ReasonClaimRefBroken: // No claim is deleted, so the trash would not get the disk.
+		return denyAnyone(s.way, s.caller)
+	case s.way == ReasonDiskDeleted && s.protected:
+		return denyAnyone(ReasonProtectedDisk, s.caller)
+	case s.caller == Automation:
+		return admit(s.way).because(ReasonAutomation)
+	case s.way == ReasonDiskDeleted, s.way == ReasonReleasedDiskDeleted, s.protected, s.tie != TieNone:
 		return denyUnlessAcknowledged(s.way)
 	default:
-		return warn(s.way)
+		return verdict{}
 	}
 }
 
 type editFinding struct {
 	editSituation
-	diskHazard
+	hazard
+	volume *corev1.PersistentVolume
 }
 
 func (in *inquiry) observeVolumeEdit(volume *corev1.PersistentVolume) finding {
 	bound, phase := volume.Spec.ClaimRef, volume.Status.Phase
-	if in.caller != Person || bound == nil || in.request.Old == nil {
+	if bound == nil || in.request.Old == nil {
 		return nil
 	}
-	f := editFinding{diskHazard: diskHazard{hazard: in.risking(risk.DataLoss, volume), volume: volume}}
-	f.peopleOnly, f.retained = true, disks.Retained(volume)
+	f := editFinding{editSituation{caller: in.caller, tie: TieNone}, in.risking(risk.DataLoss, volume), volume}
+	released := phase == corev1.VolumeReleased || phase == corev1.VolumeFailed
 	switch next, updates := in.request.Object.(*corev1.PersistentVolume); {
-	case !updates:
+	case !updates && (in.caller == Person || phase == corev1.VolumeBound):
 		f.way = ReasonDiskDeleted
+	case !updates:
+		return nil
 	case phase == corev1.VolumeBound && !sameClaim(bound, next.Spec.ClaimRef):
-		f.way = ReasonClaimRefChanged
-	case f.retained && !disks.Retained(next) && phase != corev1.VolumeAvailable && phase != corev1.VolumePending:
-		return in.observeRetainUndone(f)
+		if f.way = ReasonClaimRefChanged; in.losesClaim(next) {
+			f.way = ReasonClaimRefBroken
+		}
+	case disks.Retained(volume) && !disks.Retained(next) && (released || phase == corev1.VolumeBound && in.caller == Person):
+		f.way = ReasonReleasedDiskDeleted
 	default:
 		return nil
 	}
-	if !in.observeClaimOf(&f) {
+
+	claim, err := in.facts.Claim(bound.Namespace, bound.Name)
+	switch paired := disks.Paired(claim, volume); {
+	case f.way != ReasonReleasedDiskDeleted && !paired && err == nil:
 		return nil
+	case f.way == ReasonReleasedDiskDeleted && paired && (disks.Live(claim) || in.config.Retention().On()):
+		return nil // The disk would go only with its claim, or would go to the trash.
 	}
-	return f
+	return in.withClaim(f, claim, err)
 }
 
-// observeRetainUndone finds a change to Delete after which no further request stands between the disk and its end.
-func (in *inquiry) observeRetainUndone(f editFinding) finding {
-	bound := f.volume.Spec.ClaimRef
-	namespace, _ := in.facts.Namespace(bound.Namespace)
-	f.way, f.protected = ReasonReleasedDiskDeleted, disks.Protects(namespace)
-	if f.volume.Status.Phase != corev1.VolumeBound {
-		return f
+// withClaim adds how much the volume's disk matters, and to whom. It returns nil for a disposable one.
+func (in *inquiry) withClaim(f editFinding, claim *corev1.PersistentVolumeClaim, unread error) finding {
+	level := disks.Protected
+	switch ref := f.volume.Spec.ClaimRef; {
+	case unread != nil:
+		f.tie = TieUnknown
+	case !disks.Paired(claim, f.volume):
+		level = in.level(&corev1.PersistentVolumeClaim{
+			ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace},
+			Spec:       corev1.PersistentVolumeClaimSpec{StorageClassName: &f.volume.Spec.StorageClassName},
+		})
+	default:
+		if level = in.level(claim); f.caller == Person && level == disks.Ordinary && (f.way == ReasonClaimRefChanged || f.way == ReasonDetached) {
+			f.tie = in.config.HolderOf(in.facts, claim).Tie
+		}
 	}
-	switch claim, err := in.facts.Claim(bound.Namespace, bound.Name); {
-	case claim != nil && claim.Spec.VolumeName == f.volume.Name && claim.DeletionTimestamp == nil, err != nil && !f.protected:
+	if level == disks.Disposable {
 		return nil
-	case claim != nil && claim.Spec.VolumeName == f.volume.Name:
-		f.protected = disks.Protected(claim, namespace)
 	}
+	f.protected = level == disks.Protected
+	asAutomation := f.editSituation
+	asAutomation.caller = Automation
+	f.peopleOnly = asAutomation.table().plain != Deny
 	return f
 }
 
@@ -94,22 +110,15 @@ func sameClaim(old, next *corev1.ObjectReference) bool {
 	return next != nil && next.Namespace == old.Namespace && next.Name == old.Name && (next.UID == "" || next.UID == old.UID)
 }
 
-// observeClaimOf finds out whose the volume is. It returns false if no claim is bound to it.
-func (in *inquiry) observeClaimOf(f *editFinding) (bound bool) {
-	ref := f.volume.Spec.ClaimRef
-	namespace, _ := in.facts.Namespace(ref.Namespace)
-	claim, err := in.facts.Claim(ref.Namespace, ref.Name)
-	if err != nil {
-		f.tie, f.protected = TieUnknown, disks.Protects(namespace)
-		return true
-	}
-	// A released volume still names its old claim, and a new claim may have taken that name.
-	if claim == nil || claim.Spec.VolumeName != f.volume.Name {
+// losesClaim reports whether Kubernetes would take the volume's claim for deleted, and so destroy the disk.
+// A populator hands a volume to a claim that exists, and is waiting for it.
+func (in *inquiry) losesClaim(volume *corev1.PersistentVolume) bool {
+	ref := volume.Spec.ClaimRef
+	if ref == nil || ref.UID == "" || disks.Retained(volume) {
 		return false
 	}
-	f.holder = in.config.HolderOf(in.facts, claim)
-	f.tie, f.protected = f.holder.Tie, disks.Protected(claim, namespace)
-	return true
+	claim, _ := in.facts.Claim(ref.Namespace, ref.Name)
+	return claim == nil || claim.UID != ref.UID || claim.Spec.VolumeName != "" && claim.Spec.VolumeName != volume.Name
 }
 
 // observeDetach finds the delete of an attachment, or the removal of its finalizer, under a pod that may be running.
@@ -120,51 +129,61 @@ func (in *inquiry) observeDetach(attachment *storagev1.VolumeAttachment) finding
 		return nil
 	}
 	node := in.observeMachine(attachment.Spec.NodeName, false)
-	volume, _ := in.facts.Volume(*name)
-	if node.State.Stopped() || volume == nil || volume.Spec.ClaimRef == nil || in.config.Exempt(volume.Spec.ClaimRef.Namespace) {
+	volume, err := in.facts.Volume(*name)
+	f := editFinding{editSituation{way: ReasonDetached, caller: in.caller, tie: TieNone}, in.risking(risk.TwoWriters, attachment), volume}
+	f.machine = &node
+	switch {
+	case node.State.Stopped():
+		return nil
+	case err != nil:
+		f.volume = &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: *name}}
+		return in.withClaim(f, nil, err)
+	case volume == nil || volume.Spec.ClaimRef == nil || in.config.Exempt(volume.Spec.ClaimRef.Namespace):
 		return nil
 	}
-	f := editFinding{diskHazard: diskHazard{hazard: in.risking(risk.TwoWriters, attachment), volume: volume}}
-	f.way, f.peopleOnly, f.machine, f.home = ReasonDetached, true, &node, volume.Spec.ClaimRef.Namespace
-	claim, bound := volume.Spec.ClaimRef.Name, in.observeClaimOf(&f)
-	pods, err := facts.List[*corev1.Pod](in.facts, facts.Question{Topic: kinds.Pod.OnNode, Name: node.Name})
-	if !bound || err == nil && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
-		return pod.Namespace == f.home && MayBeRunning(pod) && slices.Contains(disks.Mounted(&pod.Spec), claim)
+	ref := volume.Spec.ClaimRef
+	f.home = ref.Namespace
+	claim, err := in.facts.Claim(ref.Namespace, ref.Name)
+	pods, podsErr := facts.List[*corev1.Pod](in.facts, facts.Question{Topic: kinds.Pod.OnNode, Name: node.Name})
+	if err == nil && !disks.Paired(claim, volume) || podsErr == nil && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		return pod.Namespace == ref.Namespace && MayBeRunning(pod) && slices.Contains(disks.Mounted(&pod.Spec), ref.Name)
 	}) {
 		return nil
 	}
-	return f
+	return in.withClaim(f, claim, err)
 }
 
-func (f editFinding) describe(in *inquiry, v verdict) (m message) {
-	disk, bound := wording.Disk(f.volume), f.volume.Spec.ClaimRef
-	claim := kinds.Claim.Ref(bound.Namespace, bound.Name)
-	switch {
-	case f.way == ReasonDetached:
+func (f editFinding) describe(in *inquiry, _ verdict) (m message) {
+	disk, volume := wording.Disk(f.volume), kinds.RefTo(f.volume)
+	if f.way == ReasonDetached {
 		m.add(fmt.Sprintf("A pod that uses the disk %s may still be running on %s, which %s.", disk, f.machine.Name, f.machine.Describe(in.facts.Now())),
 			"Without its attachment, the disk can be pulled from under that pod, or given to a second writer.")
 		if f.machine.State == machine.Ready {
-			m.advise("The safe way: stop the pod that uses the claim. Kubernetes then detaches the disk by itself:", claim.Kubectl("describe"))
+			m.advise("The safe way: stop the pod that uses the volume's claim. Kubernetes then detaches the disk by itself:", volume.Kubectl("describe"))
 		} else {
 			m.safeWay = append(m.safeWay, f.machine.FenceStep())
 		}
-	case f.way == ReasonReleasedDiskDeleted:
-		if f.volume.Status.Phase == corev1.VolumeBound {
-			m.add(fmt.Sprintf("If pvc %s is being deleted, changing the reclaim policy destroys the disk %s as soon as that claim has gone.", claim, disk))
-		} else {
-			m.add(fmt.Sprintf("Changing the reclaim policy of a Released volume destroys the disk %s at once. It held the claim %s.", disk, claim))
+		return m
+	}
+	claim := kinds.Claim.Ref(f.volume.Spec.ClaimRef.Namespace, f.volume.Spec.ClaimRef.Name)
+	switch f.way {
+	case ReasonReleasedDiskDeleted:
+		m.add(fmt.Sprintf("Changing the reclaim policy destroys the disk %s once pvc %s is gone, and the trash does not get it.", disk, claim))
+		m.advise("The safe way: leave it retained until you know that its data is not needed:", volume.Kubectl("describe"))
+	case ReasonClaimRefBroken, ReasonClaimRefChanged:
+		effect := "Changing its claimRef can give it a second writer, or take it from the first."
+		if f.way == ReasonClaimRefBroken {
+			effect = "The new claimRef " + in.surely("names", "may name") + " no PVC that could take it, so Kubernetes would destroy the disk at once."
 		}
-		m.advise("The safe way: leave it retained until you know that its data is not needed:", kinds.RefTo(f.volume).Kubectl("describe"))
-	case f.way == ReasonClaimRefChanged:
-		m.add(fmt.Sprintf("The disk %s is bound to pvc %s. Changing its claimRef can give it a second writer, or delete it under the first.", disk, claim))
+		m.add(fmt.Sprintf("The disk %s is bound to pvc %s.", disk, claim), effect)
 		m.advise("The safe way: stop its pod, retain the volume, and delete the claim. Once the volume is Released, its claimRef may be changed:",
 			claim.Kubectl("describe"))
-	case f.protected:
-		m.add(fmt.Sprintf("Deleting pv %s cannot be undone, and takes the disk %s from pvc %s, which the label %s protects.",
-			f.volume.Name, disk, claim, disks.ProtectLabel))
-		m.advise("The safe way: retain the volume, and delete its claim first. See what uses that:", claim.Kubectl("describe"))
 	default:
-		return f.describeDelete(in, v)
+		m.add(fmt.Sprintf("Deleting pv %s cannot be undone, and takes the disk %s from pvc %s.", volume, disk, claim))
+		if f.protected {
+			m.add("That disk " + in.surely("is", "may be") + " protected.")
+		}
+		m.advise("The safe way: leave the volume, and delete its claim if the disk is not needed. See what uses that:", claim.Kubectl("describe"))
 	}
 	return m
 }

@@ -123,11 +123,10 @@ func examples() map[policy.Rule][]example {
 			})), remove(claim()), policy.Deny},
 			{"nodes unreadable", zones.failing(kinds.Node.All), remove(claim()), policy.Deny},
 			{"retained", with(pod(), volume(retained)), remove(claim()), policy.Warn},
-			{"scaled away", with(volume(), set(func(s *appsv1.StatefulSet) { s.Spec.Replicas = ptr.To[int32](2) })),
+			{"scaled away", with(volume(func(v *corev1.PersistentVolume) { v.Spec.ClaimRef.Name = "data-pg-2" }), set(func(s *appsv1.StatefulSet) { s.Spec.Replicas = ptr.To[int32](2) })),
 				remove(claim(func(c *corev1.PersistentVolumeClaim) { c.Name = "data-pg-2" })), policy.Warn},
 			{"volume, claim unreadable", zones.failing(kinds.Claim.One), remove(volume()), policy.Deny},
-			{"namespace, members unreadable", zones.failing(kinds.Pod.All), remove(namespace()), policy.Warn},
-			{"namespace", zones, remove(namespace()), policy.Warn},
+			{"namespace", zones, remove(namespace()), policy.Deny},
 		}, diskExamples()...),
 		policy.RuleFence: {
 			{"quotes eaten", ready, update(postgres(""), postgres("[pg-0,pg-1]")), policy.Deny},

@@ -19,12 +19,6 @@ func (h *Handler) record(ctx context.Context, c call) {
 	if !c.DryRun {
 		sendEvent(h.events, c.Request.User, c.decision)
 	}
-	if c.decision.Outcome != policy.Deny {
-		h.remember(c)
-	}
-}
-
-func (h *Handler) remember(c call) {
 	if h.history != nil && !c.DryRun {
 		h.history.Record(c.decision, c.Request.User, time.Now())
 	}

@@ -16,12 +16,13 @@ import (
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// NewEvents returns a recorder that sends Events in the background until the context ends. It is slow
-// on purpose and drops what it cannot queue: when a zone fails, the API server has better things to do,
-// and the log has every decision.
-func NewEvents(ctx context.Context, config *rest.Config) (record.EventRecorder, error) {
+// DecisionEventsPerSecond is slow on purpose: when a zone fails, the API server has better things to do, and the log has every decision.
+const DecisionEventsPerSecond = 10
+
+// NewEvents returns a recorder that sends Events in the background, one at a time, until the context ends. It drops what it cannot queue.
+func NewEvents(ctx context.Context, config *rest.Config, perSecond int) (record.EventRecorder, error) {
 	config = rest.CopyConfig(config)
-	config.QPS, config.Burst, config.RateLimiter = 10, 50, nil
+	config.QPS, config.Burst, config.RateLimiter = float32(perSecond), 5*perSecond, nil
 	config.ContentType = runtime.ContentTypeProtobuf
 	client, err := corev1client.NewForConfig(config)
 	if err != nil {

@@ -7,6 +7,10 @@ import (
 	"sync"
 	"time"
 
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"atmostone.io/atmostone/internal/trash"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
@@ -26,7 +30,7 @@ import (
 // answerWithin leaves a second to spare before the API server gives up.
 const answerWithin = (registration.TimeoutSeconds - 1) * time.Second
 
-// Options are what a [Handler] works with. All but History are required.
+// Options are what a [Handler] works with. All but History and Trash are required.
 type Options struct {
 	Config policy.Config
 	// Source gives the facts, and the stored version of the object under review.
@@ -36,8 +40,10 @@ type Options struct {
 	Metrics prometheus.Registerer
 	// Events must not block. See [NewEvents].
 	Events record.EventRecorder
-	// History keeps the decisions that matter, and remembers which claims were refused.
+	// History keeps the decisions that matter.
 	History *history.Recorder
+	// Trash is told of each request that the rules admit.
+	Trash *trash.Keeper
 }
 
 // Handler answers AdmissionReviews.
@@ -47,6 +53,7 @@ type Handler struct {
 	log     *slog.Logger
 	events  record.EventRecorder
 	history *history.Recorder
+	trash   *trash.Keeper
 	metrics *metrics
 	lanes   lanes
 	// pending are the denials that have been sent, and are not yet recorded.
@@ -58,11 +65,8 @@ type Handler struct {
 
 // NewHandler registers its metrics, and returns the handler.
 func NewHandler(o Options) *Handler {
-	if o.History != nil {
-		o.Source = o.History.Source(o.Source)
-	}
 	return &Handler{
-		config: o.Config, source: o.Source, log: o.Log, events: o.Events, history: o.History,
+		config: o.Config, source: o.Source, log: o.Log, events: o.Events, history: o.History, trash: o.Trash,
 		metrics: newMetrics(o.Metrics, o.Config), lanes: newLanes(), pendingRoom: semaphore.NewWeighted(pendingBytes),
 		reviewPanics: panics.NewRecorder("review", o.Log, o.Metrics), readPanics: panics.NewRecorder("read", o.Log, o.Metrics),
 	}
@@ -94,7 +98,7 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) *fault {
 		return &fault{causeMalformed, err}
 	}
 	if isCanary(rev) {
-		respond(w, denial(rev.UID, http.StatusForbidden, registration.CanaryRefusal))
+		respond(w, h.answerCanary(ctx, rev))
 		return nil
 	}
 	decision, failures := evidence.Decide(ctx, h.source, h.config, rev.Request, start)
@@ -102,13 +106,24 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) *fault {
 	for _, failure := range failures {
 		h.readPanics.Record(failure.Err)
 	}
+	var warnings []string
+	if h.trash != nil && !rev.DryRun && (decision == nil || decision.Outcome != policy.Deny) {
+		if failure := h.trash.Admit(ctx, rev.Request); failure != nil && failure.Refuses {
+			respond(w, denial(rev.UID, http.StatusServiceUnavailable, failure.Runbook.String()))
+			return nil
+		} else if failure != nil {
+			warnings = []string{"atmostone: " + failure.Runbook.Lines()[0]}
+		}
+	}
 	if decision != nil {
 		h.settle(ctx, call{Review: rev, decision: decision, took: time.Since(start)}, len(body))
 		if rev.WantsTokens {
 			h.dialReady(ctx, decision)
 		}
 	}
-	respond(w, response(rev, decision))
+	answer := response(rev, decision)
+	answer.Warnings = append(answer.Warnings, warnings...)
+	respond(w, answer)
 	return nil
 }
 
@@ -123,6 +138,15 @@ func (h *Handler) dialReady(ctx context.Context, d *policy.Decision) {
 	if seen.Reading != machine.None {
 		d.Observations = append(d.Observations, seen)
 	}
+}
+
+// answerCanary also tells the plugin whether the trash works, which only the guard's own account can try.
+func (h *Handler) answerCanary(ctx context.Context, rev review.Review) *admissionv1.AdmissionResponse {
+	answer := denial(rev.UID, http.StatusForbidden, registration.CanaryRefusal)
+	if rev.WantsTokens && h.trash != nil {
+		answer.Warnings = []string{h.trash.Check(ctx).Token()}
+	}
+	return answer
 }
 
 func isCanary(rev review.Review) bool {

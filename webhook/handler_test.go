@@ -160,7 +160,7 @@ func TestAnEventThatHangsDoesNotHoldUpTheAnswer(t *testing.T) {
 	defer close(done)
 	h := newTestHandler(silentNode)
 	var err error
-	if h.events, err = NewEvents(t.Context(), &rest.Config{Host: api.URL}); err != nil {
+	if h.events, err = NewEvents(t.Context(), &rest.Config{Host: api.URL}, DecisionEventsPerSecond); err != nil {
 		t.Fatal(err)
 	}
 	ask(t, h, post(forceDelete))

@@ -37,13 +37,15 @@ func response(rev review.Review, d *policy.Decision) *admissionv1.AdmissionRespo
 	return r
 }
 
+var statusReasons = map[int]metav1.StatusReason{
+	http.StatusForbidden:          metav1.StatusReasonForbidden,
+	http.StatusTooManyRequests:    metav1.StatusReasonTooManyRequests,
+	http.StatusServiceUnavailable: metav1.StatusReasonServiceUnavailable,
+}
+
 func denial(uid types.UID, code int, message string) *admissionv1.AdmissionResponse {
-	reason := metav1.StatusReasonForbidden
-	if code == http.StatusTooManyRequests {
-		reason = metav1.StatusReasonTooManyRequests
-	}
 	return &admissionv1.AdmissionResponse{UID: uid, Result: &metav1.Status{
-		Status: metav1.StatusFailure, Code: int32(code), Reason: reason, Message: message,
+		Status: metav1.StatusFailure, Code: int32(code), Reason: statusReasons[code], Message: message,
 	}}
 }
 

@@ -38,9 +38,6 @@ func (h *Handler) settle(ctx context.Context, c call, size int) {
 	if c.Request.Old != nil && !c.DryRun && readable(kinds.Of(c.Request.Old)) {
 		c.version = c.Request.Old.GetResourceVersion()
 	}
-	if c.decision.Outcome == policy.Deny {
-		h.remember(c) // A refusal stands from the moment that it is sent.
-	}
 	weight := max(int64(size), leastWeight)
 	switch {
 	case c.version != "" && c.decision.Outcome != policy.Deny:
@@ -61,7 +58,7 @@ func (h *Handler) settle(ctx context.Context, c call, size int) {
 }
 
 // readable reports whether an object of the kind can be read by its name alone.
-func readable(kind *kinds.Kind) bool { return kind != nil && kind != kinds.DataOwner && kind.One != "" }
+func readable(kind *kinds.Kind) bool { return kind != nil && kind.One != "" }
 
 // Wait returns once every denial that has been sent is also recorded. Call it when the server has stopped.
 func (h *Handler) Wait() { h.pending.Wait() }

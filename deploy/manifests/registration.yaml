@@ -2096,44 +2096,129 @@ webhooks:
       port: 443
   failurePolicy: Fail
   matchConditions:
-  - expression: '((((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
-      && oldObject.?spec.?volumeName.orValue("") != "" && ((!(oldObject.metadata.?ownerReferences.orValue([]).exists(o,
-      o.apiVersion == "v1" && o.kind == "Pod")) || oldObject.metadata.?ownerReferences.orValue([]).exists(o,
-      (o.?controller.orValue(false) && !(o.apiVersion == "v1" && o.kind == "Pod"))))
-      || (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
+  - expression: '(((request.operation == "UPDATE" && has(oldObject.metadata.deletionTimestamp)
+      && size(object.metadata.?finalizers.orValue([])) == 0 && (object.?spec.?volumeName.orValue("")
+      != "" && (object.metadata.?labels[?"atmostone.io/protect"].orValue("") == "true"
+      || !((object.metadata.?labels[?"atmostone.io/protect"].orValue("") == "false"
+      || (object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)
+      && ((o.apiVersion == "v1" && o.kind == "Pod" && !object.metadata.name.endsWith("-"
+      + o.name)) || (o.apiVersion.split("/")[0] + "/" + o.kind) in ["argoproj.io/Workflow",
+      "tekton.dev/PipelineRun", "tekton.dev/TaskRun", "velero.io/DataDownload", "velero.io/DataUpload"]))
+      || object.metadata.?labels[?"tekton.dev/pipelineRun"].hasValue() || object.metadata.?labels[?"volsync.backube/cleanup"].hasValue()))))))
+      || ((request.operation == "DELETE" && oldObject.metadata.?finalizers.orValue([]).all(f,
+      f in ["orphan", "foregroundDeletion"])) && (oldObject.?spec.?volumeName.orValue("")
+      != "" && (oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("") ==
+      "true" || !((oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("")
+      == "false" || (oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)
+      && ((o.apiVersion == "v1" && o.kind == "Pod" && !oldObject.metadata.name.endsWith("-"
+      + o.name)) || (o.apiVersion.split("/")[0] + "/" + o.kind) in ["argoproj.io/Workflow",
+      "tekton.dev/PipelineRun", "tekton.dev/TaskRun", "velero.io/DataDownload", "velero.io/DataUpload"]))
+      || oldObject.metadata.?labels[?"tekton.dev/pipelineRun"].hasValue() || oldObject.metadata.?labels[?"volsync.backube/cleanup"].hasValue())))))))
+      && !((has(request.namespace) ? request.namespace : "") in ["kube-system"]))'
+    name: guarded
+  matchPolicy: Equivalent
+  name: trash.atmostone.io
+  namespaceSelector: {}
+  objectSelector: {}
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    - DELETE
+    resources:
+    - persistentvolumeclaims
+    - persistentvolumeclaims/status
+    scope: '*'
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: atmostone
+      namespace: atmostone
+      path: /validate
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '(((request.operation == "UPDATE" && has(oldObject.metadata.deletionTimestamp)
+      && size(object.metadata.?finalizers.orValue([])) == 0 && (object.?spec.?volumeName.orValue("")
+      != "" && (object.metadata.?labels[?"atmostone.io/protect"].orValue("") == "true"
+      || !((object.metadata.?labels[?"atmostone.io/protect"].orValue("") == "false"
+      || (object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)
+      && ((o.apiVersion == "v1" && o.kind == "Pod" && !object.metadata.name.endsWith("-"
+      + o.name)) || (o.apiVersion.split("/")[0] + "/" + o.kind) in ["argoproj.io/Workflow",
+      "tekton.dev/PipelineRun", "tekton.dev/TaskRun", "velero.io/DataDownload", "velero.io/DataUpload"]))
+      || object.metadata.?labels[?"tekton.dev/pipelineRun"].hasValue() || object.metadata.?labels[?"volsync.backube/cleanup"].hasValue()))))))
+      || ((request.operation == "DELETE" && oldObject.metadata.?finalizers.orValue([]).all(f,
+      f in ["orphan", "foregroundDeletion"])) && (oldObject.?spec.?volumeName.orValue("")
+      != "" && (oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("") ==
+      "true" || !((oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("")
+      == "false" || (oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)
+      && ((o.apiVersion == "v1" && o.kind == "Pod" && !oldObject.metadata.name.endsWith("-"
+      + o.name)) || (o.apiVersion.split("/")[0] + "/" + o.kind) in ["argoproj.io/Workflow",
+      "tekton.dev/PipelineRun", "tekton.dev/TaskRun", "velero.io/DataDownload", "velero.io/DataUpload"]))
+      || oldObject.metadata.?labels[?"tekton.dev/pipelineRun"].hasValue() || oldObject.metadata.?labels[?"volsync.backube/cleanup"].hasValue())))))))
+      && !(!((has(request.namespace) ? request.namespace : "") in ["kube-system"])))'
+    name: guarded
+  matchPolicy: Equivalent
+  name: trash.open.atmostone.io
+  namespaceSelector: {}
+  objectSelector: {}
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    - DELETE
+    resources:
+    - persistentvolumeclaims
+    - persistentvolumeclaims/status
+    scope: '*'
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: atmostone
+      namespace: atmostone
+      path: /validate
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '(((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
+      && (oldObject.?spec.?volumeName.orValue("") != "" && (oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("")
+      == "true" || !((oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("")
+      == "false" || (oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)
+      && ((o.apiVersion == "v1" && o.kind == "Pod" && !oldObject.metadata.name.endsWith("-"
+      + o.name)) || (o.apiVersion.split("/")[0] + "/" + o.kind) in ["argoproj.io/Workflow",
+      "tekton.dev/PipelineRun", "tekton.dev/TaskRun", "velero.io/DataDownload", "velero.io/DataUpload"]))
+      || oldObject.metadata.?labels[?"tekton.dev/pipelineRun"].hasValue() || oldObject.metadata.?labels[?"volsync.backube/cleanup"].hasValue())))))
+      && !((request.operation == "DELETE" && oldObject.metadata.?finalizers.orValue([]).all(f,
+      f in ["orphan", "foregroundDeletion"]))) && !((has(request.namespace) ? request.namespace
+      : "") in ["kube-system"])) && (request.operation == "DELETE" && (!(oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
+      == "true") && (oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("")
+      == "true" && ((!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
       in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
       || request.userInfo.username.startsWith("eks:") || request.userInfo.username
       in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
       || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
-      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])))
-      && !((has(request.namespace) ? request.namespace : "") in ["kube-system"]))
-      || ((((request.operation == "CREATE" && object.metadata.?labels.orValue({}).exists(k,
-      k.startsWith("atmostone"))) || (request.operation == "UPDATE" && (object.metadata.?labels.orValue({}).exists(k,
-      (k.startsWith("atmostone") && oldObject.metadata.?labels[?k].orValue("?") !=
-      object.metadata.labels[k])) || oldObject.metadata.?labels.orValue({}).exists(k,
-      (k.startsWith("atmostone") && object.metadata.?labels[?k].orValue("?") != oldObject.metadata.labels[k])))))
-      || (request.operation == "UPDATE" && (((!((((request.userInfo.username.startsWith("system:")
-      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
-      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
-      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
-      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
-      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
-      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
-      oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([]))))
-      || (object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")))))))
-      && !((has(request.namespace) ? request.namespace : "") in ["kube-system"])))
-      && (request.operation == "DELETE" && (!(oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
-      == "true") && (oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("")
-      == "true" && (!(oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.apiVersion
-      == "v1" && o.kind == "Pod")) || oldObject.metadata.?ownerReferences.orValue([]).exists(o,
-      (o.?controller.orValue(false) && !(o.apiVersion == "v1" && o.kind == "Pod"))))))))'
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) ||
+      (((size(oldObject.metadata.?ownerReferences.orValue([])) == 0 && oldObject.?metadata.?annotations[?"meta.helm.sh/release-name"].orValue("")
+      != "") || (request.userInfo.username.endsWith("argocd-manager") || request.userInfo.username.endsWith("argocd-application-controller")
+      || request.userInfo.username.endsWith("kustomize-controller") || request.userInfo.username.endsWith("helm-controller")))
+      && !(request.userInfo.username in ["system:kube-controller-manager", "system:serviceaccount:kube-system:generic-garbage-collector",
+      "system:serviceaccount:kube-system:namespace-controller", "system:serviceaccount:kube-system:pod-garbage-collector",
+      "system:serviceaccount:kube-system:pv-protection-controller", "system:serviceaccount:kube-system:pvc-protection-controller",
+      "system:serviceaccount:kube-system:statefulset-controller"])))))))'
     name: guarded
   matchPolicy: Equivalent
   name: claim.atmostone.io
@@ -2162,19 +2247,16 @@ webhooks:
   failurePolicy: Ignore
   matchConditions:
   - expression: '((((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
-      && oldObject.?spec.?volumeName.orValue("") != "" && ((!(oldObject.metadata.?ownerReferences.orValue([]).exists(o,
-      o.apiVersion == "v1" && o.kind == "Pod")) || oldObject.metadata.?ownerReferences.orValue([]).exists(o,
-      (o.?controller.orValue(false) && !(o.apiVersion == "v1" && o.kind == "Pod"))))
-      || (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
-      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
-      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
-      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])))
-      && !((has(request.namespace) ? request.namespace : "") in ["kube-system"]))
-      || ((((request.operation == "CREATE" && object.metadata.?labels.orValue({}).exists(k,
+      && (oldObject.?spec.?volumeName.orValue("") != "" && (oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("")
+      == "true" || !((oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("")
+      == "false" || (oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)
+      && ((o.apiVersion == "v1" && o.kind == "Pod" && !oldObject.metadata.name.endsWith("-"
+      + o.name)) || (o.apiVersion.split("/")[0] + "/" + o.kind) in ["argoproj.io/Workflow",
+      "tekton.dev/PipelineRun", "tekton.dev/TaskRun", "velero.io/DataDownload", "velero.io/DataUpload"]))
+      || oldObject.metadata.?labels[?"tekton.dev/pipelineRun"].hasValue() || oldObject.metadata.?labels[?"volsync.backube/cleanup"].hasValue())))))
+      && !((request.operation == "DELETE" && oldObject.metadata.?finalizers.orValue([]).all(f,
+      f in ["orphan", "foregroundDeletion"]))) && !((has(request.namespace) ? request.namespace
+      : "") in ["kube-system"])) || ((((request.operation == "CREATE" && object.metadata.?labels.orValue({}).exists(k,
       k.startsWith("atmostone"))) || (request.operation == "UPDATE" && (object.metadata.?labels.orValue({}).exists(k,
       (k.startsWith("atmostone") && oldObject.metadata.?labels[?k].orValue("?") !=
       object.metadata.labels[k])) || oldObject.metadata.?labels.orValue({}).exists(k,
@@ -2193,12 +2275,33 @@ webhooks:
       != object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")) || (request.operation
       == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
       != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")))))))
+      && !((request.operation == "UPDATE" && has(oldObject.metadata.deletionTimestamp)
+      && size(object.metadata.?finalizers.orValue([])) == 0 && (object.?spec.?volumeName.orValue("")
+      != "" && (object.metadata.?labels[?"atmostone.io/protect"].orValue("") == "true"
+      || !((object.metadata.?labels[?"atmostone.io/protect"].orValue("") == "false"
+      || (object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)
+      && ((o.apiVersion == "v1" && o.kind == "Pod" && !object.metadata.name.endsWith("-"
+      + o.name)) || (o.apiVersion.split("/")[0] + "/" + o.kind) in ["argoproj.io/Workflow",
+      "tekton.dev/PipelineRun", "tekton.dev/TaskRun", "velero.io/DataDownload", "velero.io/DataUpload"]))
+      || object.metadata.?labels[?"tekton.dev/pipelineRun"].hasValue() || object.metadata.?labels[?"volsync.backube/cleanup"].hasValue())))))))
       && !((has(request.namespace) ? request.namespace : "") in ["kube-system"])))
       && !((request.operation == "DELETE" && (!(oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
       == "true") && (oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("")
-      == "true" && (!(oldObject.metadata.?ownerReferences.orValue([]).exists(o, o.apiVersion
-      == "v1" && o.kind == "Pod")) || oldObject.metadata.?ownerReferences.orValue([]).exists(o,
-      (o.?controller.orValue(false) && !(o.apiVersion == "v1" && o.kind == "Pod")))))))))'
+      == "true" && ((!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
+      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
+      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
+      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
+      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) ||
+      (((size(oldObject.metadata.?ownerReferences.orValue([])) == 0 && oldObject.?metadata.?annotations[?"meta.helm.sh/release-name"].orValue("")
+      != "") || (request.userInfo.username.endsWith("argocd-manager") || request.userInfo.username.endsWith("argocd-application-controller")
+      || request.userInfo.username.endsWith("kustomize-controller") || request.userInfo.username.endsWith("helm-controller")))
+      && !(request.userInfo.username in ["system:kube-controller-manager", "system:serviceaccount:kube-system:generic-garbage-collector",
+      "system:serviceaccount:kube-system:namespace-controller", "system:serviceaccount:kube-system:pod-garbage-collector",
+      "system:serviceaccount:kube-system:pv-protection-controller", "system:serviceaccount:kube-system:pvc-protection-controller",
+      "system:serviceaccount:kube-system:statefulset-controller"]))))))))'
     name: guarded
   matchPolicy: Equivalent
   name: claim.open.atmostone.io
@@ -2216,6 +2319,160 @@ webhooks:
     resources:
     - persistentvolumeclaims
     - persistentvolumeclaims/status
+    scope: '*'
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: atmostone
+      namespace: atmostone
+      path: /validate
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: ((request.operation == "UPDATE" && !(request.?options.?fieldManager.orValue("")
+      == "atmostone-trash")) && (request.operation == "UPDATE" && (((oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("")
+      == "Retain" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("") ==
+      "Retain")) && (oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("")
+      == "true" && oldObject.?spec.?claimRef[?"uid"].orValue("") != "" && (oldObject.?status.?phase.orValue("")
+      in ["Failed", "Released"] || oldObject.?metadata.?annotations[?"atmostone.io/deleted-claim"].orValue("").contains(oldObject.?spec.?claimRef[?"uid"].orValue("")))))
+      || (oldObject.?status.?phase.orValue("") in ["Bound"] && (oldObject.?spec.?claimRef[?"namespace"].orValue("")
+      != object.?spec.?claimRef[?"namespace"].orValue("") || oldObject.?spec.?claimRef[?"name"].orValue("")
+      != object.?spec.?claimRef[?"name"].orValue("") || oldObject.?spec.?claimRef[?"uid"].orValue("")
+      != object.?spec.?claimRef[?"uid"].orValue("")) && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("")
+      == "Retain") && object.?spec.?claimRef[?"uid"].orValue("") != "" && ((!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) ||
+      (request.userInfo.username.endsWith("argocd-manager") || request.userInfo.username.endsWith("argocd-application-controller")
+      || request.userInfo.username.endsWith("kustomize-controller") || request.userInfo.username.endsWith("helm-controller")))))
+      && !(oldObject.?spec.?claimRef[?"namespace"].orValue("") in ["kube-system"])
+      && !(oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("") ==
+      "true") && !(object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
+      == "true")))
+    name: guarded
+  matchPolicy: Equivalent
+  name: volume.atmostone.io
+  namespaceSelector: {}
+  objectSelector: {}
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    resources:
+    - persistentvolumes
+    scope: '*'
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: atmostone
+      namespace: atmostone
+      path: /validate
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: ((!(request.?options.?fieldManager.orValue("") == "atmostone-trash")
+      && ((((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
+      && oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("") == "true")
+      || (request.operation == "UPDATE" && (oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("")
+      == "true" || object.metadata.?labels[?"atmostone.io/trash"].orValue("") == "true")
+      && (!(oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("") == "true")
+      || !(object.metadata.?labels[?"atmostone.io/trash"].orValue("") == "true") ||
+      (oldObject.?spec.?claimRef[?"namespace"].orValue("") != object.?spec.?claimRef[?"namespace"].orValue("")
+      || oldObject.?spec.?claimRef[?"name"].orValue("") != object.?spec.?claimRef[?"name"].orValue("")
+      || oldObject.?spec.?claimRef[?"uid"].orValue("") != object.?spec.?claimRef[?"uid"].orValue(""))
+      || (oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("") == "Retain" &&
+      !(object.?spec.?persistentVolumeReclaimPolicy.orValue("") == "Retain")) || (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])))))
+      || ((((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
+      && (oldObject.?status.?phase.orValue("") in ["Bound"] || (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"]))))
+      || (request.operation == "UPDATE" && ((oldObject.?status.?phase.orValue("")
+      in ["Bound"] && (oldObject.?spec.?claimRef[?"namespace"].orValue("") != object.?spec.?claimRef[?"namespace"].orValue("")
+      || oldObject.?spec.?claimRef[?"name"].orValue("") != object.?spec.?claimRef[?"name"].orValue("")
+      || oldObject.?spec.?claimRef[?"uid"].orValue("") != object.?spec.?claimRef[?"uid"].orValue("")))
+      || (oldObject.?status.?phase.orValue("") in ["Failed", "Released"] && (oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("")
+      == "Retain" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("") ==
+      "Retain"))))) || (request.operation == "UPDATE" && (((!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
+      (oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
+      || (oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("") == "Retain" &&
+      !(object.?spec.?persistentVolumeReclaimPolicy.orValue("") == "Retain")))) ||
+      (object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("") == "true"
+      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
+      != object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")) || (request.operation
+      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
+      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")))))))
+      && !(oldObject.?spec.?claimRef[?"namespace"].orValue("") in ["kube-system"]))))
+      && !((request.operation == "UPDATE" && (((oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("")
+      == "Retain" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("") ==
+      "Retain")) && (oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("")
+      == "true" && oldObject.?spec.?claimRef[?"uid"].orValue("") != "" && (oldObject.?status.?phase.orValue("")
+      in ["Failed", "Released"] || oldObject.?metadata.?annotations[?"atmostone.io/deleted-claim"].orValue("").contains(oldObject.?spec.?claimRef[?"uid"].orValue("")))))
+      || (oldObject.?status.?phase.orValue("") in ["Bound"] && (oldObject.?spec.?claimRef[?"namespace"].orValue("")
+      != object.?spec.?claimRef[?"namespace"].orValue("") || oldObject.?spec.?claimRef[?"name"].orValue("")
+      != object.?spec.?claimRef[?"name"].orValue("") || oldObject.?spec.?claimRef[?"uid"].orValue("")
+      != object.?spec.?claimRef[?"uid"].orValue("")) && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("")
+      == "Retain") && object.?spec.?claimRef[?"uid"].orValue("") != "" && ((!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) ||
+      (request.userInfo.username.endsWith("argocd-manager") || request.userInfo.username.endsWith("argocd-application-controller")
+      || request.userInfo.username.endsWith("kustomize-controller") || request.userInfo.username.endsWith("helm-controller")))))
+      && !(oldObject.?spec.?claimRef[?"namespace"].orValue("") in ["kube-system"])
+      && !(oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("") ==
+      "true") && !(object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
+      == "true"))))
+    name: guarded
+  matchPolicy: Equivalent
+  name: volume.open.atmostone.io
+  namespaceSelector: {}
+  objectSelector: {}
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - UPDATE
+    - DELETE
+    resources:
+    - persistentvolumes
+    - persistentvolumes/status
     scope: '*'
   sideEffects: NoneOnDryRun
   timeoutSeconds: 5
@@ -2334,64 +2591,6 @@ webhooks:
     - namespaces
     - namespaces/status
     - namespaces/finalize
-    scope: '*'
-  sideEffects: NoneOnDryRun
-  timeoutSeconds: 5
-- admissionReviewVersions:
-  - v1
-  clientConfig:
-    service:
-      name: atmostone
-      namespace: atmostone
-      path: /validate
-      port: 443
-  failurePolicy: Ignore
-  matchConditions:
-  - expression: ((((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
-      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
-      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
-      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])))
-      || (request.operation == "UPDATE" && (((!((((request.userInfo.username.startsWith("system:")
-      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
-      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
-      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
-      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
-      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
-      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
-      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
-      (oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      || ((oldObject.?status.?phase.orValue("") == "Bound" && (object.?spec.?claimRef[?"namespace"].orValue("")
-      != oldObject.?spec.?claimRef[?"namespace"].orValue("") || object.?spec.?claimRef[?"name"].orValue("")
-      != oldObject.?spec.?claimRef[?"name"].orValue("") || object.?spec.?claimRef[?"uid"].orValue("")
-      != oldObject.?spec.?claimRef[?"uid"].orValue(""))) || (oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("")
-      == "Retain" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("") ==
-      "Retain"))))) || (object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
-      == "true" && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")))))))
-      && !(oldObject.?spec.?claimRef[?"namespace"].orValue("") in ["kube-system"]))
-    name: guarded
-  matchPolicy: Equivalent
-  name: volume.open.atmostone.io
-  namespaceSelector: {}
-  objectSelector: {}
-  rules:
-  - apiGroups:
-    - ""
-    apiVersions:
-    - '*'
-    operations:
-    - UPDATE
-    - DELETE
-    resources:
-    - persistentvolumes
-    - persistentvolumes/status
     scope: '*'
   sideEffects: NoneOnDryRun
   timeoutSeconds: 5

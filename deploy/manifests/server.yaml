@@ -71,74 +71,48 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
-  - apiGroups: [apps]
-    resources: [statefulsets]
-    verbs: [get, list]
-  # The data owners. Of most, the guard reads only the metadata.
-  - apiGroups: [apps.kruise.io]
+  - apiGroups: [apps, apps.kruise.io]
     resources: [statefulsets]
     verbs: [get, list]
   - apiGroups: [postgresql.cnpg.io]
     resources: [clusters]
-    verbs: [get, list]
-  - apiGroups: [kafka.strimzi.io]
-    resources: [kafkas]
-    verbs: [get, list]
-  - apiGroups: [kafka.strimzi.io]
-    resources: [kafkanodepools]
-    verbs: [get, list]
+    verbs: [get]
+  # The data owners whose claims are known by a label. When such a CRD is deleted, the guard lists their metadata.
   - apiGroups: [apps.kubeblocks.io]
     resources: [clusters]
-    verbs: [get, list]
-  - apiGroups: [workloads.kubeblocks.io]
-    resources: [instancesets]
-    verbs: [get, list]
+    verbs: [list]
   - apiGroups: [core.pingcap.com]
     resources: [clusters]
-    verbs: [get, list]
+    verbs: [list]
   - apiGroups: [planetscale.com]
     resources: [vitessclusters]
-    verbs: [get, list]
-  - apiGroups: [planetscale.com]
-    resources: [vitessshards]
-    verbs: [get, list]
-  - apiGroups: [planetscale.com]
-    resources: [etcdlockservers]
-    verbs: [get, list]
-  - apiGroups: [cdi.kubevirt.io]
-    resources: [datavolumes]
-    verbs: [get, list]
-  - apiGroups: [elasticsearch.k8s.elastic.co]
-    resources: [elasticsearches]
-    verbs: [get, list]
-  - apiGroups: [postgres-operator.crunchydata.com]
-    resources: [postgresclusters]
-    verbs: [get, list]
+    verbs: [list]
   - apiGroups: [acid.zalan.do]
     resources: [postgresqls]
-    verbs: [get, list]
+    verbs: [list]
   - apiGroups: [pxc.percona.com]
     resources: [perconaxtradbclusters]
-    verbs: [get, list]
+    verbs: [list]
   - apiGroups: [psmdb.percona.com]
     resources: [perconaservermongodbs]
-    verbs: [get, list]
+    verbs: [list]
   - apiGroups: [ps.percona.com]
     resources: [perconaservermysqls]
-    verbs: [get, list]
+    verbs: [list]
   - apiGroups: [pgv2.percona.com]
     resources: [perconapgclusters]
-    verbs: [get, list]
-  - apiGroups: [rabbitmq.com]
-    resources: [rabbitmqclusters]
-    verbs: [get, list]
+    verbs: [list]
   - apiGroups: [clickhouse.altinity.com]
     resources: [clickhouseinstallations]
-    verbs: [get, list]
+    verbs: [list]
   - apiGroups: [cassandra.datastax.com]
     resources: [cassandradatacenters]
-    verbs: [get, list]
-  # The record of it. A kubelet's Events show which pods ran twice.
+    verbs: [list]
+  # The trash. The ValidatingAdmissionPolicy atmostone bounds this right.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [patch]
+  # The record. A kubelet's Events show which pods ran twice.
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch, list]
@@ -443,3 +417,67 @@ metadata:
 spec:
   ca:
     secretName: atmostone-ca
+---
+# RBAC can grant only the right to patch volumes. This narrows it, so that the guard can do
+# nothing but delay a delete that Kubernetes was about to carry out.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: atmostone
+  labels:
+    app.kubernetes.io/name: atmostone
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [persistentvolumes]
+  matchConditions:
+    - name: by-the-guard
+      expression: request.userInfo.username == "system:serviceaccount:atmostone:atmostone"
+  variables:
+    - name: marks
+      expression: '["atmostone.io/trash", "atmostone.io/purge-after", "atmostone.io/deleted-claim"]'
+    - name: from
+      expression: oldObject.spec.persistentVolumeReclaimPolicy
+    - name: to
+      expression: object.spec.persistentVolumeReclaimPolicy
+    # Each of these is a list of pairs: what was stored, and what would be.
+    - name: fields
+      expression: '[[dyn(oldObject.spec), dyn(object.spec)], [dyn(oldObject.metadata), dyn(object.metadata)]]'
+    - name: maps
+      expression: >-
+        [[oldObject.metadata.?labels.orValue({}), object.metadata.?labels.orValue({})],
+        [oldObject.metadata.?annotations.orValue({}), object.metadata.?annotations.orValue({})]]
+  validations:
+    - message: atmostone may change only a volume's reclaim policy and the trash's marks
+      expression: >-
+        variables.fields.all(pair, pair.all(side, side.all(key,
+        key in ["persistentVolumeReclaimPolicy", "labels", "annotations", "managedFields"] ||
+        key in pair[0] && key in pair[1] && pair[0][key] == pair[1][key]))) &&
+        variables.maps.all(pair, pair.all(side, side.all(key,
+        key in variables.marks || key in pair[0] && key in pair[1] && pair[0][key] == pair[1][key])))
+    - message: atmostone may add or change a mark only while it changes the reclaim policy to Retain
+      expression: >-
+        variables.from != "Retain" && variables.to == "Retain" ||
+        variables.maps.all(pair, pair[1].all(key, key in pair[0] && pair[0][key] == pair[1][key]))
+    - message: atmostone may only put back the recorded reclaim policy, on a Released volume that is marked
+      expression: >-
+        variables.to == variables.from || variables.to == "Retain" ||
+        variables.from == "Retain" && oldObject.?status.?phase.orValue("") == "Released" &&
+        oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("") == "true" &&
+        oldObject.metadata.?annotations[?"atmostone.io/deleted-claim"].orValue("").matches('"reclaimPolicy": *"' + variables.to + '"')
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: atmostone
+  labels:
+    app.kubernetes.io/name: atmostone
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: atmostone
+  validationActions: [Deny]

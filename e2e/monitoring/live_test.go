@@ -26,7 +26,7 @@ items:
     metadata: {name: guard}
     rules:
       - {apiGroups: [admissionregistration.k8s.io, apps, coordination.k8s.io], resources: ["*"], verbs: ["*"]}
-      - {apiGroups: [""], resources: [pods, namespaces, configmaps, events], verbs: ["*"]}
+      - {apiGroups: [""], resources: [pods, namespaces, configmaps, events, persistentvolumes], verbs: ["*"]}
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRoleBinding
     metadata: {name: guard}
@@ -34,6 +34,10 @@ items:
     subjects: [{kind: User, name: guard}]
   - {apiVersion: v1, kind: Namespace, metadata: {name: trial, labels: {atmostone.io/mode: audit}}}
   - {apiVersion: v1, kind: Namespace, metadata: {name: warned, labels: {atmostone.io/mode: warn}}}
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata: {name: data, namespace: default}
+    spec: {volumeName: data, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 `
 
 const member = `
@@ -64,7 +68,7 @@ func TestARealPrometheus(t *testing.T) {
 
 	t.Run("fires the alerts for what happened, and no others", func(t *testing.T) {
 		want := []string{
-			"AtmostoneControllerDenied", "AtmostoneDenialsPilingUp", "AtmostoneFailingOpen",
+			"AtmostoneClaimsWaiting", "AtmostoneControllerDenied", "AtmostoneDenialsPilingUp", "AtmostoneFailingOpen",
 			"AtmostoneHistoryFailing", "AtmostoneOverrideUsed", "AtmostoneReadsFailing",
 		}
 		testutil.Await(t, "the alerts", func(ctx context.Context) error {
@@ -115,15 +119,18 @@ func TestARealPrometheus(t *testing.T) {
 	})
 }
 
-// failCalls makes the API server count a call that failed open and one that failed closed.
+// failCalls makes the API server count a call that failed open, and two that failed closed.
 func failCalls(t *testing.T, cluster *controlplane.ControlPlane) {
 	t.Helper()
 	if guard.Called(t.Context(), cluster) == nil {
 		t.Fatal("a killed guard answered")
 	}
-	out, _ := cluster.Kubectl(t.Context(), "delete", "pod", "db-0", "--force")
-	if !strings.Contains(out, "failed calling webhook") {
-		t.Fatalf("a force delete with the guard down gave:\n%s", out)
+	_, err := cluster.Kubectl(t.Context(), "delete", "pvc", "data", "--wait=false")
+	testutil.Must(t, err)
+	for _, request := range []string{"delete pod db-0 --force", `patch pvc data -p {"metadata":{"finalizers":null}}`} {
+		if out, _ := cluster.Kubectl(t.Context(), strings.Fields(request)...); !strings.Contains(out, "failed calling webhook") {
+			t.Fatalf("with the guard down, %s gave:\n%s", request, out)
+		}
 	}
 }
 

@@ -79,7 +79,9 @@ func certManagerResources(context.Context) (string, error) {
 
 func dataOwners(context.Context) (text string, _ error) {
 	for _, owner := range policy.DefaultConfig().DataOwners {
-		text += "- " + owner.Resource + "\n"
+		if owner.Claims != "" {
+			text += "- " + owner.Resource + "\n"
+		}
 	}
 	return text, nil
 }

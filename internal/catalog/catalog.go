@@ -38,10 +38,11 @@ type Tool struct {
 	OwnersNeedPreset bool
 
 	DataOwners []DataOwner
-	// DeletesClaims means that it does so in its routine work.
-	DeletesClaims bool
-	Finalizers    []Finalizer
-	Scan          Scan
+	// Deploys means that it applies manifests, and deletes what leaves them.
+	Deploys    bool
+	Scratch    Scratch
+	Finalizers []Finalizer
+	Scan       Scan
 
 	// Sends says in words what it sends. The tests send Request, and expect Answer of the default configuration.
 	Sends   string
@@ -93,6 +94,12 @@ func (o DataOwner) Selector(name string) (labels.Selector, error) {
 	return labels.Parse(strings.ReplaceAll(o.Claims, "${name}", name))
 }
 
+// Scratch says how to know the claims that a tool makes for one run.
+type Scratch struct {
+	// Owners are their controllers, as GROUP/Kind, and Labels the keys of their labels.
+	Owners, Labels []string
+}
+
 // Finalizer says who is behind one. A Name that ends in "/" or "-" is a prefix.
 type Finalizer struct{ Name, Owner, Job string }
 
@@ -116,6 +123,26 @@ var Tools = sync.OnceValue(func() (tools []Tool) {
 		panic(err)
 	}
 	return tools
+})
+
+// AllScratch returns that of every tool.
+var AllScratch = sync.OnceValue(func() (all Scratch) {
+	for _, tool := range Tools() {
+		all.Owners, all.Labels = append(all.Owners, tool.Scratch.Owners...), append(all.Labels, tool.Scratch.Labels...)
+	}
+	return all
+})
+
+// Deployers returns how the names of the deploy tools' accounts end. Installs differ in the namespace, and in a prefix.
+var Deployers = sync.OnceValue(func() (names []string) {
+	for _, tool := range Tools() {
+		for _, account := range tool.Accounts {
+			if _, name, _ := strings.Cut(account, ":"); tool.Deploys {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 })
 
 // UserNames returns the tool's accounts and users as the API server names them.

@@ -47,18 +47,22 @@ func tables() map[string]string {
 	all := map[string]string{
 		"requests": "| Tool | Accounts | What it sends | Default answer |\n|---|---|---|---|\n",
 		"members":  "| Tool | Controller kinds | Marker labels |\n|---|---|---|\n",
-		"disks":    "| Tool | Data owners | May replace a protected claim |\n|---|---|---|\n",
+		"disks":    "| Tool | Data owners |\n|---|---|\n",
+		"scratch":  "| Tool | Controller kinds | Labels |\n|---|---|---|\n",
 	}
 	for _, t := range Tools() {
 		if t.Sends != "" {
 			all["requests"] += fmt.Sprintf("| %s | %s | %s | %s |\n", t.Name, code(slices.Concat(t.Accounts, t.Users)...), t.Sends, t.answerInWords())
 		}
-		if len(t.DataOwners) > 0 || t.DeletesClaims {
+		if len(t.Scratch.Owners)+len(t.Scratch.Labels) > 0 {
+			all["scratch"] += fmt.Sprintf("| %s | %s | %s |\n", t.Name, code(t.Scratch.Owners...), code(t.Scratch.Labels...))
+		}
+		if len(t.DataOwners) > 0 {
 			var resources []string
 			for _, owner := range t.DataOwners {
 				resources = append(resources, owner.Resource)
 			}
-			all["disks"] += fmt.Sprintf("| %s | %s | %s |\n", t.Name, code(resources...), map[bool]string{true: "yes", false: "no"}[t.DeletesClaims])
+			all["disks"] += fmt.Sprintf("| %s | %s |\n", t.Name, code(resources...))
 		}
 		if len(t.Owners)+len(t.Markers) > 0 {
 			name := t.Name + map[bool]string{true: ", with its preset"}[t.OwnersNeedPreset]
@@ -96,7 +100,7 @@ func TestEveryEntryIsWhole(t *testing.T) {
 		for fault, has := range map[string]bool{
 			"a node state is misspelt":                 states != len(tool.Trust),
 			"it has a preset and no trust":             tool.Preset != "" && tool.Trust == nil,
-			"it is trusted, with no source":            (tool.Trust != nil || tool.DeletesClaims) && tool.Source == nil,
+			"it is trusted, with no source":            tool.Trust != nil && tool.Source == nil,
 			"it lacks one of sends, request or answer": (tool.Sends == "") != (tool.Request == "") || (tool.Sends == "") != (tool.Answer == ""),
 			"a caller is misspelt":                     !slices.Contains([]Caller{"", Person, Automation}, cmp.Or(tool.CountsAs, tool.Needs)),
 		} {

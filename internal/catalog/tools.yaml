@@ -40,7 +40,6 @@
   answer: admitted
   owners: [postgresql.cnpg.io/Cluster]
   markers: [cnpg.io/podRole=instance]
-  deletesClaims: true
   dataOwners: [{resource: clusters.postgresql.cnpg.io, kind: Cluster}]
   source:
     - cloudnative-pg/cloudnative-pg internal/controller/cluster_unrecoverable.go
@@ -64,7 +63,6 @@
   scan: {none: it deletes gracefully}
   owners: [core.strimzi.io/StrimziPodSet]
   markers: [strimzi.io/pod-name]
-  deletesClaims: true
   dataOwners:
     - {resource: kafkas.kafka.strimzi.io, kind: Kafka}
     - {resource: kafkanodepools.kafka.strimzi.io, kind: KafkaNodePool}
@@ -79,7 +77,6 @@
   answer: denied
   owners: [workloads.kubeblocks.io/InstanceSet, workloads.kubeblocks.io/Instance]
   markers: [apps.kubeblocks.io/pod-name]
-  deletesClaims: true
   dataOwners:
     - {resource: clusters.apps.kubeblocks.io, kind: Cluster, claims: "app.kubernetes.io/instance=${name},apps.kubeblocks.io/pod-name"}
     - {resource: instancesets.workloads.kubeblocks.io, kind: InstanceSet}
@@ -104,7 +101,6 @@
   request: force-on-silent-node
   answer: denied
   scan: {if: you use its failure recovery}
-  deletesClaims: true
   source: [pingcap/tidb-operator pkg/manager/member/failure_recovery.go]
 
 - name: Vitess
@@ -114,7 +110,6 @@
   answer: admitted
   scan: {none: it deletes gracefully}
   owners: [planetscale.com/VitessShard, planetscale.com/EtcdLockserver]
-  deletesClaims: true
   dataOwners:
     - {resource: vitessclusters.planetscale.com, kind: VitessCluster, claims: "planetscale.com/cluster=${name}"}
     - {resource: vitessshards.planetscale.com, kind: VitessShard}
@@ -145,13 +140,10 @@
   sends: a force delete, to suspend a running pod
   request: force-on-ready-node
   answer: admitted
-  deletesClaims: true
   dataOwners: [{resource: elasticsearches.elasticsearch.k8s.elastic.co, kind: Elasticsearch}]
   source: [elastic/cloud-on-k8s pkg/controller/elasticsearch/driver/suspend.go, elastic/cloud-on-k8s pkg/controller/elasticsearch/driver/pvc_owner.go]
 
 - name: Crunchy Postgres
-  accounts: ["postgres-operator:pgo"]
-  deletesClaims: true
   dataOwners: [{resource: postgresclusters.postgres-operator.crunchydata.com, kind: PostgresCluster}]
   source: [CrunchyData/postgres-operator internal/controller/postgrescluster/instance.go]
 
@@ -188,8 +180,6 @@
   source: [rabbitmq/cluster-operator internal/resource/statefulset.go]
 
 - name: Altinity ClickHouse
-  accounts: ["kube-system:clickhouse-operator"]
-  deletesClaims: true
   dataOwners:
     - resource: clickhouseinstallations.clickhouse.altinity.com
       kind: ClickHouseInstallation
@@ -197,8 +187,6 @@
   source: [Altinity/clickhouse-operator pkg/controller/common/storage/storage-pvc.go]
 
 - name: cass-operator
-  accounts: ["cass-operator:cass-operator-controller-manager"]
-  deletesClaims: true
   dataOwners: [{resource: cassandradatacenters.cassandra.datastax.com, kind: CassandraDatacenter, claims: "cassandra.datastax.com/datacenter=${name}"}]
   source: [k8ssandra/cass-operator pkg/reconciliation/reconcile_datacenter.go]
 
@@ -397,9 +385,26 @@
   sends: its syncs and its Delete button, under one account
   request: delete-claim
   answer: admitted
-  note: Only a [protected namespace](rules/volume.md) stops its deletes.
+  deploys: true
+  note: The disk goes to [the trash](trash.md), and a protected claim is refused.
   scan: {optional: "the label atmostone.io/protect=true on each namespace with data, since its Delete button counts as automation"}
   source: [argoproj/argo-cd util/clusterauth/clusterauth.go]
+
+- name: Argo CD's syncs
+  accounts: ["argocd:argocd-application-controller"]
+  deploys: true
+  sends: the delete of whatever has left Git
+  request: delete-protected-claim
+  answer: denied
+  note: Only a protected claim is refused.
+
+- name: Flux
+  accounts: ["flux-system:kustomize-controller", "flux-system:helm-controller"]
+  deploys: true
+  sends: the delete of whatever has left Git
+  request: delete-protected-claim
+  answer: denied
+  note: Only a protected claim is refused.
 
 - name: CI accounts
   accounts: ["ci:deployer"]
@@ -439,4 +444,19 @@
   answer: denied
   note: The restored acknowledgement does not count.
   scan: {accounts: ["velero*"], none: a restored acknowledgement does not count}
-  source: [vmware-tanzu/velero pkg/install/resources.go]
+  source: [vmware-tanzu/velero pkg/install/resources.go, vmware-tanzu/velero pkg/exposer/csi_snapshot.go]
+  # Its data movers set the policy to Delete, and then delete their claims.
+  scratch: {owners: [velero.io/DataUpload, velero.io/DataDownload]}
+
+- name: Tekton
+  # The claims of its affinity assistant, which is a StatefulSet, have only the label.
+  scratch: {owners: [tekton.dev/PipelineRun, tekton.dev/TaskRun], labels: [tekton.dev/pipelineRun]}
+  source: [tektoncd/pipeline pkg/reconciler/pipelinerun/affinity_assistant.go]
+
+- name: Argo Workflows
+  scratch: {owners: [argoproj.io/Workflow]}
+  source: [argoproj/argo-workflows workflow/controller/operator.go]
+
+- name: VolSync
+  # Its other claims can be real data.
+  scratch: {labels: [volsync.backube/cleanup]}

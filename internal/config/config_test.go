@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"atmostone.io/atmostone/internal/catalog"
+	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
 )
@@ -46,8 +47,8 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		},
 		AcknowledgementTTL: 90 * time.Minute, DenyAutomatedZeroGrace: true,
 		DataOwners:     append(policy.DefaultConfig().DataOwners, catalog.DataOwner{Resource: "queues.example.com", Kind: "Queue", Claims: "queue=${name}"}),
-		ClaimOperators: append(policy.DefaultConfig().ClaimOperators, "resizer"),
-		RequireReason:  true, Contact: "#storage-oncall",
+		ClaimOperators: []string{"resizer"}, Disks: policy.DefaultConfig().Disks,
+		RequireReason: true, Contact: "#storage-oncall",
 		Power: machine.PowerSettings{
 			URL: "https://prometheus.example.com", Selector: `power{node="${node}"}`, MaxAge: 3 * time.Minute, CAFile: "/ca", TokenFile: "/token", RequireShutdownTaint: true,
 		},
@@ -60,6 +61,21 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 	} {
 		if diff := cmp.Diff(want, parse(t, text)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestTheTrashsBounds(t *testing.T) {
+	for text, want := range map[string]disks.Retention{
+		"{}":                   {Min: time.Hour, Max: 168 * time.Hour},
+		"{min: 0, max: 2h}":    {Max: 2 * time.Hour},
+		"{max: 10m}":           {Min: 10 * time.Minute, Max: 10 * time.Minute},
+		"{min: 720h}":          {Min: 720 * time.Hour, Max: 720 * time.Hour},
+		"{max: 0}":             {},
+		`{min: 1h, max: "0s"}`: {},
+	} {
+		if got := parse(t, "disks: {trash: "+text+"}").Disks.Trash; got != want {
+			t.Errorf("%s: got %+v, want %+v", text, got, want)
 		}
 	}
 }
@@ -79,8 +95,13 @@ func TestTheDefaults(t *testing.T) {
 
 func TestAFaultIsNamedWithItsPlaceAndTheChoices(t *testing.T) {
 	for text, want := range map[string]string{
-		"mode: enforced":     `c.yaml:1:7: mode: want one of enforce, warn, audit, got "enforced"`,
-		"failClosed: [pods]": "want one of claim-delete, node-delete, protected-claim-delete",
+		"mode: enforced":                                             `c.yaml:1:7: mode: want one of enforce, warn, audit, got "enforced"`,
+		"disks: {trash: {max: 7d}}":                                  `max: want 0, or a duration of at least 1s in s, m or h, such as 168h for a week, got "7d"`,
+		"disks: {trash: {max: -1h}}":                                 "want 0, or a duration",
+		"disks: {trash: {min: 3h, max: 2h}}":                         "disks.trash: min is 3h0m0s, which is more than max, 2h0m0s",
+		"disks: {protected: {namespaces: ['*-prod']}}":               `want the name of a namespace, or the start of one followed by "*", got "*-prod"`,
+		"disks: {disposable: {storageClasses: ['']}}":                "want the name of a StorageClass",
+		"failClosed: [pods]":                                         "want one of claim-delete, node-delete, protected-claim-delete",
 		"disks: {extraDataOwners: [{resource: queues, kind: Q}]}":    "want the name of a CRD",
 		"disks: {extraDataOwners: [{resource: queues.example.com}]}": "want both resource and kind",
 		"disks: {extraDataOwners: [{claims: 'queue=x'}]}":            "want a label selector with ${name} in it",

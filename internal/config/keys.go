@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
@@ -43,12 +42,7 @@ func read(root value) policy.Config {
 		"extraPeople":     func(v value) { extra.People, peopleAt = each(v, userPattern), v },
 		"presets":         func(v value) { presets = presetSwitches(v) },
 		"trusted":         func(v value) { trusted = each(v, trust) },
-		"disks": func(v value) {
-			v.fields(fields{
-				"extraDataOwners": func(v value) { c.DataOwners = append(c.DataOwners, each(v, dataOwner)...) },
-				"extraOperators":  func(v value) { c.ClaimOperators = union(c.ClaimOperators, each(v, exactUser)) },
-			})
-		},
+		"disks":           func(v value) { readDisks(v, &c) },
 		"failClosed": func(v value) {
 			closed := &c.FailClosed
 			choices := map[string]*bool{"node-delete": &closed.NodeDelete, "claim-delete": &closed.ClaimDelete, "protected-claim-delete": &closed.ProtectedClaimDelete}
@@ -89,15 +83,7 @@ func read(root value) policy.Config {
 
 // checkControlPlane refuses lists that would have the guard obstruct Kubernetes' own controllers.
 func checkControlPlane(c policy.Config, automationAt, peopleAt value) {
-	for _, user := range []string{
-		"system:kube-controller-manager",
-		"system:serviceaccount:kube-system:generic-garbage-collector",
-		"system:serviceaccount:kube-system:namespace-controller",
-		"system:serviceaccount:kube-system:pod-garbage-collector",
-		"system:serviceaccount:kube-system:pv-protection-controller",
-		"system:serviceaccount:kube-system:pvc-protection-controller",
-		"system:serviceaccount:kube-system:statefulset-controller",
-	} {
+	for _, user := range policy.ControlPlane() {
 		if c.ActsForPeople(user) {
 			peopleAt.fail("this takes %s for a person, which would wedge the cluster; name the accounts more narrowly", user)
 			return
@@ -158,28 +144,6 @@ func owner(v value) schema.GroupKind {
 }
 
 func isKind(s string) bool { return len(validation.IsDNS1035Label(strings.ToLower(s))) == 0 }
-
-func dataOwner(v value) (o catalog.DataOwner) {
-	faults := len(*v.faults)
-	v.fields(fields{
-		"resource": func(v value) {
-			o.Resource = v.text("the name of a CRD, such as queues.example.com", func(s string) bool {
-				return len(validation.IsDNS1123Subdomain(s)) == 0 && strings.Count(s, ".") > 1
-			})
-		},
-		"kind": func(v value) { o.Kind = v.text("its kind, such as Queue", isKind) },
-		"claims": func(v value) {
-			o.Claims = v.text("a label selector with ${name} in it, such as queue=${name}", func(s string) bool {
-				_, err := catalog.DataOwner{Claims: s}.Selector("name")
-				return err == nil && strings.Contains(s, "${name}")
-			})
-		},
-	})
-	if len(*v.faults) == faults && (o.Resource == "" || o.Kind == "") {
-		v.fail("want both resource and kind")
-	}
-	return o
-}
 
 func marker(v value) policy.Marker {
 	key, labelValue, _ := strings.Cut(v.text("a label, as KEY or KEY=VALUE", func(s string) bool {

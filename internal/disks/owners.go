@@ -11,8 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
 )
 
 // DataOwner returns the entry for a kind, if there is one.
@@ -50,21 +48,4 @@ func Selected(entry catalog.DataOwner, objects ...metav1.Object) func(*corev1.Pe
 	return func(claim *corev1.PersistentVolumeClaim) bool {
 		return slices.ContainsFunc(selectors[claim.Namespace], func(s labels.Selector) bool { return s.Matches(labels.Set(claim.Labels)) })
 	}
-}
-
-// ReadOwner reads the metadata of a claim's owner, if that is a set or a data owner. It returns nil for
-// one that is gone, and known is false for any other kind, which cannot be read.
-func ReadOwner(store *facts.Store, owners []catalog.DataOwner, namespace string, ref metav1.OwnerReference) (owner metav1.Object, known bool, err error) {
-	q := facts.Question{Topic: kinds.Set.One, Namespace: namespace, Name: ref.Name}
-	version := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
-	if entry, ok := DataOwner(owners, ref.APIVersion, ref.Kind); ok {
-		q.Topic, q.Resource = kinds.DataOwner.One, entry.GroupResource().WithVersion(version.Version)
-	} else if version.GroupKind() != kinds.Set.GroupKind() {
-		return nil, false, nil
-	}
-	found, err := facts.List[metav1.Object](store, q)
-	if len(found) == 0 || found[0].GetUID() != ref.UID {
-		return nil, true, err
-	}
-	return found[0], true, nil
 }

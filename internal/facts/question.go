@@ -45,7 +45,6 @@ type Answer struct {
 	read        bool
 	objects     []metav1.Object
 	observation machine.Observation
-	refusal     Refusal
 	err         error
 }
 

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -11,16 +12,44 @@ import (
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// entryFor returns false for a decision that is left to the log.
+// NewEntry starts the entry of something that has just happened to objects of the given kind.
+func NewEntry(kind Kind, user string, caller policy.Caller, like kinds.Ref, now time.Time) Entry {
+	now = now.UTC().Truncate(time.Second)
+	return Entry{Time: now, Last: now, Act: Act{Kind: kind, User: runbook.Excerpt(user), Caller: caller, ObjectAPIVersion: like.APIVersion, ObjectKind: like.Kind}}
+}
+
+// entriesFor returns none for a decision that is left to the log.
+func entriesFor(d *policy.Decision, user string, now time.Time) (entries []Entry) {
+	if d.Outcome == policy.Deny {
+		return nil
+	}
+	if e, matters := entryFor(d, user, now); matters {
+		entries = append(entries, e)
+	}
+	if d.Rule != policy.RuleVolume {
+		return entries
+	}
+	for claims := range slices.Chunk(d.Affected, maxObjects) {
+		e := NewEntry(ClaimDeleted, user, d.Caller, claims[0], now)
+		if e.Hazard = d.Hazard; d.Object.Kind != kinds.Claim.Name {
+			e.Summary = "The request was about " + d.Object.Resource() + " " + d.Object.String() + "."
+		}
+		for _, claim := range claims {
+			e.Objects = append(e.Objects, Object{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID})
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+// entryFor takes what overrides a rule, frees a name or changes a label.
 func entryFor(d *policy.Decision, user string, now time.Time) (Entry, bool) {
 	kind := kindOf(d)
 	if kind == "" {
 		return Entry{}, false
 	}
-	now = now.UTC().Truncate(time.Second)
-	e := Entry{Time: now, Last: now, Act: Act{
-		Kind: kind, User: runbook.Excerpt(user), Caller: d.Caller, Hazard: d.Hazard, ObjectAPIVersion: d.Object.APIVersion, ObjectKind: d.Object.Kind,
-	}}
+	e := NewEntry(kind, user, d.Caller, d.Object, now)
+	e.Hazard = d.Hazard
 	// A taint can have a reason with no acknowledgement.
 	if e.Acknowledged = d.Acknowledgement.State == risk.Valid; e.Acknowledged || e.Kind == OutOfService {
 		e.Reason = d.Acknowledgement.Reason
@@ -30,7 +59,7 @@ func entryFor(d *policy.Decision, user string, now time.Time) (Entry, bool) {
 	switch {
 	case e.Kind == OutOfService || e.Kind == NodeDeleted:
 		objects, e.ObjectAPIVersion, e.ObjectKind = d.Affected, kinds.Pod.APIVersion, kinds.Pod.Name
-	case e.Kind == LabelChanged || len(d.Affected) > 0:
+	case e.Kind == LabelChanged || len(d.Affected) > 0 && e.ObjectKind != kinds.Claim.Name:
 		e.Summary = runbook.Excerpt(strings.Join(d.Runbook.Facts, " "))
 	}
 	var release Release
@@ -51,11 +80,6 @@ func entryFor(d *policy.Decision, user string, now time.Time) (Entry, bool) {
 
 func kindOf(d *policy.Decision) Kind {
 	switch {
-	// A refusal stands, so one that rests on a failed read is not kept.
-	case d.Outcome == policy.Deny && d.Object.Kind == kinds.Claim.Name && (d.Hazard == policy.ReasonProtectedDisk || d.Hazard == policy.ReasonDiskDeleted && !d.Unsure):
-		return RefusedClaim
-	case d.Outcome == policy.Deny:
-		return ""
 	case d.Hazard == policy.ReasonOutOfService:
 		return OutOfService
 	case d.Hazard == policy.ReasonNodeDeleted:

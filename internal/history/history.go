@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/policy"
 )
@@ -42,8 +41,22 @@ const (
 	Force        Kind = "force"
 	OutOfService Kind = "out_of_service"
 	NodeDeleted  Kind = "node_deleted"
-	RefusedClaim Kind = "refused_claim"
 	LabelChanged Kind = "label_changed"
+	// ClaimDeleted is the request that started a delete of claims.
+	ClaimDeleted Kind = "claim_deleted"
+	// RefusedClaim is found only in what 0.2.0 stored.
+	RefusedClaim Kind = "refused_claim"
+)
+
+// The ways in which a disk enters or leaves the trash.
+const (
+	Trashed  Kind = "trashed"
+	Restored Kind = "restored"
+	Purged   Kind = "purged"
+	// Kept means that it has left the trash, and is still retained.
+	Kept Kind = "kept"
+	// VolumeDeleted means that the disk is retained, and that only its handle leads to it.
+	VolumeDeleted Kind = "volume_deleted"
 )
 
 // Act is what the requests of one entry have in common.
@@ -83,6 +96,9 @@ type Object struct {
 	Namespace string    `json:"namespace,omitempty"`
 	Name      string    `json:"name"`
 	UID       types.UID `json:"uid"`
+	// Volume and Handle are set for a claim whose disk entered or left the trash.
+	Volume string `json:"volume,omitempty"`
+	Handle string `json:"handle,omitempty"`
 	// Fate is set for a member whose node was silent.
 	Fate
 }
@@ -108,16 +124,15 @@ func (h *History) add(e Entry) (changed bool) {
 		if old.Kind == LabelChanged && old.Act != e.Act && !old.Time.After(e.Time) && slices.ContainsFunc(old.Objects, e.has) {
 			known, open, seen = nil, -1, false
 		}
-		// A refused controller tries for ever.
 		together := e.Last.Sub(old.Time).Abs() < burst
-		if old.Act != e.Act || old.Tainted != e.Tainted || !old.ReadyChanged.Equal(e.ReadyChanged) || !together && (e.Kind != RefusedClaim || e.Caller != policy.Automation) {
+		if old.Act != e.Act || old.Tainted != e.Tainted || !old.ReadyChanged.Equal(e.ReadyChanged) || !together {
 			continue
 		}
 		seen = true
 		for _, o := range old.Objects {
 			known = append(known, o.UID)
 		}
-		if together && len(old.Objects)+len(e.Objects) <= maxObjects {
+		if len(old.Objects)+len(e.Objects) <= maxObjects {
 			open = i
 		}
 	}
@@ -151,7 +166,7 @@ func (e Entry) worth() int {
 	switch {
 	case slices.ContainsFunc(e.Objects, Object.Unsettled):
 		return 2
-	case e.Caller == policy.Person || e.Tainted || e.Kind == RefusedClaim || slices.ContainsFunc(e.Objects, func(o Object) bool { return o.Overlap != nil }):
+	case e.Caller == policy.Person || e.Tainted || e.Kind == VolumeDeleted || slices.ContainsFunc(e.Objects, func(o Object) bool { return o.Overlap != nil }):
 		return 1
 	}
 	return 0
@@ -171,15 +186,17 @@ func (h *History) dropOne() Entry {
 	return dropped
 }
 
-// Refusal returns what is on record of a claim.
-func (h *History) Refusal(claim types.UID) (r facts.Refusal) {
-	for _, e := range h.Entries {
-		if e.Kind == RefusedClaim && e.has(Object{UID: claim}) {
-			r.Protected = r.Protected || e.Hazard == policy.ReasonProtectedDisk
-			if e.Caller == policy.Person {
-				r.ToPerson = later(r.ToPerson, e.Last)
+// Deleters returns who started the delete of each claim. A person comes before the automation that followed them.
+func (h *History) Deleters() map[types.UID]string {
+	users := map[types.UID]string{}
+	for _, caller := range []policy.Caller{policy.Automation, policy.Person} {
+		for _, e := range h.Entries {
+			for _, o := range e.Objects {
+				if e.Kind == ClaimDeleted && e.Caller == caller {
+					users[o.UID] = e.User
+				}
 			}
 		}
 	}
-	return r
+	return users
 }

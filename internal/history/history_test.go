@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"atmostone.io/atmostone/internal/dev/testutil"
+	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -69,8 +70,8 @@ func TestABurstIsGroupedAndARetryAddsNothing(t *testing.T) {
 		{"another pod", entry(Override, policy.Person, "n1", time.Minute, pod(Pending)), true, 1},
 		{"another node", entry(Override, policy.Person, "n2", time.Minute, pod(Pending)), true, 2},
 		{"after the burst", entry(Override, policy.Person, "n1", burst, pod(Pending)), true, 3},
-		{"a refused controller", entry(RefusedClaim, policy.Automation, "", 0, claim), true, 4},
-		{"which tries for a day", entry(RefusedClaim, policy.Automation, "", 24*time.Hour, claim), false, 4},
+		{"another kind", entry(Trashed, policy.Automation, "", 0, claim), true, 4},
+		{"its repeat", entry(Trashed, policy.Automation, "", time.Second, claim), false, 4},
 		{"a node that has flapped", flapped, true, 5},
 		{"a label removed", label(0, "removed"), true, 6},
 		{"set", label(time.Second, "set"), true, 7},
@@ -101,5 +102,25 @@ func TestAZoneFitsAndOpenReleasesAreDroppedLast(t *testing.T) {
 	want.Newest = epoch.Add(time.Duration(want.Entries) * time.Hour)
 	if len(text) > maxBytes || want.Entries == 0 || h.Dropped != want || len(h.Unsettled()) != 5000 {
 		t.Errorf("%d bytes hold %d open releases, and it dropped %+v; want all 5000, and %+v", len(text), len(h.Unsettled()), h.Dropped, want)
+	}
+}
+
+func TestWhoDeletedAClaim(t *testing.T) {
+	var h History
+	claims := make([]kinds.Ref, 2000)
+	for i := range claims {
+		claims[i] = kinds.Claim.Ref("db", fmt.Sprint("data-", i))
+		claims[i].UID = uuid.NewUUID()
+	}
+	record := func(user string, caller policy.Caller, outcome policy.Outcome, object kinds.Ref, affected ...kinds.Ref) {
+		for _, e := range entriesFor(&policy.Decision{Rule: policy.RuleVolume, Outcome: outcome, Caller: caller, Object: object, Affected: affected}, user, epoch) {
+			h.add(e)
+		}
+	}
+	record("bob", policy.Person, policy.Deny, claims[0], claims[0])
+	record("alice", policy.Person, policy.Warn, kinds.Namespace.Ref("", "db"), claims[1:]...)
+	record("operator", policy.Automation, policy.Admit, claims[1], claims[1])
+	if by := h.Deleters(); len(by) != 1999 || by[claims[1].UID] != "alice" || len(h.Entries) != 5 {
+		t.Errorf("%d entries name %d claims, and the second was deleted by %q", len(h.Entries), len(by), by[claims[1].UID])
 	}
 }

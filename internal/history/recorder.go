@@ -2,14 +2,9 @@ package history
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-	"k8s.io/apimachinery/pkg/types"
-
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -17,8 +12,6 @@ const (
 	// writePause lets a burst gather between two writes, and failurePause spares an API server in trouble.
 	writePause, failurePause = time.Second, 5 * time.Second
 	writeTimeout             = 10 * time.Second
-	// refusalTimeout keeps a history that hangs from using up a decision's time.
-	refusalTimeout = 500 * time.Millisecond
 	// maxWaiting bounds the entries that wait for a history that cannot be written.
 	maxWaiting = 500
 )
@@ -28,7 +21,6 @@ type Recorder struct {
 	store  Store
 	health *Health
 	wake   chan struct{}
-	reads  singleflight.Group
 
 	mu sync.Mutex
 	// waiting has not been written yet, and writing is being written.
@@ -42,10 +34,13 @@ func NewRecorder(store Store, health *Health) *Recorder {
 
 // Record does no I/O. It must not be given a dry run.
 func (r *Recorder) Record(d *policy.Decision, user string, now time.Time) {
-	e, matters := entryFor(d, user, now)
-	if !matters {
-		return
+	for _, e := range entriesFor(d, user, now) {
+		r.Add(e)
 	}
+}
+
+// Add is [Recorder.Record] for what is no decision.
+func (r *Recorder) Add(e Entry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.waiting.add(e); len(r.waiting.Entries) > maxWaiting {
@@ -109,22 +104,4 @@ func (h *History) merge(other History) (changed bool) {
 	}
 	h.Dropped = Dropped{Entries: h.Dropped.Entries + other.Dropped.Entries, Newest: later(h.Dropped.Newest, other.Dropped.Newest)}
 	return changed
-}
-
-// refusal asks this replica's own entries, and then the history, which has the other replicas' too.
-func (r *Recorder) refusal(ctx context.Context, claim types.UID) facts.Refusal {
-	r.mu.Lock()
-	own := History{Entries: slices.Concat(r.waiting.Entries, r.writing.Entries)}
-	if refusal := own.Refusal(claim); refusal != (facts.Refusal{}) {
-		defer r.mu.Unlock()
-		return refusal
-	}
-	r.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, refusalTimeout)
-	defer cancel()
-	stored, err, _ := r.reads.Do("", func() (any, error) { return r.store.Read(ctx) })
-	if err != nil {
-		return facts.Refusal{}
-	}
-	return stored.(*History).Refusal(claim)
 }

@@ -42,12 +42,13 @@ var (
 	Claim = row[corev1.PersistentVolumeClaim](Kind{
 		APIVersion: "v1", Name: "PersistentVolumeClaim", Plural: "persistentvolumeclaims", Namespaced: true, Words: []string{"pvc", "claim"},
 		One: "claim", All: "claims",
-	}, "spec.volumeName")
+	}, "spec.volumeName", "spec.storageClassName")
 
 	Volume = row[corev1.PersistentVolume](Kind{
 		APIVersion: "v1", Name: "PersistentVolume", Plural: "persistentvolumes", Words: []string{"pv", "volume"},
 		One: "volume", All: "volumes",
-	}, "spec.claimRef", "spec.persistentVolumeReclaimPolicy", "spec.nodeAffinity", "spec.csi.volumeHandle", "status.phase")
+	}, "spec.claimRef", "spec.persistentVolumeReclaimPolicy", "spec.nodeAffinity", "spec.csi.volumeHandle", "spec.storageClassName",
+		"metadata.creationTimestamp", "status.phase", "status.lastPhaseTransitionTime")
 
 	Attachment = row[storagev1.VolumeAttachment](Kind{
 		APIVersion: "storage.k8s.io/v1", Name: "VolumeAttachment", Plural: "volumeattachments", Words: []string{"volumeattachment"},
@@ -72,7 +73,7 @@ var (
 	}, "spec.versions")
 
 	// DataOwner stands for every kind that has no row, of which only the metadata is read.
-	DataOwner = row[metav1.PartialObjectMetadata](Kind{Namespaced: true, Custom: true, One: "data_owner", All: "data_owners", ListsMetadata: true})
+	DataOwner = row[metav1.PartialObjectMetadata](Kind{Namespaced: true, Custom: true, All: "data_owners", ListsMetadata: true})
 
 	Postgres = row[PostgresCluster](Kind{
 		APIVersion: "postgresql.cnpg.io/v1", Name: "Cluster", Plural: "clusters", Namespaced: true, Custom: true,

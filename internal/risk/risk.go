@@ -61,3 +61,6 @@ func Expires(object metav1.Object) bool {
 	_, isSet := object.(*appsv1.StatefulSet)
 	return !isSet
 }
+
+// Keys returns every annotation that is part of an acknowledgement.
+func Keys() []string { return []string{TwoWriters.Key(), DataLoss.Key(), UIDKey, ReasonKey, TimeKey} }

@@ -36,7 +36,7 @@ type serveOptions struct {
 	clientCAFile string
 	clientNames  []string
 
-	syncInterval, canaryInterval, shutdownDelay time.Duration
+	syncInterval, canaryInterval, sweepInterval, shutdownDelay time.Duration
 }
 
 func newServeCommand() *cobra.Command {
@@ -84,6 +84,7 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 
 	flags.DurationVar(&o.syncInterval, "sync-interval", 5*time.Second, "how often to read the Secret and the registration")
 	flags.DurationVar(&o.canaryInterval, "canary-interval", 30*time.Second, "how often to check that the API server reaches the guard")
+	flags.DurationVar(&o.sweepInterval, "sweep-interval", time.Minute, "how often to look for disks in the trash whose time has passed")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 10*time.Second, "how long to go on serving after SIGTERM, in a cluster")
 	flags.BoolVar(&o.pprof, "pprof", false, "serve /debug/pprof/ on --metrics-listen")
 }
@@ -158,6 +159,8 @@ func (o *serveOptions) validateTimes() error {
 		return fmt.Errorf("--sync-interval is %s, and must be above 0", o.syncInterval)
 	case o.canaryInterval <= 0:
 		return fmt.Errorf("--canary-interval is %s, and must be above 0", o.canaryInterval)
+	case o.sweepInterval <= 0:
+		return fmt.Errorf("--sweep-interval is %s, and must be above 0", o.sweepInterval)
 	case o.shutdownDelay < 0:
 		return fmt.Errorf("--shutdown-delay is %s, and must not be negative", o.shutdownDelay)
 	}

@@ -7,6 +7,8 @@ import (
 	"net"
 	"runtime"
 
+	"atmostone.io/atmostone/internal/trash"
+
 	admissionregistrationv1client "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -78,7 +80,7 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	events, err := webhook.NewEvents(recording, rc)
+	events, err := webhook.NewEvents(recording, rc, webhook.DecisionEventsPerSecond)
 	if err != nil {
 		return err
 	}
@@ -86,7 +88,13 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	handler := webhook.NewHandler(webhook.Options{Config: cfg, Source: source, Log: log, Metrics: metrics, Events: events, History: recorder})
+	keeper, sweeper, err := newTrash(recording, rc, trash.Options{Config: cfg, Interval: o.sweepInterval, History: recorder, Log: log, Metrics: metrics})
+	if err != nil {
+		return err
+	}
+	handler := webhook.NewHandler(webhook.Options{
+		Config: cfg, Source: source, Log: log, Metrics: metrics, Events: events, History: recorder, Trash: keeper,
+	})
 	defer handler.Wait()
 	server, err := webhook.NewServer(webhook.ServerOptions{
 		Listen: o.listen, GetCertificate: keep.keeper.GetCertificate,
@@ -114,6 +122,7 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 		readinessPart(ready, o.shutdownDelay, log),
 		background("sync", keep.run),
 		background("overlaps", watcher.Run),
+		background("trash", sweeper.Run),
 		background("canary", monitor.Run),
 	}}.run(ctx)
 }

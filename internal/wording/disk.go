@@ -3,8 +3,10 @@ package wording
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -18,6 +20,30 @@ func Disk(volume *corev1.PersistentVolume) string {
 	return fmt.Sprintf("%s (%s)", volume.Name, runbook.Excerpt(volume.Spec.CSI.VolumeHandle))
 }
 
+// Offered says what a claim may ask of the volume.
+func Offered(volume *corev1.PersistentVolume) string {
+	spec := volume.Spec
+	return "at most " + terms(spec.Capacity, spec.AccessModes, " or ", spec.VolumeMode, spec.VolumeAttributesClassName)
+}
+
+// Asked is the claim's side of [Offered].
+func Asked(claim *corev1.PersistentVolumeClaim) string {
+	spec := claim.Spec
+	return terms(spec.Resources.Requests, spec.AccessModes, " and ", spec.VolumeMode, spec.VolumeAttributesClassName)
+}
+
+func terms(size corev1.ResourceList, access []corev1.PersistentVolumeAccessMode, joint string, mode *corev1.PersistentVolumeMode, class *string) string {
+	var modes []string
+	for _, mode := range access {
+		modes = append(modes, string(mode))
+	}
+	text := fmt.Sprintf("%s, %s, and volumeMode %s", size.Storage(), strings.Join(modes, joint), ptr.Deref(mode, corev1.PersistentVolumeFilesystem))
+	if ptr.Deref(class, "") != "" {
+		text += ", with the VolumeAttributesClass " + *class
+	}
+	return text
+}
+
 const retainPatch = `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`
 
 // RetainCommand returns the command after which the disk outlives its claim and its volume.
@@ -29,7 +55,7 @@ func RetainCommand(volume *corev1.PersistentVolume) string {
 const MaxNamed = 32
 
 // RetainAll returns the commands that retain the disks of these claims. For many, they retain all of a namespace's.
-func RetainAll(claims []*corev1.PersistentVolumeClaim) (commands []string) {
+func RetainAll(claims ...*corev1.PersistentVolumeClaim) (commands []string) {
 	if len(claims) <= MaxNamed {
 		words := []string{"patch", kinds.Volume.String()}
 		for _, claim := range claims {

@@ -40,15 +40,16 @@ func ZoneConflict(known *facts.Store, pod *corev1.Pod, volume *corev1.Persistent
 		show = []string{"get", "nodes", "-l", selector}
 	}
 	cure := "add capacity in " + place + ", with a new node or room on one of these:"
-	if tiedToOneMachine(volume) {
+	if TiedToOneMachine(volume) {
 		cure = "the disk is in that one machine, so bring it back or make room on it. If it is gone, so is the data:"
 	}
 	return runbook.Runbook{Facts: sentences, Steps: []runbook.Step{runbook.Do("The safe way: "+cure, runbook.Kubectl("", show...))}}, true
 }
 
-// tiedToOneMachine recognises a local disk. CSI drivers for those use a key of their own, such as topology.topolvm.io/node.
-func tiedToOneMachine(volume *corev1.PersistentVolume) bool {
-	return slices.ContainsFunc(volume.Spec.NodeAffinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+// TiedToOneMachine recognises a local disk. CSI drivers for those use a key of their own, such as topology.topolvm.io/node.
+func TiedToOneMachine(volume *corev1.PersistentVolume) bool {
+	affinity := volume.Spec.NodeAffinity
+	return affinity != nil && affinity.Required != nil && slices.ContainsFunc(affinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
 		return len(term.MatchFields) > 0 || slices.ContainsFunc(term.MatchExpressions, func(e corev1.NodeSelectorRequirement) bool {
 			return slices.Contains([]string{"hostname", "node", "nodename"}, kindOfPlace(e.Key))
 		})

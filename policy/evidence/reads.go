@@ -31,8 +31,8 @@ func (c *Cluster) read(ctx context.Context, q facts.Question) facts.Answer {
 	if q.Topic == facts.TopicWitness {
 		return facts.Observed(machine.Observation{Source: machine.Witness, Reading: c.witness.ask(ctx, q.Name)})
 	}
-	// The server has a source of its own for each of these.
-	if q.Topic == facts.TopicRefusal || q.Topic == facts.TopicPower {
+	// The server has a source of its own for this.
+	if q.Topic == facts.TopicPower {
 		return facts.Found()
 	}
 	kind := kinds.ReadBy(q.Topic)
@@ -58,10 +58,6 @@ func (c *Cluster) read(ctx context.Context, q facts.Question) facts.Answer {
 }
 
 func (c *Cluster) get(ctx context.Context, kind *kinds.Kind, q facts.Question) ([]metav1.Object, error) {
-	if kind == kinds.DataOwner {
-		object, err := c.metadata.Resource(q.Resource).Namespace(q.Namespace).Get(ctx, q.Name, metav1.GetOptions{})
-		return []metav1.Object{object}, err
-	}
 	raw, err := fetch(ctx, kind, c.request(kind, q).Name(q.Name))
 	if err != nil {
 		return nil, err

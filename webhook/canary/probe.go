@@ -43,11 +43,16 @@ func Namespace(client admissionregistrationv1.WebhookClientConfig) string {
 // exist. The stored ConfigMap must not have the canary's label, or the dry
 // runs of `kubectl diff` and GitOps tools would be refused too.
 func Probe(ctx context.Context, client corev1client.ConfigMapsGetter, namespace string) error {
+	return Send(ctx, client, namespace, []string{metav1.DryRunAll})
+}
+
+// Send is [Probe] with a dryRun option of the caller's.
+func Send(ctx context.Context, client corev1client.ConfigMapsGetter, namespace string, dryRun []string) error {
 	canary := corev1apply.ConfigMap(ConfigMapName, namespace).WithLabels(map[string]string{registration.CanaryLabel: "true"})
 	_, err := client.ConfigMaps(namespace).Apply(ctx, canary, metav1.ApplyOptions{
 		FieldManager: ConfigMapName,
 		Force:        true,
-		DryRun:       []string{metav1.DryRunAll},
+		DryRun:       dryRun,
 	})
 	switch {
 	case err == nil:

@@ -93,8 +93,15 @@ func (t terms) owned(pod expr) expr {
 	for _, owner := range t.Owners {
 		kinds = append(kinds, owner.Group+"/"+owner.Kind)
 	}
-	isMemberKind := oneOf(`(o.apiVersion.split("/")[0] + "/" + o.kind)`, kinds)
-	return cel("%s.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) && %s)", pod, isMemberKind)
+	return controlledBy(pod, oneOf(ownerKind, kinds))
+}
+
+// ownerKind is GROUP/Kind of the owner o.
+const ownerKind expr = `(o.apiVersion.split("/")[0] + "/" + o.kind)`
+
+// controlledBy takes a test of the owner o.
+func controlledBy(object, test expr) expr {
+	return cel("%s.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false) && %s)", object, test)
 }
 
 func markedByAny(pod expr, markers []policy.Marker) expr {

@@ -1,8 +1,8 @@
 // Package registration builds the ValidatingWebhookConfiguration, and keeps it applied.
 //
 // CEL match conditions sort requests three ways. What no rule judges is never sent. A bare force, which
-// is an accident whatever the state of the node, fails closed. Everything else fails open. So an outage of
-// the guard blocks nothing routine.
+// is an accident whatever the state of the node, fails closed, and so does the last step of a claim's delete, for
+// which no caller waits. Nearly everything else fails open. So an outage of the guard fails nothing routine.
 package registration
 
 import (

@@ -3,8 +3,6 @@ package registration
 import (
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/risk"
@@ -12,8 +10,6 @@ import (
 )
 
 var (
-	protect = policy.Marker{Key: disks.ProtectLabel, Value: "true"}
-
 	// scalesClaimsAway matches an update after which a set's controller lets go of claims.
 	scalesClaimsAway = and(isUpdate, deletesWhenScaled(newObject), or(
 		and(not(deletesWhenScaled(oldObject)), "object.?spec.?replicas.orValue(1) < oldObject.?status.?replicas.orValue(0)"),
@@ -37,35 +33,20 @@ func labelDiffers(a, b expr) expr {
 }
 
 func (t terms) diskTraffic() []traffic {
-	removes, enforced := removesFinalizer("metadata"), t.enforced(policy.RuleVolume)
-	unacknowledged := not(acknowledged(oldObject, risk.DataLoss.Key()))
-	claimRef := func(field string) expr {
-		return cel(`object.?spec.?claimRef[?%[1]s].orValue("") != oldObject.?spec.?claimRef[?%[1]s].orValue("")`, literal(field))
-	}
-	retained := func(volume expr) expr {
-		return cel(`%s.?spec.?persistentVolumeReclaimPolicy.orValue("") == "Retain"`, volume)
-	}
-	editsVolume := or(
-		and(`oldObject.?status.?phase.orValue("") == "Bound"`, or(claimRef("namespace"), claimRef("name"), claimRef("uid"))),
-		and(retained(oldObject), not(retained(newObject))))
-
+	removes := removesFinalizer("metadata")
 	owners, crds := onDelete.of(kinds.Set), []string(nil)
 	for _, owner := range t.DataOwners {
 		resource := owner.GroupResource()
 		owners, crds = append(owners, onDelete.on(resource.Group, resource.Resource)...), append(crds, owner.Resource)
 	}
 
-	return append(t.claimTraffic(), []traffic{{
+	return append(t.claimTraffic(), []traffic{t.volumeTraffic(), {
 		name:  "namespace",
 		rules: onAny.of(kinds.Namespace, "status", "finalize"),
 		judged: and(t.guarded(cel("(%s ? object : oldObject).metadata.name", isCreate)),
 			or(deletes, changesLabel, t.updates(or(removes, removesFinalizer("spec")), risk.TwoWriters.Key(), risk.DataLoss.Key()))),
-		closed: and(enforced, isDelete, marked(oldObject, protect), unacknowledged), closedRules: onDelete.of(kinds.Namespace),
-	}, {
-		name:  "volume",
-		rules: onChange.of(kinds.Volume, "status"),
-		judged: and(or(and(deletes, t.person()), t.updates(or(removes, editsVolume), risk.DataLoss.Key())),
-			t.guarded(`oldObject.?spec.?claimRef[?"namespace"].orValue("")`)),
+		closed:      and(t.enforced(policy.RuleVolume), isDelete, marked(oldObject, protect), not(acknowledged(oldObject, risk.DataLoss.Key()))),
+		closedRules: onDelete.of(kinds.Namespace),
 	}, {
 		name:   "attachment",
 		rules:  onChange.of(kinds.Attachment, "status"),
@@ -87,34 +68,45 @@ func (t terms) diskTraffic() []traffic {
 	}}...)
 }
 
-// claimTraffic cannot see the label or the acknowledgement of a claim's namespace, but through a selector.
-func (t terms) claimTraffic() []traffic {
-	const bound expr = `oldObject.?spec.?volumeName.orValue("") != ""`
-	owned := func(test expr) expr {
-		return cel("oldObject.metadata.?ownerReferences.orValue([]).exists(o, %s)", test)
+func (t terms) volumeTraffic() traffic {
+	const (
+		phase     expr = `oldObject.?status.?phase.orValue("")`
+		namespace expr = `oldObject.?spec.?claimRef[?"namespace"].orValue("")`
+		ownWrite  expr = `request.?options.?fieldManager.orValue("") == "` + disks.TrashManager + `"`
+	)
+	claimRef := func(volume expr, field string) expr {
+		return cel(`%s.?spec.?claimRef[?%s].orValue("")`, volume, literal(field))
 	}
-	const byPod, controls expr = `o.apiVersion == "v1" && o.kind == "Pod"`, "o.?controller.orValue(false)"
-	lasting := or(not(owned(byPod)), owned(and(controls, not(byPod))))
-	closedIf := func(protected expr) expr {
-		return and(t.enforced(policy.RuleVolume), not(acknowledged(oldObject, risk.DataLoss.Key())),
-			or(and(protected, lasting), and(onlyIf(t.FailClosed.ClaimDelete), t.person())))
+	changes := func(field string) expr {
+		return cel("%s != %s", claimRef(oldObject, field), claimRef(newObject, field))
 	}
-	writes := and(or(changesLabel, t.updates(removesFinalizer("metadata"), risk.DataLoss.Key())), t.inGuardedNamespace())
-	others := traffic{
-		name:   "other-claim-delete",
-		rules:  onDelete.of(kinds.Claim),
-		judged: and(deletes, bound, or(lasting, t.person()), t.inGuardedNamespace()),
-		closed: closedIf(marked(oldObject, protect)),
+	retained := func(volume expr) expr {
+		return cel(`%s.?spec.?persistentVolumeReclaimPolicy.orValue("") == "Retain"`, volume)
 	}
-	if !t.FailClosed.ProtectedClaimDelete {
-		return []traffic{{
-			name: "claim", rules: onAny.of(kinds.Claim, "status"), judged: or(others.judged, writes),
-			closed: and(isDelete, others.closed), closedRules: others.rules,
-		}}
+	bound, released := oneOf(phase, []string{"Bound"}), oneOf(phase, []string{"Released", "Failed"})
+	rebinds, unretains := or(changes("namespace"), changes("name"), changes("uid")), and(retained(oldObject), not(retained(newObject)))
+	label := policy.Marker{Key: disks.TrashLabel, Value: "true"}
+	wasMarked, isMarked := marked(oldObject, label), marked(newObject, label)
+
+	// The trash keeps a record in an exempt namespace too.
+	ofTrash := or(and(deletes, wasMarked), and(isUpdate, or(wasMarked, isMarked), or(not(wasMarked), not(isMarked), rebinds, unretains, t.person())))
+	judged := or(
+		and(deletes, or(bound, t.person())),
+		and(isUpdate, or(and(bound, rebinds), and(released, unretains))),
+		t.updates(or(removesFinalizer("metadata"), unretains), risk.DataLoss.Key()))
+
+	// CEL cannot parse the record, and need not: no other claim's UID is in it.
+	inTrash := and(wasMarked, cel(`%s != ""`, claimRef(oldObject, "uid")),
+		or(released, cel("%s.contains(%s)", annotation(oldObject, disks.RecordKey), claimRef(oldObject, "uid"))))
+	// Only the guard can tell a slip from a populator's hand-over, so other automation gets through.
+	mayLoseClaim := and(bound, rebinds, not(retained(newObject)), cel(`%s != ""`, claimRef(newObject, "uid")), or(t.person(), t.deploysFromGit()))
+	return traffic{
+		name:   "volume",
+		rules:  onChange.of(kinds.Volume, "status"),
+		judged: and(not(ownWrite), or(ofTrash, and(judged, t.guarded(namespace)))),
+		within: and(isUpdate, not(ownWrite)),
+		closed: and(t.enforced(policy.RuleVolume), isUpdate, or(and(unretains, inTrash), mayLoseClaim), t.guarded(namespace),
+			not(acknowledged(oldObject, risk.DataLoss.Key())), not(acknowledged(newObject, risk.DataLoss.Key()))),
+		closedRules: onUpdate.of(kinds.Volume),
 	}
-	protected := others
-	protected.name, protected.namespaces = "protected-claim-delete", selectMarker(protect)
-	protected.closed = closedIf(not(marked(oldObject, policy.Marker{Key: protect.Key, Value: "false"})))
-	others.namespaces.MatchExpressions = []metav1.LabelSelectorRequirement{without(protect)}
-	return []traffic{{name: "claim", rules: onWrite.of(kinds.Claim, "status"), judged: writes}, others, protected}
 }

@@ -13,8 +13,8 @@ groups:
         annotations:
           summary: No replica of atmostone can be scraped.
           description: >-
-            If none runs, a bare force delete of a member is still refused, but nodes, volumes and
-            zero grace periods are not guarded.
+            If none runs, a bare force delete of a member is still refused and deleted PVCs stay
+            Terminating, but nodes and zero grace periods are not guarded.
           runbook_url: docs/alerts.md#atmostonedown
 
       - alert: AtmostoneUnprotected
@@ -164,11 +164,55 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: A controller is trying to destroy a protected disk.
+          summary: A controller is trying to delete a disk that atmostone guards.
           description: >-
-            atmostone refused it in the last 30 minutes. The controller tries again and again, and gets
-            through if the guard fails open.
+            atmostone refused it in the last 30 minutes. A sync or a cleanup may be stuck, and waits
+            for a person.
           runbook_url: docs/alerts.md#atmostoneclaimrefused
+
+  - name: atmostone.trash
+    rules:
+      - alert: AtmostoneDiskInTrash
+        expr: max by (cluster, namespace) (atmostone_trash_unacknowledged_volumes) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A disk that was in use for over a day is in the trash, and nobody acknowledged its loss.
+          description: >-
+            {{ $value }} such disk(s) can still be restored. "kubectl atmostone trash" has the names,
+            and says when each will be purged.
+          runbook_url: docs/alerts.md#atmostonediskintrash
+
+      # Kubernetes tries a claim at least every 17 minutes. Failures that end within five minutes pass before it fires.
+      - alert: AtmostoneClaimsWaiting
+        expr: |
+          sum by (cluster) (
+            (
+              apiserver_admission_webhook_rejection_count{name="trash.atmostone.io", error_type="calling_webhook_error"}
+              unless last_over_time(apiserver_admission_webhook_rejection_count[1h] offset 20m)
+            )
+            or increase(apiserver_admission_webhook_rejection_count{name="trash.atmostone.io", error_type="calling_webhook_error"}[20m])
+            or increase(atmostone_trash_failures_total{task="keep"}[20m])
+          ) > 0
+        for: 25m
+        labels:
+          severity: warning
+        annotations:
+          summary: Deleted PVCs are waiting for atmostone.
+          description: >-
+            The guard is down, or cannot put their disks into the trash. They stay Terminating, and so
+            do their namespaces.
+          runbook_url: docs/alerts.md#atmostoneclaimswaiting
+
+      - alert: AtmostoneSweepFailing
+        expr: sum by (cluster, namespace) (increase(atmostone_trash_failures_total{task="sweep"}[10m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: atmostone cannot sweep its trash.
+          description: Disks stay past their time, and AtmostoneDiskInTrash may not fire.
+          runbook_url: docs/alerts.md#atmostonesweepfailing
 
   - name: atmostone.history
     rules:

@@ -32,3 +32,8 @@ replica never overwrites a new one's, in an upgrade or in a rollback.
 {{ get (dict "self-managed" "atmostone-certs" "cert-manager" "atmostone-tls" "secret" .secretName) .source }}
 {{- end -}}
 {{- end }}
+
+{{/* Not empty unless config.disks.trash.max turns the trash off. */}}
+{{- define "atmostone.trash" -}}
+{{ if regexMatch "[1-9]" (dig "disks" "trash" "max" "168h" (.Values.config | default dict) | toString) }}on{{ end }}
+{{- end }}

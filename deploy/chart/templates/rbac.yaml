@@ -20,21 +20,32 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
-  - apiGroups: [apps]
+  - apiGroups: [apps, apps.kruise.io]
     resources: [statefulsets]
     verbs: [get, list]
-  # The data owners. Of most, the guard reads only the metadata.
+  - apiGroups: [postgresql.cnpg.io]
+    resources: [clusters]
+    verbs: [get]
+  # The data owners whose claims are known by a label. When such a CRD is deleted, the guard lists their metadata.
   {{- $owners := .Files.Get "generated/data-owners.yaml" | fromYamlArray }}
   {{- range dig "disks" "extraDataOwners" list (.Values.config | default dict) }}
+  {{- if .claims }}
   {{- $owners = append $owners .resource }}
+  {{- end }}
   {{- end }}
   {{- range $owners }}
   {{- $name := splitn "." 2 . }}
   - apiGroups: [{{ $name._1 }}]
     resources: [{{ $name._0 }}]
-    verbs: [get, list]
+    verbs: [list]
   {{- end }}
-  # The record of it. A kubelet's Events show which pods ran twice.
+  {{- if include "atmostone.trash" . }}
+  # The trash. The ValidatingAdmissionPolicy atmostone bounds this right.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [patch]
+  {{- end }}
+  # The record. A kubelet's Events show which pods ran twice.
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch, list]

@@ -143,10 +143,10 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
-              summary: A controller is trying to destroy a protected disk.
+              summary: A controller is trying to delete a disk that atmostone guards.
               description: >-
-                atmostone refused it in the last 30 minutes. The controller tries again and again, and gets
-                through if the guard fails open.
+                atmostone refused it in the last 30 minutes. A sync or a cleanup may be stuck, and waits
+                for a person.
               runbook_url: docs/alerts.md#atmostoneclaimrefused
       - {eval_time: 60m, alertname: AtmostoneClaimRefused}
 

@@ -17,8 +17,8 @@ tests:
             exp_annotations:
               summary: No replica of atmostone can be scraped.
               description: >-
-                If none runs, a bare force delete of a member is still refused, but nodes, volumes and
-                zero grace periods are not guarded.
+                If none runs, a bare force delete of a member is still refused and deleted PVCs stay
+                Terminating, but nodes and zero grace periods are not guarded.
               runbook_url: docs/alerts.md#atmostonedown
 
   - name: unprotected only where no replica's canary comes back

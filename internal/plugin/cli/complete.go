@@ -12,6 +12,7 @@ import (
 
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/trash"
 )
 
 // completerName is the program that kubectl runs to complete a plugin's arguments. A link of that name
@@ -54,6 +55,17 @@ func (p *plugin) completeTarget(choices cluster.Kinds) cobra.CompletionFunc {
 		}
 		return matching(types, typed), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 	}
+}
+
+// completeTrash offers what is in the trash, since those claims and namespaces are gone.
+func (p *plugin) completeTrash(cmd *cobra.Command, _ []string, typed string) (targets []string, _ cobra.ShellCompDirective) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+	defer cancel()
+	if session, err := p.open(); err == nil {
+		contents, _ := trash.Read(ctx, session)
+		targets = contents.Targets(session.Namespace)
+	}
+	return matching(targets, typed), cobra.ShellCompDirectiveNoFileComp
 }
 
 // names returns what it can list in a short time. A completion has nowhere to show an error.

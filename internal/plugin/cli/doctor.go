@@ -21,9 +21,9 @@ func (p *plugin) doctorCommand() *cobra.Command {
 		Long: `Prove that the guard protects this cluster, or say why it does not.
 
 It sends dry runs that the guard must refuse, and checks the registration, the
-mode, the replicas, the certificate, the guard's rights and history, whether it can
-see the machines, and which disks are protected. It changes nothing. With -n, the
-dry runs go to that namespace.`,
+mode, the trash, the replicas, the certificate, the guard's rights and history, and
+whether it can see the machines. It changes nothing. With -n, the dry runs
+go to that namespace.`,
 		Example: `  kubectl atmostone doctor --all-contexts --strict
   kubectl atmostone doctor --contexts staging-1,staging-2 --expect-mode audit`,
 		Args:              cobra.NoArgs,

@@ -11,7 +11,7 @@ func (p *plugin) explainCommand() *cobra.Command {
 		Use:   "explain TYPE/NAME",
 		Short: "Say why an object is stuck, and what deleting it would destroy",
 		Long: `Say why a pod, StatefulSet, node, namespace, claim or volume is stuck, and which
-disks would go with it. For a Released volume, say how to get it back.
+disks would go with it. For a volume in the trash, say how to get it back.
 
 It shows the evidence with its age, what the guard would answer, and the next
 steps, safest first. It changes nothing, and works with no guard installed.`,

@@ -91,6 +91,17 @@ func (d *dryRun) Set(value string) error {
 	return nil
 }
 
+// addAllNamespaces takes the flag that people type from habit, on a verb that covers the whole cluster anyway.
+func (p *plugin) addAllNamespaces(cmd *cobra.Command) {
+	all := cmd.Flags().BoolP("all-namespaces", "A", false, "cover the whole cluster, as it does without -n")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *all && *p.kube.Namespace != "" {
+			return errors.New("choose --all-namespaces or --namespace")
+		}
+		return nil
+	}
+}
+
 // oneTarget reads the arguments of a verb that takes one object.
 func oneTarget(choices cluster.Kinds, args []string) (cluster.Target, error) {
 	targets, err := choices.Parse(args)

@@ -18,8 +18,8 @@ import (
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/plugin/exit"
-	"atmostone.io/atmostone/internal/plugin/history"
 	"atmostone.io/atmostone/internal/version"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
 // plugin is what the verbs share: the streams, the global flags, and how the run ended.
@@ -28,6 +28,12 @@ type plugin struct {
 	kube       *genericclioptions.ConfigFlags
 	configFile string
 	code       exit.Code
+}
+
+// curable is an error that knows what to do about it.
+type curable interface {
+	error
+	Cure() runbook.Step
 }
 
 // Run runs the command line, whose first word is the program's name.
@@ -43,8 +49,8 @@ func Run(ctx context.Context, argv []string, streams genericiooptions.IOStreams)
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
 		display.New(streams.ErrOut).Say(display.Plain, strings.Split("error: "+strings.ReplaceAll(err.Error(), "\n", "\n  "), "\n")...)
-		if curable, ok := errors.AsType[history.Unusable](err); ok {
-			display.New(streams.ErrOut, p.aim()...).Step("", curable.Cure())
+		if known, ok := errors.AsType[curable](err); ok {
+			display.New(streams.ErrOut, p.aim()...).Step("", known.Cure())
 		}
 		return exit.Error
 	}
@@ -54,10 +60,10 @@ func Run(ctx context.Context, argv []string, streams genericiooptions.IOStreams)
 func (p *plugin) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-atmostone",
-		Short: "See why a StatefulSet's pod is stuck, and free it without a second writer",
-		Long: `See why a StatefulSet's pod is stuck, and free it without a second writer.
+		Short: "Get a deleted disk back, or free a stuck pod without a second writer",
+		Long: `Get a deleted disk back, or free a stuck pod without a second writer.
 
-Start with explain. It changes nothing, and works with no guard installed.
+Start with trash or explain. They change nothing, and need no running guard.
 The exit code is 0 when all is well, 1 on findings or a refusal, and 2 on an error.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl atmostone"},
 		SilenceErrors: true,
@@ -78,6 +84,7 @@ The exit code is 0 when all is well, 1 on findings or a refusal, and 2 on an err
 	p.completeGlobalFlags(root)
 
 	root.AddCommand(p.explainCommand(), p.releaseCommand(), p.ackCommand(), p.scanCommand(), p.checkCommand(), p.doctorCommand(), p.historyCommand())
+	root.AddCommand(p.trashCommand(), p.restoreCommand(), p.purgeCommand())
 	root.AddCommand(optionsCommand(root), &cobra.Command{
 		Use:   "version",
 		Short: "Print the plugin's version",

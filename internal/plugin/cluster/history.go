@@ -1,12 +1,52 @@
 package cluster
 
 import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"atmostone.io/atmostone/internal/history"
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/policy/runbook"
 	"atmostone.io/atmostone/webhook/canary"
+	"atmostone.io/atmostone/webhook/registration"
 )
 
 // History is where the registered guard keeps its history. The guard need not be running.
 func (s *Session) History(g Guard) history.Store {
 	client := g.Client()
 	return history.Store{Client: s.Client.CoreV1(), Namespace: canary.Namespace(client), Creates: client.Service == nil}
+}
+
+// FindHistory also works after the off switch, when no registration names the guard's namespace.
+func (s *Session) FindHistory(ctx context.Context, g Guard) (history.Store, error) {
+	store := s.History(g)
+	if g.Presence == Registered {
+		return store, nil
+	}
+	store.Namespace, store.Creates = registration.Name, false
+	all, err := s.Headers(kinds.ConfigMap, metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + history.Name})
+	if apierrors.IsForbidden(err) {
+		return store, nil
+	} else if err != nil {
+		return store, fmt.Errorf("looking for the history: %w", err)
+	}
+	var homes []string
+	for _, item := range all.Items {
+		homes = append(homes, item.Namespace)
+	}
+	if len(homes) > 1 { // That in default is from a trial outside the cluster.
+		homes = slices.DeleteFunc(homes, func(name string) bool { return name == corev1.NamespaceDefault })
+	}
+	switch {
+	case len(homes) == 1:
+		store.Namespace = homes[0]
+	case len(homes) > 1 && !slices.Contains(homes, store.Namespace):
+		return store, fmt.Errorf("no guard is registered, and there is a ConfigMap %s in each of %s", history.Name, runbook.List(homes))
+	}
+	return store, nil
 }

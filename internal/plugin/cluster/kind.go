@@ -7,13 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 
 	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
 )
 
@@ -92,8 +90,17 @@ func scope(kind *kinds.Kind, namespace string) string {
 
 // DataOwnerFor returns the entry that would list an owner's kind, if the API server serves that kind.
 func (s *Session) DataOwnerFor(owner metav1.OwnerReference) (catalog.DataOwner, bool) {
-	owned := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{owner}}}
-	return disks.DataOwner(s.withOwnersOf(nil, []*corev1.PersistentVolumeClaim{owned}), owner.APIVersion, owner.Kind)
+	served, err := s.Client.Discovery().ServerResourcesForGroupVersion(owner.APIVersion)
+	if err != nil {
+		return catalog.DataOwner{}, false
+	}
+	for _, r := range served.APIResources {
+		if r.Kind == owner.Kind && r.Namespaced && !strings.Contains(r.Name, "/") {
+			group, _, _ := strings.Cut(owner.APIVersion, "/")
+			return catalog.DataOwner{Resource: r.Name + "." + group, Kind: owner.Kind}, true
+		}
+	}
+	return catalog.DataOwner{}, false
 }
 
 // Get reads the target, in the session's namespace.

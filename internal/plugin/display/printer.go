@@ -3,6 +3,8 @@
 package display
 
 import (
+	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -80,11 +82,24 @@ func (p *Printer) Sayf(tone Tone, format string, args ...any) {
 	p.Say(tone, fmt.Sprintf(format, args...))
 }
 
-// Prompt prints a question, and leaves the cursor after it.
-func (p *Printer) Prompt(question string) { p.write(p.paint(Strong, question) + " ") }
-
-// EndPrompt ends the line of a question whose answer no terminal has echoed.
-func (p *Printer) EndPrompt() { p.write("\n") }
+// Ask prints a question, and returns the line that is typed. That is empty if the input or the context ends first.
+func (p *Printer) Ask(ctx context.Context, in io.Reader, question string) (answer string) {
+	p.write(p.paint(Strong, question) + " ")
+	answers := make(chan string, 1)
+	go func() {
+		lines := bufio.NewScanner(in)
+		lines.Scan()
+		answers <- strings.TrimSpace(lines.Text())
+	}()
+	select {
+	case answer = <-answers:
+	case <-ctx.Done():
+	}
+	if file, ok := in.(*os.File); !ok || !IsTerminal(file) || ctx.Err() != nil {
+		p.write("\n") // No terminal has echoed the end of the line.
+	}
+	return answer
+}
 
 // Section prints a title and indented lines, or nothing if there are no lines.
 func (p *Printer) Section(tone Tone, title string, lines []string) {

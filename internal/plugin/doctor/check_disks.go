@@ -3,36 +3,47 @@ package doctor
 import (
 	"errors"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/exposure"
+	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/runbook"
+	"atmostone.io/atmostone/webhook/registration"
 )
 
-func (e *examination) checkDisks() Check {
-	switch names := e.unprotected.value; {
-	case len(names) > 0:
-		protect := exposure.Protect(names...)
-		return result(Warning, "members' disks are not protected in %s: %s", runbook.Count(len(names), "namespace"), runbook.List(names)).
-			cure(protect.Text, protect.Commands...)
-	case e.unprotected.err != nil:
-		return notChecked("finding the members' disks", e.unprotected.err)
+const reinstall = "Upgrade the release, or apply this version's manifests: a new image alone brings no rights."
+
+// checkTrash goes by the guard's own word, since it has tried its rights and a dry run under its own account.
+func (e *examination) checkTrash() Check {
+	if !e.reached() {
+		return result(NotChecked, "only a canary that reaches the guard can show it")
 	}
-	return result(OK, "each member's disk is protected, retained, or left out by a label")
+	switch e.trash.State {
+	case trash.Working:
+		return result(OK, "the guard can put a deleted PVC's disk into the trash, and empty it")
+	case trash.Broken:
+		return result(Fault, "%s", e.trash.Cause).cure("Until that is fixed, deleted PVCs may stay Terminating. " + reinstall)
+	case trash.Off:
+		return result(Warning, "it is off, so a deleted PVC's disk is destroyed at once").cure("Remove disks.trash.max from the guard's configuration.")
+	case trash.Idle:
+		if e.expected() == policy.Audit {
+			return result(OK, "the guard has what it needs, and keeps no disk in audit mode")
+		}
+		return result(Warning, "it keeps no disk while the rule volume is in audit mode").cure(e.modeCure())
+	}
+	return result(Fault, "this guard has none").cure("Upgrade the guard to this plugin's version.")
 }
 
-func (e *examination) checkFailClosed() Check {
+func (e *examination) checkAdmissionPolicy() Check {
+	const what = "the ValidatingAdmissionPolicy " + registration.Name
 	switch {
-	case e.guard.Origin == "":
-		return result(Skipped, "the guard's configuration is not known")
-	case e.guard.Config.ModeOf(policy.RuleVolume) != policy.Enforce:
-		return result(Skipped, "nothing fails closed until the rule volume is enforced")
-	case e.guard.Config.FailClosed.ProtectedClaimDelete:
-		return result(OK, "protected claims stay while the guard is down")
+	case apierrors.IsNotFound(e.admissionPolicy):
+		return result(Warning, "%s, or its binding, is missing, so nothing bounds the guard's writes to volumes", what).cure(reinstall)
+	case e.admissionPolicy != nil:
+		return notChecked("reading "+what, e.admissionPolicy)
 	}
-	return result(Warning, "while the guard is down, a controller can delete the claims in %s", runbook.List(e.protected)).
-		cure("Add failClosed: [protected-claim-delete] to the guard's configuration.")
+	return result(OK, "%s bounds the guard's writes to volumes", what)
 }
 
 func (e *examination) checkHistory() Check {

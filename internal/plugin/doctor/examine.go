@@ -14,12 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"atmostone.io/atmostone/certs"
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/exposure"
+	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/webhook/canary"
 	"atmostone.io/atmostone/webhook/registration"
@@ -46,22 +45,22 @@ type examination struct {
 	forceDelete probe
 	// labelled are the namespaces that choose their own mode.
 	labelled read[[]metav1.ObjectMeta]
-	// protected are those with the label, and unprotected those with members' disks that lack it.
-	protected   []string
-	unprotected read[[]string]
-	store       history.Store
-	history     read[*history.History]
+	// trash is the guard's own word, which comes with the canary.
+	trash   trash.Status
+	store   history.Store
+	history read[*history.History]
 	// machines are what the guard saw of a few nodes.
 	machines read[[]machine.Machine]
 
 	// namespace is the guard's. The rest is read only if it is known.
-	namespace   string
-	service     error
-	deployment  read[*appsv1.Deployment]
-	pods        []corev1.Pod
-	missing     read[[]Right]
-	secret      read[*corev1.Secret]
-	certManager read[certs.CertManagerStatus]
+	namespace       string
+	service         error
+	deployment      read[*appsv1.Deployment]
+	pods            []corev1.Pod
+	missing         read[[]Right]
+	admissionPolicy error
+	secret          read[*corev1.Secret]
+	certManager     read[certs.CertManagerStatus]
 }
 
 // Examine checks the guard. Whatever it sends is a dry run, or a review that is not stored.
@@ -71,7 +70,10 @@ func Examine(ctx context.Context, session *cluster.Session, guard cluster.Guard,
 	if guard.Presence != cluster.NotRegistered {
 		e.readNamespaces(ctx, session)
 		ordinary := e.ordinaryNamespace(session.Namespace)
-		if e.canary = canary.Probe(ctx, session.Client.CoreV1(), canary.Namespace(guard.Client())); e.canary != nil {
+		reply := cluster.Send(ctx, func(ctx context.Context) error {
+			return canary.Send(ctx, session.Client.CoreV1(), canary.Namespace(guard.Client()), cluster.DryRun(true))
+		})
+		if e.canary, e.trash = reply.Err, trash.StatusIn(reply.Warnings); e.canary != nil {
 			e.callFailure = askWhyCallsFail(ctx, session, ordinary)
 		}
 		e.zeroGrace = probeZeroGrace(ctx, session, cmp.Or(e.Namespace, ordinary))
@@ -99,24 +101,11 @@ func (e *examination) covers(namespace string) bool {
 
 // readNamespaces reads their modes, and whether their disks are protected.
 func (e *examination) readNamespaces(ctx context.Context, session *cluster.Session) {
-	survey := exposure.New(e.guard.Config)
-	e.labelled.err = cluster.Each(ctx, session.Headers(kinds.Namespace, "").List, metav1.ListOptions{}, func(header *metav1.PartialObjectMetadata) {
-		namespace := &corev1.Namespace{ObjectMeta: header.ObjectMeta}
-		survey.AddNamespace(namespace)
+	e.labelled.err = cluster.Each(ctx, session.Headers(kinds.Namespace, "").List, metav1.ListOptions{}, func(namespace *metav1.PartialObjectMetadata) {
 		if slices.ContainsFunc(slices.Collect(maps.Keys(namespace.Labels)), func(key string) bool { return strings.HasPrefix(key, policy.ModeLabel) }) {
 			e.labelled.value = append(e.labelled.value, namespace.ObjectMeta)
 		}
-		if disks.Protects(namespace) && e.covers(namespace.Name) {
-			e.protected = append(e.protected, namespace.Name)
-		}
 	})
-	if e.unprotected.err = e.labelled.err; e.labelled.err != nil {
-		return
-	}
-	e.unprotected.err = survey.Read(ctx, session, e.Namespace)
-	for _, namespace := range survey.Unprotected(ctx, session) {
-		e.unprotected.value = append(e.unprotected.value, namespace.Name)
-	}
 }
 
 // ordinaryNamespace returns one that speaks for the cluster: it is not exempt, and has no mode of its own.
@@ -157,6 +146,10 @@ func (e *examination) readInstall(ctx context.Context, session *cluster.Session)
 	}
 	account := cmp.Or(e.deployment.value.Spec.Template.Spec.ServiceAccountName, "default")
 	e.missing = got(missingRights(ctx, session, e.guard.Config, e.namespace, account))
+	admission := session.Client.AdmissionregistrationV1()
+	if _, e.admissionPolicy = admission.ValidatingAdmissionPolicies().Get(ctx, registration.Name, get); e.admissionPolicy == nil {
+		_, e.admissionPolicy = admission.ValidatingAdmissionPolicyBindings().Get(ctx, registration.Name, get)
+	}
 	e.secret = got(core.Secrets(e.namespace).Get(ctx, e.secretName(), get))
 	if e.usesCertManager() {
 		e.certManager = got(certs.ReadCertManagerStatus(ctx, session.Dynamic, e.namespace))
@@ -185,7 +178,7 @@ func (e *examination) usesCertManager() bool { return e.flag("certificates") == 
 func (e *examination) judge() *Report {
 	report := &Report{
 		Options: e.Options, Guard: e.guard,
-		UnenforcedNamespaces: e.unenforced(), UnprotectedNamespaces: e.unprotected.value, MissingRights: e.missing.value,
+		UnenforcedNamespaces: e.unenforced(), MissingRights: e.missing.value,
 	}
 	add := func(name string, check Check) Check {
 		check.Name = name
@@ -201,8 +194,9 @@ func (e *examination) judge() *Report {
 		add("canary", e.checkCanary())
 		forced, zero := add("force-delete", e.checkProbe(e.forceDelete)), add("zero-grace", e.checkProbe(e.zeroGrace))
 		report.proved = (forced.Status == OK || zero.Status == OK) && forced.Status != Fault && zero.Status != Fault
-		report.Protected = report.proved && e.expected() == policy.Enforce
 		add("mode", e.checkMode())
+		report.keepsDisks = add("trash", e.checkTrash()).Status == OK
+		report.Protected = report.proved && report.keepsDisks && e.expected() == policy.Enforce
 	}
 	if e.namespace != "" {
 		add("replicas", e.checkReplicas())
@@ -215,18 +209,13 @@ func (e *examination) judge() *Report {
 	}
 	if e.deployment.err == nil && e.deployment.value != nil {
 		advise("rights", e.checkRights())
+		advise("admission-policy", e.checkAdmissionPolicy())
 	}
 	if e.guard.Presence == cluster.Registered {
 		advise("history", e.checkHistory())
 	}
 	if e.reached() {
 		advise("machines", e.checkMachines())
-	}
-	if e.guard.Presence != cluster.NotRegistered {
-		advise("disks", e.checkDisks())
-	}
-	if len(e.protected) > 0 {
-		advise("fail-closed", e.checkFailClosed())
 	}
 	return report
 }

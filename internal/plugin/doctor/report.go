@@ -67,18 +67,16 @@ type Options struct {
 // Report is the result of an examination.
 type Report struct {
 	Options
-	// Protected is whether the guard itself refused a dry run, and admitted none that it should refuse.
-	// It does not hold in UnenforcedNamespaces.
-	Protected            bool         `json:"protected"`
-	UnenforcedNamespaces []Unenforced `json:"unenforcedNamespaces"`
-	// UnprotectedNamespaces have members' disks, and lack the label that protects them.
-	UnprotectedNamespaces []string      `json:"unprotectedNamespaces"`
-	MissingRights         []Right       `json:"missingRights"`
-	Guard                 cluster.Guard `json:"guard"`
-	Checks                []Check       `json:"checks"`
+	// Protected is whether the guard itself refused a dry run, and admitted none that it should refuse, and whether
+	// its trash works. It does not hold in UnenforcedNamespaces.
+	Protected            bool          `json:"protected"`
+	UnenforcedNamespaces []Unenforced  `json:"unenforcedNamespaces"`
+	MissingRights        []Right       `json:"missingRights"`
+	Guard                cluster.Guard `json:"guard"`
+	Checks               []Check       `json:"checks"`
 
-	// proved is whether the dry runs showed the expected mode.
-	proved bool
+	// proved is whether the dry runs showed the expected mode, and keepsDisks whether the trash is as expected.
+	proved, keepsDisks bool
 }
 
 // count counts the checks that can change the exit code.
@@ -161,6 +159,8 @@ func (r *Report) verdict() string {
 		return "The guard " + shown + ", but has " + runbook.Count(faults, "fault")
 	case r.proved && r.count(NotChecked) > 0:
 		return "The guard " + shown + ", but not everything could be checked"
+	case r.proved && !r.keepsDisks:
+		return "The guard " + shown + ", but keeps no deleted disk"
 	case r.proved:
 		return "The guard " + holds
 	case faults > 0:

@@ -42,7 +42,7 @@ func neededRights(config policy.Config, namespace string) (rights []Right) {
 	add(Right{Resource: "events"}, "create", "patch", "list")
 	for _, kind := range kinds.All() {
 		right := Right{Resource: kind.Resource().GroupResource().String(), Namespace: kind.Home}
-		if kind.One != "" && kind != kinds.DataOwner {
+		if kind.One != "" {
 			add(right, "get")
 		}
 		if kind.All != "" && kind != kinds.DataOwner {
@@ -50,7 +50,12 @@ func neededRights(config policy.Config, namespace string) (rights []Right) {
 		}
 	}
 	for _, owner := range config.DataOwners {
-		add(Right{Resource: owner.Resource}, "get", "list")
+		if owner.Claims != "" {
+			add(Right{Resource: owner.Resource}, "list")
+		}
+	}
+	if config.Disks.Trash.On() {
+		add(Right{Resource: kinds.Volume.Plural}, "patch")
 	}
 	return rights
 }
@@ -108,5 +113,5 @@ func (e *examination) checkRights() Check {
 		return result(OK, "the guard has the rights that it needs")
 	}
 	return result(Warning, "the guard may not %s", runbook.List(named)).
-		cure("Upgrade the release, or apply this version's manifests: a new image alone brings no rights. -o json lists each one.")
+		cure(reinstall + " -o json lists each one.")
 }

@@ -26,10 +26,13 @@ func (d *draft) ask(try attempt) Answer {
 	outcome, lines, spoke := reply.Verdict()
 	switch _, callFailed := reply.CallFailure(); {
 	case d.GuardDown && (callFailed || sent && reply.Err == nil):
-		// No webhook fails closed on an object that is acknowledged.
 		answer.Outcome, answer.Acknowledged, answer.Basis = policy.Admit, policy.Admit, DryRun
 		if callFailed {
 			answer.Outcome = policy.Deny
+		}
+		// Only the trash's webhook fails closed on an object that is acknowledged.
+		if _, ends := try.request(try.object).EndsClaim(); ends && d.config.Retention().On() {
+			answer.Acknowledged = answer.Outcome
 		}
 	case d.GuardDown:
 		// The rules say nothing of what the API server does without them.

@@ -13,6 +13,7 @@ import (
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/runbook"
@@ -29,11 +30,17 @@ func (s situation) namespace() string {
 // claims returns those that belong to the object.
 func (s situation) claims() (claims []*corev1.PersistentVolumeClaim, err error) {
 	switch object := s.object.(type) {
+	case *corev1.Pod:
+		for _, name := range disks.Mounted(&object.Spec) {
+			if claim, _ := s.facts.Claim(object.Namespace, name); claim != nil {
+				claims = append(claims, claim)
+			}
+		}
 	case *corev1.PersistentVolumeClaim:
 		claims = append(claims, object)
 	case *corev1.PersistentVolume:
 		if ref := object.Spec.ClaimRef; ref != nil {
-			if claim, _ := s.facts.Claim(ref.Namespace, ref.Name); claim != nil && claim.Spec.VolumeName == object.Name {
+			if claim, _ := s.facts.Claim(ref.Namespace, ref.Name); disks.Paired(claim, object) {
 				claims = append(claims, claim)
 			}
 		}
@@ -52,7 +59,7 @@ func (d *draft) explainSet(set *appsv1.StatefulSet) {
 	wanted := disks.RangeOf(set)
 	ready := fmt.Sprintf("%d Ready of %d wanted", set.Status.ReadyReplicas, wanted.End-wanted.First)
 	d.seeObject(set, phase(set, ready))
-	d.diagnoseRefused()
+	d.diagnoseTrash()
 	if set.DeletionTimestamp != nil && len(set.Finalizers) > 0 {
 		d.diagnoseFinalizers(set)
 	} else {
@@ -87,68 +94,78 @@ func (d *draft) sayLoss(goes func(*corev1.PersistentVolumeClaim) bool) {
 		return
 	}
 	claims = slices.DeleteFunc(claims, func(c *corev1.PersistentVolumeClaim) bool { return !disks.Live(c) })
-	lost, err := disks.AtRisk(d.facts, slices.DeleteFunc(slices.Clone(claims), func(c *corev1.PersistentVolumeClaim) bool { return !goes(c) }))
-	switch count, names := runbook.Count(len(lost), "disk"), runbook.List(wording.ClaimNames(lost)); {
-	case len(lost) == 0:
-		d.say(deleting + " would destroy no lasting disk.")
-		return
-	case err != nil:
-		d.say(fmt.Sprintf("%s would destroy up to %s, unless they are retained, by deleting %s.", deleting, count, names))
-	default:
-		d.say(fmt.Sprintf("%s would destroy %s, by deleting %s.", deleting, count, names))
+	going := disks.AtRisk(d.facts, slices.DeleteFunc(slices.Clone(claims), func(c *corev1.PersistentVolumeClaim) bool { return !goes(c) }))
+	var names []string
+	for _, disk := range going {
+		names = append(names, disk.Claim.Name)
 	}
-	if kept := len(claims) - len(lost); kept > 0 {
+	switch count := runbook.Count(len(going), "disk"); {
+	case len(going) == 0:
+		d.say(deleting + " would take away no disk.")
+		return
+	case slices.ContainsFunc(going, func(disk disks.Disk) bool { return disk.Volume == nil }):
+		d.say(fmt.Sprintf("%s would take away up to %s, unless they are retained, by deleting %s.", deleting, count, runbook.List(names)))
+	default:
+		d.say(fmt.Sprintf("%s would take away %s, by deleting %s.", deleting, count, runbook.List(names)))
+	}
+	if kept := len(claims) - len(going); kept > 0 {
 		d.see("disks that would be kept", fmt.Sprint(kept), time.Time{})
 	}
-	d.atStake(lost)
+	d.atStake(going...)
 }
 
 func (d *draft) sayClaimLoss(claim *corev1.PersistentVolumeClaim) {
 	deleting := "Deleting " + display.Name(d.Object)
-	switch volume, err := d.volumeOf(claim); {
+	volume, err := d.volumeOf(claim)
+	switch {
 	case err != nil:
-		d.say(fmt.Sprintf("%s would destroy the disk %s, unless it is retained.", deleting, claim.Spec.VolumeName))
-	case volume == nil:
+		d.say(fmt.Sprintf("%s would take away the disk %s, unless it is retained.", deleting, claim.Spec.VolumeName))
+	case !disks.Paired(claim, volume):
 		d.say(deleting + " would destroy no disk: it has no volume.")
 		return
 	case disks.Retained(volume):
 		d.say(fmt.Sprintf("%s would destroy no disk: %s is retained.", deleting, wording.Disk(volume)))
 		return
 	default:
-		d.say(fmt.Sprintf("%s would destroy the disk %s.", deleting, wording.Disk(volume)))
+		d.say(fmt.Sprintf("%s would take away the disk %s.", deleting, wording.Disk(volume)))
 	}
-	d.atStake([]*corev1.PersistentVolumeClaim{claim})
+	d.atStake(disks.Disk{Claim: claim, Volume: volume})
 }
 
-// atStake records the claims whose disks a delete would destroy, and says whether anything protects them.
-func (d *draft) atStake(claims []*corev1.PersistentVolumeClaim) {
-	namespace, isObject := d.object.(*corev1.Namespace)
-	var err error
-	if !isObject {
-		namespace, err = d.facts.Namespace(d.namespace())
-	}
+// atStake records the disks that a delete would take, and says what would become of them.
+func (d *draft) atStake(going ...disks.Disk) {
+	var kept []disks.Disk
 	protected := 0
-	for _, claim := range claims {
-		d.Destroys = append(d.Destroys, kinds.RefTo(claim))
-		if disks.Lasting(claim) && disks.Protected(claim, namespace) {
+	for _, disk := range going {
+		d.Destroys = append(d.Destroys, kinds.RefTo(disk.Claim))
+		level := d.levelOf(disk.Claim)
+		if level != disks.Disposable {
+			kept = append(kept, disk)
+		}
+		if level == disks.Protected {
 			protected++
 		}
 	}
-	if err == nil {
-		d.see("label "+disks.ProtectLabel, fmt.Sprintf("protects %d of %s", protected, runbook.Count(len(claims), "disk")), time.Time{})
+	switch disposable := len(going) - len(kept); {
+	case d.guard.Presence == cluster.NotRegistered:
+		d.say("With no guard there is no trash, so that could not be undone.")
+	case len(kept) == 0:
+		d.say("That could not be undone: the trash takes no disposable disk.")
+	case disposable > 0:
+		d.say(fmt.Sprintf("The trash takes no disposable disk, and so leaves out %d of them.", disposable), wording.Fate(kept, d.config.Retention(), d.now))
+	default:
+		d.say(wording.Fate(kept, d.config.Retention(), d.now))
+	}
+	if protected > 0 {
+		d.see("protected disks", fmt.Sprintf("%d of %d", protected, len(going)), time.Time{})
 	}
 }
 
-// diagnoseRefused shows the claims that a controller is being refused.
-func (d *draft) diagnoseRefused() {
-	for _, refused := range d.refused {
-		ways := wording.Refused(refused)
-		d.found(RefusedClaims, ways.Facts...)
-		for i, claim := range refused.Claims {
-			if d.Refused = append(d.Refused, kinds.RefTo(claim)); i < wording.MaxNamed {
-				d.see(display.Name(kinds.RefTo(claim)), "refused: "+wording.Why(refused.Doom), time.Time{})
-			}
-		}
-		d.Steps, d.overrides = append(d.Steps, ways.Steps[0]), append(d.overrides, ways.Steps[1])
+// levelOf leaves out the label of a namespace that cannot be read, which the report says.
+func (d *draft) levelOf(claim *corev1.PersistentVolumeClaim) disks.Level {
+	namespace, isObject := d.object.(*corev1.Namespace)
+	if !isObject {
+		namespace, _ = d.facts.Namespace(claim.Namespace)
 	}
+	return d.config.Disks.LevelOf(claim, namespace, nil)
 }

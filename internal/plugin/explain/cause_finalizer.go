@@ -67,7 +67,7 @@ func (d *draft) trouble(pod *corev1.Pod) int {
 
 func (d *draft) explainNamespace(namespace *corev1.Namespace) {
 	d.seeObject(namespace, string(namespace.Status.Phase))
-	d.diagnoseRefused()
+	d.diagnoseTrash()
 	d.diagnoseFinalizers(namespace)
 	d.otherwise("namespace %s is not stuck: it is %s.", namespace.Name, namespace.Status.Phase)
 	if policy.DiscoveryFails(namespace) {

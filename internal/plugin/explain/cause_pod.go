@@ -18,6 +18,7 @@ import (
 )
 
 func (d *draft) explainPod(pod *corev1.Pod) {
+	d.diagnoseTrash()
 	d.diagnosePod(pod)
 	ref := kinds.RefTo(pod)
 	switch {

@@ -2,11 +2,8 @@ package explain
 
 import (
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	storagevolume "k8s.io/component-helpers/storage/volume"
-	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
@@ -42,10 +39,10 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 		return
 	case claim == nil:
 		d.advise("To bind it again, reserve it for the next claim of that name:", reserve)
-		d.advise(fmt.Sprintf("Then bring back the set, or whatever else makes %s. It must ask for %s.", display.Name(ref), offered(volume)))
+		d.advise(fmt.Sprintf("Then bring back the set, or whatever else makes %s. It must ask for %s.", display.Name(ref), wording.Offered(volume)))
 		return
-	case !fits(claim, volume):
-		d.say(fmt.Sprintf("A new claim has that name, and this volume cannot serve it: it must ask for %s.", offered(volume)))
+	case !disks.Fits(claim, volume):
+		d.say(fmt.Sprintf("A new claim has that name, and this volume cannot serve it: it must ask for %s.", wording.Offered(volume)))
 		d.advise("Make the set's volumeClaimTemplates, or whatever else makes that claim, ask for that. Otherwise copy the data across.")
 		return
 	case claim.Spec.VolumeName == "" || claim.Spec.VolumeName == volume.Name:
@@ -66,21 +63,6 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 		d.advise("To bind it again, reserve it, and delete the new claim and its pod. A set makes both anew; any other claim is yours to create:", commands...)
 		d.advise("Check that the claim is Bound to "+volume.Name+":", ref.Kubectl("get"))
 	}
-}
-
-// fits makes the tests by which the volume controller would pass over a volume that is reserved for the claim's name.
-func fits(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) bool {
-	return claim.Spec.Resources.Requests.Storage().Cmp(*volume.Spec.Capacity.Storage()) <= 0 &&
-		storagevolume.CheckAccessModes(claim, volume) && !storagevolume.CheckVolumeModeMismatches(&claim.Spec, &volume.Spec)
-}
-
-func offered(volume *corev1.PersistentVolume) string {
-	var modes []string
-	for _, mode := range volume.Spec.AccessModes {
-		modes = append(modes, string(mode))
-	}
-	return fmt.Sprintf("at most %s, %s, and volumeMode %s", volume.Spec.Capacity.Storage(), strings.Join(modes, " or "),
-		ptr.Deref(volume.Spec.VolumeMode, corev1.PersistentVolumeFilesystem))
 }
 
 // volumeOf returns nil for a claim that has none.

@@ -10,6 +10,7 @@ import (
 
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
@@ -31,7 +32,11 @@ func (d *draft) explainVolume(volume *corev1.PersistentVolume) {
 	if claim != nil && claim.Spec.VolumeName == volume.Name && !awaitsClaim(volume) {
 		d.seeObject(claim, phase(claim, string(claim.Status.Phase)))
 	} else {
-		if volume.DeletionTimestamp == nil && awaitsClaim(volume) {
+		switch {
+		case volume.DeletionTimestamp != nil || !awaitsClaim(volume):
+		case disks.Marked(volume) && disks.Retained(volume):
+			d.diagnoseMarked(volume)
+		default:
 			d.diagnoseReleased(volume)
 		}
 		// A new claim may have taken the name, and its pods are not this volume's.
@@ -43,10 +48,13 @@ func (d *draft) explainVolume(volume *corev1.PersistentVolume) {
 // explainStorage explains a claim or its volume. The one that is not the object in question may be nil.
 func (d *draft) explainStorage(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume, phase string) {
 	terminating := d.object.GetDeletionTimestamp() != nil
-	d.diagnoseRefused()
+	d.diagnoseTrash()
 	if phase == string(corev1.ClaimLost) || phase == string(corev1.VolumeFailed) {
 		d.found(StorageFault, fmt.Sprintf("%s is %s.", display.Name(d.Object), phase))
 		d.advise("Its Events say why. Deleting it brings no data back:", d.Object.Kubectl("describe"))
+	}
+	if slices.Contains(d.Causes, WaitsForGuard) {
+		return // Every other request about it would wait too.
 	}
 	if terminating {
 		d.diagnoseFinalizers(d.object)
@@ -71,8 +79,11 @@ func (d *draft) explainStorage(claim *corev1.PersistentVolumeClaim, volume *core
 		d.sayClaimLoss(claim)
 	}
 	if terminating && volume != nil && !disks.Retained(volume) {
-		d.Steps = slices.Insert(d.Steps, 0, runbook.Do("A delete cannot be taken back, and the disk goes with it. To keep the disk:",
-			wording.RetainCommand(volume)))
+		text := "A delete cannot be taken back, and the disk goes with it. To keep the disk:"
+		if claim != nil && d.guard.Presence != cluster.NotRegistered && d.config.Retention().On() && d.levelOf(claim) != disks.Disposable && volume.DeletionTimestamp == nil {
+			text = "A delete cannot be taken back, but the disk goes to the trash. To keep it for good:"
+		}
+		d.Steps = slices.Insert(d.Steps, 0, runbook.Do(text, wording.RetainCommand(volume)))
 	}
 	d.answerDelete(d.object)
 	d.answerFinalizers(d.object)

@@ -36,17 +36,15 @@ func bound(claim, volume string) (*corev1.PersistentVolumeClaim, *corev1.Persist
 
 func TestTwoThousandClaimsMakeAShortMessage(t *testing.T) {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "db", Labels: map[string]string{disks.ProtectLabel: "true"}}}
-	var claims []*corev1.PersistentVolumeClaim
 	var objects []metav1.Object
 	for i := range 2000 {
 		claim, volume := bound(fmt.Sprint("data-pg-", i), fmt.Sprint("pv-", i))
-		claims, objects = append(claims, claim), append(objects, claim, volume)
+		claim.UID = volume.Spec.ClaimRef.UID
+		objects = append(objects, claim, volume)
 	}
-	for _, doom := range []disks.Doom{disks.OwnerDead, disks.NamespaceTerminating} {
-		report, text := explainAmong(t, situation{object: namespace, refused: []disks.Refused{{Namespace: namespace, Doom: doom, Claims: claims}}}, objects...)
-		if len(report.Destroys) != 2000 || len(report.Refused) != 2000 || !strings.Contains(text, "would destroy 2000 disks") || len(text) > 5000 {
-			t.Errorf("%s: %d destroyed and %d refused, in %d bytes:\n%s", doom, len(report.Destroys), len(report.Refused), len(text), text)
-		}
+	if report, text := explainAmong(t, situation{object: namespace}, objects...); len(report.Destroys) != 2000 ||
+		!strings.Contains(text, "would take away 2000 disks") || len(text) > 1000 {
+		t.Errorf("%d would go, in %d bytes:\n%s", len(report.Destroys), len(text), text)
 	}
 }
 

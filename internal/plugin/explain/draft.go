@@ -61,11 +61,6 @@ func (s situation) explain() *draft {
 	d.finishSteps()
 
 	d.NotChecked = cluster.DescribeFailures(slices.DeleteFunc(slices.Clone(s.facts.Failures()), d.toldByGuard))
-	for _, line := range s.refusedNotChecked {
-		if !slices.Contains(d.NotChecked, line) {
-			d.NotChecked = append(d.NotChecked, line)
-		}
-	}
 	if s.podsErr != nil {
 		d.NotChecked = append(d.NotChecked, "its pods: "+cluster.Cause(s.podsErr))
 	}

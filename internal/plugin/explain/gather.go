@@ -2,10 +2,12 @@ package explain
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/disks"
@@ -14,6 +16,7 @@ import (
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/trash"
 	"atmostone.io/atmostone/policy/evidence"
 )
 
@@ -31,9 +34,9 @@ type situation struct {
 	pods    []*corev1.Pod
 	podsErr error
 
-	// refused are the object's claims that a controller is being refused.
-	refused           []disks.Refused
-	refusedNotChecked []string
+	// trash is empty if it could not be read, and trashFault says why.
+	trash      trash.Contents
+	trashFault string
 
 	// history is empty if it could not be read.
 	history history.History
@@ -50,27 +53,30 @@ type situation struct {
 	// outage is nil unless the guard was seen to be down.
 	outage *outage
 	// lacks are the rights that the steps need, and the user does not have.
-	lacks map[right]bool
+	lacks []cluster.Right
 }
 
 // Explain reads the target and all that bears on it, and sends dry runs. It changes nothing.
 func Explain(ctx context.Context, session *cluster.Session, guard cluster.Guard, target cluster.Target) (*Report, error) {
 	object, err := session.Get(ctx, target)
-	if err != nil {
+	if apierrors.IsNotFound(err) && (target.Kind == kinds.Claim || target.Kind == kinds.Namespace) {
+		return nil, fmt.Errorf("%w\nIf it was deleted, kubectl atmostone trash lists the disks that can be restored", err)
+	} else if err != nil {
 		return nil, err
 	}
 	s := situation{object: object, guard: guard, user: session.User(ctx), facts: facts.New(session.Now())}
 	s.pods, s.podsErr = podsBehind(ctx, session, object)
 	s.readHistory(ctx, session)
-
-	var claims []*corev1.PersistentVolumeClaim
-	evidence.Settle(ctx, session.Source, s.facts, func() { claims, _ = s.claims() })
-	s.refused, s.refusedNotChecked = session.RefusedClaims(ctx, guard, claims)
+	if _, isNode := object.(*corev1.Node); !isNode {
+		if s.trash, err = trash.Read(ctx, session); err != nil {
+			s.trashFault = cluster.Cause(err)
+		}
+	}
 
 	// Each round tells the next draft more: the objects, then the guard's word, then the user's rights.
 	var d *draft
 	settle := func() {
-		evidence.Settle(ctx, hearsay{s.history.Source(session.Source), s.told}, s.facts, func() { d = s.explain() })
+		evidence.Settle(ctx, hearsay{session.Source, s.told}, s.facts, func() { d = s.explain() })
 	}
 	settle()
 	if guard.Presence != cluster.NotRegistered {
@@ -80,7 +86,7 @@ func Explain(ctx context.Context, session *cluster.Session, guard cluster.Guard,
 		s.census = new(session.TakeCensus(ctx, nil))
 	}
 	settle()
-	s.lacks = lacking(ctx, session, d.rightsFor(d.Steps...))
+	s.lacks = session.Lacking(ctx, d.rightsFor(d.Steps...))
 	settle()
 	return &d.Report, nil
 }

@@ -25,7 +25,8 @@ func (d *draft) sayOutage() {
 	default:
 		d.Summary = slices.Insert(d.Summary, 0,
 			"The guard is down: the API server cannot call it.",
-			"Meanwhile the API server refuses the few requests that fail closed, by default a bare force delete of a member, and admits all others unjudged.",
+			"Meanwhile the API server refuses the few requests that fail closed, such as a bare force delete of a member, and admits all others unjudged.",
+			"A deleted PVC stays Terminating until the guard is back.",
 			`The way past "failed calling webhook" is to acknowledge the object with kubectl atmostone ack, and repeat the request. Do not delete the webhook.`)
 		d.Steps = slices.Insert(d.Steps, 0, runbook.Do("Find out why the guard is down:", runbook.Kubectl("", "atmostone", "doctor")))
 	}

@@ -20,20 +20,22 @@ type Cause string
 
 // The causes.
 const (
-	SilentNode     Cause = "silent_node"
-	SilentTogether Cause = "silent_together"
-	StoppedNode    Cause = "stopped_node"
-	LeftoverTaint  Cause = "leftover_taint"
-	UnmountHangs   Cause = "unmount_hangs"
-	StopHangs      Cause = "stop_hangs"
-	Finalizers     Cause = "finalizers"
-	ZoneConflict   Cause = "zone_conflict"
-	Unscheduled    Cause = "unscheduled"
-	NotStarted     Cause = "not_started"
-	StorageFault   Cause = "storage_fault"
-	PostgresFence  Cause = "postgres_fence"
-	RefusedClaims  Cause = "refused_claims"
-	Overlap        Cause = "overlap"
+	SilentNode         Cause = "silent_node"
+	SilentTogether     Cause = "silent_together"
+	StoppedNode        Cause = "stopped_node"
+	LeftoverTaint      Cause = "leftover_taint"
+	UnmountHangs       Cause = "unmount_hangs"
+	StopHangs          Cause = "stop_hangs"
+	Finalizers         Cause = "finalizers"
+	ZoneConflict       Cause = "zone_conflict"
+	Unscheduled        Cause = "unscheduled"
+	NotStarted         Cause = "not_started"
+	StorageFault       Cause = "storage_fault"
+	PostgresFence      Cause = "postgres_fence"
+	NewDisk            Cause = "old_disk_in_trash"
+	WaitsForGuard      Cause = "waits_for_guard"
+	LocalVolumeInTrash Cause = "local_volume_in_trash"
+	Overlap            Cause = "overlap"
 )
 
 // Report is the explanation of one object.
@@ -51,11 +53,9 @@ type Report struct {
 	// GuardDown means that the API server was seen not to reach a guard.
 	GuardDown bool   `json:"guardDown,omitzero"`
 	User      string `json:"user,omitempty"`
-	// Destroys are the claims whose disks would go with the object.
+	// Destroys are the claims whose disks would go with the object, to the trash or for good.
 	Destroys []kinds.Ref `json:"destroys,omitempty"`
-	// Refused are the claims that a controller is being refused.
-	Refused []kinds.Ref `json:"refused,omitempty"`
-	Answers []Answer    `json:"answers"`
+	Answers  []Answer    `json:"answers"`
 	// Steps are ordered safest first.
 	Steps      []runbook.Step `json:"steps"`
 	NotChecked []string       `json:"notChecked"`

@@ -2,13 +2,10 @@ package explain
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 	"strings"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"atmostone.io/atmostone/internal/history"
@@ -20,23 +17,15 @@ import (
 	"atmostone.io/atmostone/webhook/registration"
 )
 
-// right is what RBAC must grant for one command.
-type right struct {
-	verb            string
-	resource        schema.GroupResource
-	namespace, name string
-}
-
-func (r right) String() string { return r.verb + " " + r.resource.Resource }
-
 // apiVerbs are those behind kubectl's verbs, and the plugin's.
 var apiVerbs = map[string]string{
 	"get": "get", "describe": "get", "explain": "get", "create": "create", "delete": "delete",
 	"patch": "patch", "annotate": "patch", "edit": "patch", "ack": "patch", "release": "patch",
+	"label": "patch", "restore": "patch", "purge": "patch",
 }
 
 // rightsFor reads the commands themselves, since many are worded by the rules.
-func (d *draft) rightsFor(steps ...runbook.Step) (rights []right) {
+func (d *draft) rightsFor(steps ...runbook.Step) (rights []cluster.Right) {
 	for _, step := range steps {
 		for _, line := range step.Commands {
 			for command := range strings.SplitSeq(line, wording.Pipe) {
@@ -49,50 +38,36 @@ func (d *draft) rightsFor(steps ...runbook.Step) (rights []right) {
 	return rights
 }
 
-func (d *draft) rightFor(words []string) (r right, ok bool) {
+func (d *draft) rightFor(words []string) (r cluster.Right, ok bool) {
 	if i := slices.Index(words, "-n"); i >= 0 {
-		r.namespace, words = words[i+1], slices.Concat(words[:i], words[i+2:])
+		r.Namespace, words = words[i+1], slices.Concat(words[:i], words[i+2:])
 	}
 	if words[0] != "kubectl" {
-		return right{}, false
+		return cluster.Right{}, false
 	}
 	if words = words[1:]; words[0] == "atmostone" {
 		words = words[1:]
 	}
 	switch words[0] {
 	case "doctor":
-		return right{verb: "get", resource: schema.ParseGroupResource("validatingwebhookconfigurations.admissionregistration.k8s.io"), name: registration.Name}, true
+		return cluster.Right{Verb: "get", Resource: schema.ParseGroupResource("validatingwebhookconfigurations.admissionregistration.k8s.io"), Name: registration.Name}, true
 	case "history":
-		return right{"update", kinds.ConfigMap.Resource().GroupResource(), canary.Namespace(d.guard.Client()), history.Name}, true
+		return cluster.Right{Verb: "update", Resource: kinds.ConfigMap.Resource().GroupResource(), Namespace: canary.Namespace(d.guard.Client()), Name: history.Name}, true
 	}
 	word, name, slashed := strings.Cut(words[1], "/")
 	if !slashed && len(words) > 2 && !strings.HasPrefix(words[2], "-") {
 		name = words[2]
 	}
-	if r.verb, r.name = apiVerbs[words[0]], name; r.verb == "get" && name == "" {
-		r.verb = "list"
+	if r.Verb, r.Name = apiVerbs[words[0]], name; r.Verb == "get" && name == "" {
+		r.Verb = "list"
 	}
-	r.resource = schema.ParseGroupResource("apiservices.apiregistration.k8s.io")
+	r.Resource = schema.ParseGroupResource("apiservices.apiregistration.k8s.io")
 	if kind, err := append(cluster.Kinds{kinds.Postgres}, Kinds...).Find(word); err == nil {
-		r.resource = kind.Resource().GroupResource()
-	} else if word != r.resource.Resource {
-		return right{}, false
+		r.Resource = kind.Resource().GroupResource()
+	} else if word != r.Resource.Resource {
+		return cluster.Right{}, false
 	}
-	return r, r.verb != ""
-}
-
-// lacking asks the API server. A right that it will not speak of counts as held.
-func lacking(ctx context.Context, session *cluster.Session, rights []right) map[right]bool {
-	lacks := map[right]bool{}
-	for _, r := range rights {
-		review, err := session.Client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-				Verb: r.verb, Group: r.resource.Group, Resource: r.resource.Resource, Namespace: r.namespace, Name: r.name,
-			}},
-		}, metav1.CreateOptions{})
-		lacks[r] = err == nil && !review.Status.Allowed
-	}
-	return lacks
+	return r, r.Verb != ""
 }
 
 // finishSteps marks those that the user may not take. Whom to ask comes before the overrides, which are
@@ -101,7 +76,7 @@ func (d *draft) finishSteps() {
 	var marked bool
 	for _, steps := range [][]runbook.Step{d.Steps, d.overrides} {
 		for i, step := range steps {
-			if lacks := slices.DeleteFunc(d.rightsFor(step), func(r right) bool { return !d.lacks[r] }); len(lacks) > 0 {
+			if lacks := slices.DeleteFunc(d.rightsFor(step), func(r cluster.Right) bool { return !slices.Contains(d.lacks, r) }); len(lacks) > 0 {
 				steps[i].Text, marked = "(You may not "+lacks[len(lacks)-1].String()+".) "+step.Text, true
 			}
 		}

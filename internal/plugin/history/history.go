@@ -5,20 +5,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	stored "atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/policy/runbook"
-	"atmostone.io/atmostone/webhook/registration"
 )
 
 // Kinds are the types that the verb takes.
@@ -33,7 +27,7 @@ type Query struct {
 
 // Show reads the history, which needs no running guard.
 func Show(ctx context.Context, s *cluster.Session, g cluster.Guard, q Query) (*Report, error) {
-	store, err := find(ctx, s, g)
+	store, err := s.FindHistory(ctx, g)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +40,7 @@ func Show(ctx context.Context, s *cluster.Session, g cluster.Guard, q Query) (*R
 
 // MarkDealtWith ends the alert of each overlap that the query selects.
 func MarkDealtWith(ctx context.Context, s *cluster.Session, g cluster.Guard, q Query, reason string) (*Report, error) {
-	store, err := find(ctx, s, g)
+	store, err := s.FindHistory(ctx, g)
 	if err != nil {
 		return nil, err
 	}
@@ -89,35 +83,6 @@ func (u Unusable) Cure() runbook.Step {
 	return cure
 }
 
-// find also works after the off switch, when no registration names the guard's namespace.
-func find(ctx context.Context, s *cluster.Session, g cluster.Guard) (stored.Store, error) {
-	store := s.History(g)
-	if g.Presence == cluster.Registered {
-		return store, nil
-	}
-	store.Namespace, store.Creates = registration.Name, false
-	all, err := s.Headers(kinds.ConfigMap, metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + stored.Name})
-	if apierrors.IsForbidden(err) {
-		return store, nil
-	} else if err != nil {
-		return store, fmt.Errorf("looking for the history: %w", err)
-	}
-	var homes []string
-	for _, item := range all.Items {
-		homes = append(homes, item.Namespace)
-	}
-	if len(homes) > 1 { // That in default is from a trial outside the cluster.
-		homes = slices.DeleteFunc(homes, func(name string) bool { return name == corev1.NamespaceDefault })
-	}
-	switch {
-	case len(homes) == 1:
-		store.Namespace = homes[0]
-	case len(homes) > 1 && !slices.Contains(homes, store.Namespace):
-		return store, fmt.Errorf("no guard is registered, and there is a ConfigMap %s in each of %s", stored.Name, runbook.List(homes))
-	}
-	return store, nil
-}
-
 // selects takes the zero Object for an entry that has none. An overlap is as recent as its end.
 func (q Query) selects(e stored.Entry, o stored.Object, now time.Time) bool {
 	last, home := e.Last, o.Namespace
@@ -131,6 +96,8 @@ func (q Query) selects(e stored.Entry, o stored.Object, now time.Time) bool {
 	case q.Since > 0 && now.Sub(last) > q.Since, q.Namespace != "" && home != q.Namespace:
 		return false
 	case kind == nil, kind == kinds.Node && (e.Node == q.Target.Name || o.Overlap != nil && o.Overlap.NewNode == q.Target.Name):
+		return true
+	case kind == kinds.Volume && o.Volume == q.Target.Name:
 		return true
 	default:
 		return e.ObjectKind == kind.Name && o.Name == q.Target.Name

@@ -80,6 +80,18 @@ func act(e *stored.Entry) string {
 		return fmt.Sprintf("deleted node %s, with %s", e.Node, members)
 	case stored.RefusedClaim:
 		return "was refused the delete of " + objects
+	case stored.ClaimDeleted:
+		return "deleted " + objects
+	case stored.Trashed:
+		return "put into the trash the disk of " + objects
+	case stored.Restored:
+		return "restored " + objects
+	case stored.Purged:
+		return "purged the disk of " + objects
+	case stored.Kept:
+		return "took out of the trash, and left retained, the disk of " + objects
+	case stored.VolumeDeleted:
+		return "left a retained disk with no volume, that of " + objects
 	case stored.LabelChanged:
 		return "changed a label of " + objects
 	case stored.Override:
@@ -107,6 +119,11 @@ func details(e *stored.Entry) (lines []string) {
 			overlaps = append(overlaps, m.Sentence())
 		} else {
 			others = append(others, m.Sentence())
+		}
+	}
+	for _, o := range e.Objects {
+		if o.Volume != "" {
+			others = append(others, fmt.Sprintf("%s: pv %s, with the handle %s", e.Ref(o), o.Volume, o.Handle))
 		}
 	}
 	if rest := len(others) - runbook.MaxListed; rest > 0 {

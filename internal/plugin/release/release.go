@@ -3,13 +3,10 @@
 package release
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"strings"
 	"time"
 
 	"k8s.io/client-go/util/retry"
@@ -81,21 +78,7 @@ func (r *Release) confirm(ctx context.Context) error {
 	if r.MachineIsOff || r.DryRun {
 		return nil
 	}
-	r.Out.Prompt(fmt.Sprintf("Once the machine is off, type the node's name (%s):", r.Node))
-	answers := make(chan string, 1)
-	go func() {
-		lines := bufio.NewScanner(r.In)
-		lines.Scan()
-		answers <- strings.TrimSpace(lines.Text())
-	}()
-	var answer string
-	select {
-	case answer = <-answers:
-	case <-ctx.Done():
-	}
-	if in, ok := r.In.(*os.File); !ok || !display.IsTerminal(in) || ctx.Err() != nil {
-		r.Out.EndPrompt()
-	}
+	answer := r.Out.Ask(ctx, r.In, fmt.Sprintf("Once the machine is off, type the node's name (%s):", r.Node))
 	switch answer {
 	case r.Node:
 		return nil

@@ -10,13 +10,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/exposure"
-	"atmostone.io/atmostone/internal/wording"
+	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/trash"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -40,29 +42,46 @@ func (in *inspector) retention(set *appsv1.StatefulSet) {
 
 // disks looks at what only the lists together show.
 func (s scanner) disks(ctx context.Context, session *cluster.Session) {
-	refused, notChecked := session.RefusedClaims(ctx, s.report.Guard, s.survey.Protected())
-	s.report.NotChecked = append(s.report.NotChecked, notChecked...)
-	for _, group := range refused {
-		ways := wording.Refused(group).Steps
-		for _, claim := range group.Claims {
-			s.report.Findings = append(s.report.Findings, Finding{
-				Kind: RefusedClaim, Object: kinds.RefTo(claim), Next: ways[0], Otherwise: &ways[1],
-				Detail: wording.Why(group.Doom) + ", so it goes if the guard fails open",
-			})
+	for _, claim := range s.inQuestion {
+		name := types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}
+		if notice, waits := trash.WaitsForGuard(claim, s.report.Guard); waits && !s.usedOnNode[name] && policy.Overdue(claim, s.now) {
+			s.noticed(WaitsForGuard, claim, notice)
+			continue
+		}
+		s.finalizers(claim)
+		if notice, wants := s.trash.WantsLocal(claim); wants && s.awaited[name] {
+			s.noticed(LocalVolumeInTrash, claim, notice)
+		}
+		if disks.Live(claim) && len(s.trash.OldDisks(claim)) > 0 {
+			// Without its volume, the claim is taken not to have been restored.
+			volume, _ := session.Client.CoreV1().PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+			if notice, afresh := s.trash.NewDisk(claim, volume, s.report.Guard, s.now); afresh {
+				s.noticed(NewDisk, claim, notice)
+			}
 		}
 	}
-	for _, namespace := range s.survey.Unprotected(ctx, session) {
-		s.suggest(UnprotectedDisks, kinds.Namespace.Ref("", namespace.Name),
-			runbook.Count(len(namespace.Claims), "claim")+" with members' data: "+runbook.List(namespace.Claims), exposure.Protect(namespace.Name))
-	}
 	for _, owner := range s.unknownOwners() {
-		next := runbook.Do("No setting can add such a kind. In a protected namespace, each claim's own delete is still refused.")
+		next := runbook.Do("No setting can add such a kind. The disks of its claims still go to the trash.")
 		// The setting takes the name of a CRD, whose group has a dot.
 		if entry, served := session.DataOwnerFor(owner.first); served && strings.Contains(owner.kind.Group, ".") {
 			next = runbook.Do(fmt.Sprintf("To have its delete judged, add to the configuration: disks: {extraDataOwners: [{resource: %s, kind: %s}]}", entry.Resource, entry.Kind))
 		}
 		ref := kinds.Ref{APIVersion: owner.first.APIVersion, Kind: owner.first.Kind, Namespace: owner.namespace, Name: owner.first.Name, UID: owner.first.UID}
 		s.suggest(UnknownDataOwner, ref, "objects of its kind own "+runbook.Count(owner.claims.Len(), "claim"), next)
+	}
+}
+
+func (in *inspector) noticed(kind Kind, claim *corev1.PersistentVolumeClaim, notice trash.Notice) {
+	finding := Finding{Kind: kind, Object: kinds.RefTo(claim), Detail: "it " + notice.Detail, Next: notice.Steps[0]}
+	if kind == WaitsForGuard { // Its other steps are safe only in their order.
+		finding.Otherwise = new(runbook.Do("For the way out that needs no guard:", display.Plugin("explain", finding.Object)))
+	} else if len(notice.Steps) > 1 {
+		finding.Otherwise = &notice.Steps[1]
+	}
+	if notice.Accepted {
+		in.report.Suggestions = append(in.report.Suggestions, finding)
+	} else {
+		in.report.Findings = append(in.report.Findings, finding)
 	}
 }
 
@@ -76,9 +95,9 @@ type unknownOwner struct {
 }
 
 func (in *inspector) unknownOwners() (owners []unknownOwner) {
-	for _, claim := range in.survey.Claims {
+	for _, claim := range in.owned {
 		refs := claim.OwnerReferences
-		for _, set := range in.survey.Sets[claim.Namespace] {
+		for _, set := range in.sets[claim.Namespace] {
 			if disks.Owns(set, claim) {
 				refs = slices.Concat(refs, set.OwnerReferences)
 			}

@@ -18,8 +18,8 @@ import (
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exposure"
 	"atmostone.io/atmostone/internal/plugin/spec"
+	"atmostone.io/atmostone/internal/plugin/trash"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
@@ -31,7 +31,14 @@ type inspector struct {
 	now    time.Time
 	census cluster.Census
 	report *Report
-	survey *exposure.Survey
+	trash  trash.Contents
+	// sets are by namespace, and owned are the claims that an owner's delete would take along.
+	sets  map[string][]*appsv1.StatefulSet
+	owned []*corev1.PersistentVolumeClaim
+	// inQuestion are the claims that can be judged only beside their pods, or their volume.
+	inQuestion []*corev1.PersistentVolumeClaim
+	// usedOnNode and awaited are the claims of pods that have a node, and of pods that have none.
+	usedOnNode, awaited map[types.NamespacedName]bool
 	// ofSets is what sets were reported for.
 	ofSets map[setFinding]bool
 	// nodeAnnotations are those by which a tool is known, and that a Node has.
@@ -47,7 +54,8 @@ type setFinding struct {
 
 func newInspector(guard cluster.Guard, namespace string, now time.Time) *inspector {
 	return &inspector{
-		config: guard.Config, now: now, survey: exposure.New(guard.Config), ofSets: map[setFinding]bool{},
+		config: guard.Config, now: now, sets: map[string][]*appsv1.StatefulSet{}, ofSets: map[setFinding]bool{},
+		usedOnNode: map[types.NamespacedName]bool{}, awaited: map[types.NamespacedName]bool{},
 		nodeAnnotations: map[string]bool{}, singleWriter: map[types.NamespacedName]bool{},
 		report: &Report{Guard: guard, Namespace: namespace, Scanned: map[string]int{}},
 	}
@@ -89,7 +97,7 @@ func (in *inspector) node(node machine.Machine) {
 }
 
 func (in *inspector) set(set *appsv1.StatefulSet) {
-	in.survey.AddSet(set)
+	in.sets[set.Namespace] = append(in.sets[set.Namespace], kinds.Of(set).Slim(set).(*appsv1.StatefulSet))
 	in.retention(set)
 	ref := kinds.RefTo(set)
 	for _, decision := range in.hazards(set) {
@@ -116,7 +124,13 @@ func (in *inspector) set(set *appsv1.StatefulSet) {
 }
 
 func (in *inspector) pod(pod *corev1.Pod) {
-	in.survey.AddPod(pod)
+	for _, claim := range disks.Mounted(&pod.Spec) {
+		if name := (types.NamespacedName{Namespace: pod.Namespace, Name: claim}); pod.Spec.NodeName == "" {
+			in.awaited[name] = true
+		} else {
+			in.usedOnNode[name] = true
+		}
+	}
 	in.finalizers(pod)
 	var set types.UID
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
@@ -154,8 +168,13 @@ func (in *inspector) otherPod(pod *corev1.Pod) {
 }
 
 func (in *inspector) claim(claim *corev1.PersistentVolumeClaim) {
-	in.survey.AddClaim(claim)
-	in.object(claim)
+	if !disks.Live(claim) || len(in.trash.OldDisks(claim)) > 0 {
+		in.inQuestion = append(in.inQuestion, claim.DeepCopy())
+	}
+	if disks.Live(claim) && len(claim.OwnerReferences) > 0 && disks.OwnLevel(claim) != disks.Disposable && !in.config.Exempt(claim.Namespace) {
+		in.owned = append(in.owned, kinds.Claim.Slim(claim).(*corev1.PersistentVolumeClaim))
+	}
+	in.acknowledgement(claim)
 	if claim.Status.Phase == corev1.ClaimLost {
 		in.found(LostClaim, claim, "its volume "+claim.Spec.VolumeName+" is gone, or is bound to another claim", runbook.Do(
 			"See what became of the disk:", display.Plugin("explain", kinds.RefTo(claim))))
@@ -166,11 +185,19 @@ func (in *inspector) claim(claim *corev1.PersistentVolumeClaim) {
 }
 
 func (in *inspector) namespace(namespace *corev1.Namespace) {
-	in.survey.AddNamespace(namespace)
 	in.object(namespace)
 	// A terminating namespace needs this one until it is empty.
 	if namespace.DeletionTimestamp == nil {
 		in.leftover(namespace, risk.RequireReason(risk.DataLoss.On(namespace, in.now, in.config.AcknowledgementTTL), in.config.RequireReason), "--data-loss")
+	}
+}
+
+// volume leaves the acknowledgement on one in the trash, where it ends the alert.
+func (in *inspector) volume(header *metav1.PartialObjectMetadata) {
+	if volume := (&corev1.PersistentVolume{ObjectMeta: header.ObjectMeta}); disks.Marked(volume) {
+		in.finalizers(volume)
+	} else {
+		in.object(volume)
 	}
 }
 

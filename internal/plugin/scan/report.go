@@ -18,20 +18,21 @@ type Kind string
 
 // The kinds.
 const (
-	SilentMember   Kind = "member_on_silent_node"
-	StuckFinalizer Kind = "stuck_on_finalizer"
-	ZeroGrace      Kind = "zero_grace"
-	AckInTemplate  Kind = "ack_in_template"
-	LeftoverAck    Kind = "leftover_ack"
-	OutOfService   Kind = "out_of_service_taint"
-	Overlap        Kind = "overlap"
-	RefusedClaim   Kind = "refused_claim"
-	LostClaim      Kind = "lost_claim"
+	SilentMember       Kind = "member_on_silent_node"
+	StuckFinalizer     Kind = "stuck_on_finalizer"
+	ZeroGrace          Kind = "zero_grace"
+	AckInTemplate      Kind = "ack_in_template"
+	LeftoverAck        Kind = "leftover_ack"
+	OutOfService       Kind = "out_of_service_taint"
+	Overlap            Kind = "overlap"
+	NewDisk            Kind = "old_disk_in_trash"
+	WaitsForGuard      Kind = "waits_for_guard"
+	LocalVolumeInTrash Kind = "local_volume_in_trash"
+	LostClaim          Kind = "lost_claim"
 
 	// The kinds of suggestion.
 	UnguardedDisk     Kind = "unguarded_single_writer"
 	OpenRelease       Kind = "open_release"
-	UnprotectedDisks  Kind = "unprotected_disks"
 	RetentionDeletes  Kind = "retention_deletes"
 	UnknownDataOwner  Kind = "unknown_data_owner"
 	ZeroGraceAccepted Kind = "zero_grace_accepted"
@@ -47,7 +48,9 @@ type section struct {
 var sections = []section{
 	{SilentMember, "MEMBER ON A SILENT NODE"},
 	{Overlap, "TWO WRITERS"},
-	{RefusedClaim, "REFUSED TO A CONTROLLER"},
+	{NewDisk, "OLD DISK IN THE TRASH"},
+	{WaitsForGuard, "WAITS FOR THE GUARD"},
+	{LocalVolumeInTrash, "WAITS FOR A LOCAL VOLUME"},
 	{LostClaim, "LOST CLAIM"},
 	{StuckFinalizer, "STUCK ON A FINALIZER"},
 	{ZeroGrace, "GRACE PERIOD OF 0"},
@@ -55,7 +58,6 @@ var sections = []section{
 	{LeftoverAck, "ACKNOWLEDGEMENT LEFT OVER"},
 	{OutOfService, "OUT-OF-SERVICE TAINT"},
 	{OpenRelease, "OPEN RELEASE"},
-	{UnprotectedDisks, "DISKS NOT PROTECTED"},
 	{RetentionDeletes, "SET THAT DELETES ITS CLAIMS"},
 	{UnknownDataOwner, "UNKNOWN OWNER OF CLAIMS"},
 	{UnguardedDisk, "ONE WRITER, AND NOT A MEMBER"},

@@ -20,6 +20,7 @@ import (
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/trash"
 )
 
 // progressStep is how many objects pass between two reports of progress.
@@ -55,13 +56,14 @@ func Scan(ctx context.Context, session *cluster.Session, guard cluster.Guard, na
 			s.set(set.(*appsv1.StatefulSet))
 		}
 	})
+	var err error
+	s.trash, err = trash.Read(ctx, session)
+	s.failed("the trash", err)
 	list(ctx, s, "persistentvolumeclaims", core.PersistentVolumeClaims(namespace).List, everything, s.claim)
 	list(ctx, s, "pods", core.Pods(namespace).List, everything, s.pod)
 	namespaces := everything
 	if namespace == "" {
-		list(ctx, s, "persistentvolumes", session.Headers(kinds.Volume, "").List, everything, func(volume *metav1.PartialObjectMetadata) {
-			s.object(&corev1.PersistentVolume{ObjectMeta: volume.ObjectMeta})
-		})
+		list(ctx, s, "persistentvolumes", session.Headers(kinds.Volume, "").List, everything, s.volume)
 	} else {
 		namespaces.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, namespace).String()
 	}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/plugin/ack"
+	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/trash"
+)
+
+func (p *plugin) trashCommand() *cobra.Command {
+	cmd := p.reporting(&cobra.Command{
+		Use:   "trash",
+		Short: "List the disks of deleted PVCs that can still be restored",
+		Long: `List the disks of deleted PVCs that can still be restored.
+
+It shows each one's size, when and by whom it was deleted, and when it will be
+purged. It only reads, and covers the whole cluster unless -n names a namespace.`,
+		Example:           "  kubectl atmostone trash -n db",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}, func(cmd *cobra.Command, _ []string) (report, error) {
+		session, guard, err := p.connect(cmd.Context())
+		if err != nil {
+			return nil, err
+		}
+		return trash.List(cmd.Context(), session, guard, *p.kube.Namespace, display.NewProgress(p.streams.ErrOut, session.Now))
+	})
+	p.addAllNamespaces(cmd)
+	addDryRun(cmd, new(bool))
+	cmd.Flag("dry-run").Usage = "makes no difference, since this verb changes nothing"
+	return cmd
+}
+
+func (p *plugin) restoreCommand() *cobra.Command {
+	var r trash.Restore
+	cmd := p.reporting(&cobra.Command{
+		Use:   "restore (pvc/NAME | pv/NAME | namespace/NAME)",
+		Short: "Bring a deleted PVC back from the trash, with its data",
+		Long: `Bring a deleted PVC back from the trash, with its data.
+
+It creates the PVC again, and its namespace if that is gone, and waits until it is
+Bound to the old disk. It brings back no workload: apply that again afterwards. If
+the workload already runs on a new PVC of that name, use --replace or --as-claim.
+It is safe to interrupt it and run it again.`,
+		Example: `  kubectl atmostone restore namespace/db
+  kubectl atmostone restore pvc/data-pg-0 -n db --replace
+  kubectl atmostone restore pv/pvc-1f3a --as-claim data-old`,
+		ValidArgsFunction: p.completeTrash,
+	}, func(cmd *cobra.Command, args []string) (_ report, err error) {
+		if r.Target, err = oneTarget(trash.Kinds, args); err != nil {
+			return nil, err
+		}
+		switch faults := validation.IsDNS1123Subdomain(r.AsClaim); {
+		case r.Timeout < 0:
+			return nil, errors.New("--timeout may not be negative")
+		case !cmd.Flags().Changed("as-claim"):
+		case len(faults) > 0:
+			return nil, fmt.Errorf("--as-claim is %q, which is no name for a PVC: use lower-case letters, digits, - and dots", r.AsClaim)
+		case r.Target.Kind == kinds.Namespace:
+			return nil, errors.New("--as-claim takes one PVC or volume, and no namespace")
+		}
+		if err := p.prepare(cmd.Context(), &r.Request); err != nil {
+			return nil, err
+		}
+		return r.Run(cmd.Context())
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&r.AsClaim, "as-claim", "", "restore it as a PVC of this `NAME`, beside the new one")
+	flags.BoolVar(&r.Replace, "replace", false, "delete the new PVC of that name and its pods, and put its disk into the trash")
+	flags.DurationVar(&r.Timeout, "timeout", 15*time.Minute, "how long to wait until the PVCs are Bound; 0 is no limit")
+	addDryRun(cmd, &r.DryRun)
+	cmd.MarkFlagsMutuallyExclusive("as-claim", "replace")
+	return cmd
+}
+
+func (p *plugin) purgeCommand() *cobra.Command {
+	purge := trash.Purge{In: p.streams.In}
+	cmd := p.reporting(&cobra.Command{
+		Use:   "purge (pvc/NAME | pv/NAME | namespace/NAME)",
+		Short: "Destroy disks in the trash now",
+		Long: `Destroy disks in the trash now.
+
+It lists them and asks first. Then it puts each volume's reclaim policy back, and
+Kubernetes deletes the disk. It refuses a disk that another volume shares.`,
+		Example: `  kubectl atmostone purge pvc/data-pg-0 -n db
+  kubectl atmostone purge namespace/preview-42 --yes`,
+		ValidArgsFunction: p.completeTrash,
+	}, func(cmd *cobra.Command, args []string) (_ report, err error) {
+		if purge.Target, err = oneTarget(trash.Kinds, args); err != nil {
+			return nil, err
+		}
+		if err := ack.CheckLength(purge.Reason); err != nil {
+			return nil, err
+		}
+		if err := p.prepare(cmd.Context(), &purge.Request); err != nil {
+			return nil, err
+		}
+		if purge.Guard.Config.RequireReason && strings.TrimSpace(purge.Reason) == "" {
+			return nil, errors.New("this guard requires a reason: say why with --reason")
+		}
+		if err := (ack.Change{Reason: purge.Reason}).ValidateFor(purge.Guard.Config); err != nil {
+			return nil, err
+		}
+		return purge.Run(cmd.Context())
+	})
+	cmd.Flags().BoolVarP(&purge.Yes, "yes", "y", false, "do not ask")
+	cmd.Flags().StringVar(&purge.Reason, "reason", "", "why the data is not needed, as `TEXT` for the audit trail")
+	addDryRun(cmd, &purge.DryRun)
+	return cmd
+}
+
+// prepare connects, and fills in what restore and purge share.
+func (p *plugin) prepare(ctx context.Context, r *trash.Request) (err error) {
+	r.Namespace, r.Stderr = *p.kube.Namespace, p.streams.ErrOut
+	r.Session, r.Guard, err = p.connect(ctx)
+	return err
+}

@@ -1,0 +1,142 @@
+package trash
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/policy/runbook"
+)
+
+// Kinds are what restore and purge take.
+var Kinds = cluster.Kinds{kinds.Claim, kinds.Volume, kinds.Namespace}
+
+// Request is what restore and purge have in common.
+type Request struct {
+	Session *cluster.Session
+	Guard   cluster.Guard
+	Target  cluster.Target
+	// Namespace is what -n says, if it was given.
+	Namespace string
+	DryRun    bool
+	// Stderr gets the progress, and any question.
+	Stderr io.Writer
+}
+
+// selection is the volumes that bear on a target.
+type selection struct {
+	namespace string
+	// marked are the target's, in the order of their names.
+	marked []*corev1.PersistentVolume
+	// byName also has the volumes of the namespace's claims.
+	byName map[string]*corev1.PersistentVolume
+}
+
+func (r Request) selection(ctx context.Context, progress *display.Progress) (s selection, err error) {
+	switch r.Target.Kind {
+	case kinds.Namespace:
+		s.namespace = r.Target.Name
+	case kinds.Claim:
+		s.namespace = r.Session.Namespace
+	default:
+		volume, err := r.Session.Client.CoreV1().PersistentVolumes().Get(ctx, r.Target.Name, metav1.GetOptions{})
+		if err != nil {
+			return s, err
+		}
+		s.namespace = disks.MarksOf(volume).Claim.Namespace
+	}
+	if r.Namespace != "" && s.namespace != "" && r.Namespace != s.namespace {
+		return s, fmt.Errorf("-n names %s, and %s/%s is of the namespace %s", r.Namespace, r.Target.Kind, r.Target.Name, s.namespace)
+	}
+	s.byName = map[string]*corev1.PersistentVolume{}
+	return s, eachVolume(ctx, r.Session, "", progress, func(volume *corev1.PersistentVolume) {
+		if disks.Marked(volume) && disks.Retained(volume) && r.names(disks.MarksOf(volume).Claim, volume, s.namespace) {
+			s.marked = append(s.marked, volume.DeepCopy())
+		}
+		if ref := volume.Spec.ClaimRef; ref != nil && ref.Namespace == s.namespace {
+			s.byName[volume.Name] = volume.DeepCopy()
+		}
+	})
+}
+
+// names reports whether the target is this claim, its volume or its namespace.
+func (r Request) names(claim kinds.Ref, volume *corev1.PersistentVolume, namespace string) bool {
+	if r.Target.Kind == kinds.Volume {
+		return volume.Name == r.Target.Name
+	}
+	return claim.Namespace == namespace && (r.Target.Kind == kinds.Namespace || claim.Name == r.Target.Name)
+}
+
+// refusal is an error that says what to do instead.
+type refusal struct {
+	error
+	cure runbook.Step
+}
+
+// Cure is for a printer, which aims its commands at the right cluster.
+func (r refusal) Cure() runbook.Step { return r.cure }
+
+func refuse(cure runbook.Step, format string, args ...any) error {
+	return refusal{fmt.Errorf(format+", so nothing was changed", args...), cure}
+}
+
+func (r Request) notInTrash(s selection) error {
+	list := runbook.Do("To see what is:", runbook.Kubectl("", "atmostone", "trash"))
+	for _, volume := range s.byName {
+		if ref := volume.Spec.ClaimRef; r.Target.Kind != kinds.Namespace && r.names(kinds.Claim.Ref(ref.Namespace, ref.Name), volume, s.namespace) {
+			list = runbook.Do(fmt.Sprintf("pv %s is %s. A disk gets there only once its PVC is gone, and not if it was retained anyway:", volume.Name, volume.Status.Phase),
+				display.Plugin("explain", kinds.RefTo(volume)))
+		}
+	}
+	switch r.Target.Kind {
+	case kinds.Namespace:
+		return refuse(list, "no disk of namespace %s is in the trash", r.Target.Name)
+	case kinds.Claim:
+		return refuse(list, "no disk of pvc %s/%s is in the trash", s.namespace, r.Target.Name)
+	}
+	return refuse(list, "pv %s is not in the trash", r.Target.Name)
+}
+
+// ambiguous asks for the volume, where one name has several disks.
+func ambiguous(verb string, volumes []*corev1.PersistentVolume, now time.Time) error {
+	choose := runbook.Do("Name one of the volumes:")
+	var each []string
+	for _, volume := range volumes[:min(len(volumes), runbook.MaxListed)] {
+		deleted := disks.MarksOf(volume).Deleted
+		each = append(each, fmt.Sprintf("pv %s: %s, in use for %s, deleted %s ago", volume.Name, volume.Spec.Capacity.Storage(),
+			runbook.Age(deleted.Sub(volume.CreationTimestamp.Time)), runbook.Age(now.Sub(deleted))))
+	}
+	// One command, since a pasted block would run them all.
+	choose.Commands = []string{display.Plugin(verb, kinds.Volume.Ref("", "NAME"))}
+	return refusal{fmt.Errorf("pvc %s has %d disks in the trash, so nothing was changed:\n%s",
+		disks.MarksOf(volumes[0]).Claim, len(volumes), strings.Join(each, "\n")), choose}
+}
+
+// requireRights comes before the first write, so that a run does not stop halfway for want of one.
+func (r Request) requireRights(ctx context.Context, rights ...cluster.Right) error {
+	var missing []string
+	for _, right := range r.Session.Lacking(ctx, rights) {
+		missing = append(missing, right.String())
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("you may not %s, so nothing was changed", strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+func right(verb string, kind *kinds.Kind, namespace, name string) cluster.Right {
+	return cluster.Right{Verb: verb, Resource: kind.Resource().GroupResource(), Namespace: namespace, Name: name}
+}
+
+func (r Request) patchOptions() metav1.PatchOptions {
+	return metav1.PatchOptions{FieldManager: cluster.FieldManager, DryRun: cluster.DryRun(r.DryRun)}
+}
