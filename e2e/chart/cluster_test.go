@@ -20,7 +20,9 @@ import (
 )
 
 func TestInstalled(t *testing.T) {
-	cluster := controlplane.ForTest(t, controlplane.Options{Controllers: []string{"deployment", "replicaset", "disruption"}})
+	cluster := controlplane.ForTest(t, controlplane.Options{Controllers: []string{
+		"deployment", "replicaset", "disruption", "validatingadmissionpolicy-status-controller",
+	}})
 	_, err := cluster.Apply(t.Context(), "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+namespace+", labels: {pod-security.kubernetes.io/enforce: restricted}}")
 	testutil.Must(t, err)
 	testutil.Must(t, chart.Release{Cluster: cluster, Namespace: namespace}.Upgrade(t.Context(), ""))
@@ -36,6 +38,14 @@ func TestInstalled(t *testing.T) {
 		}
 	})
 	t.Run("the service account has no right to spare", func(t *testing.T) { testRights(t, cluster) })
+	t.Run("the admission policy passes the type check", func(t *testing.T) {
+		testutil.Await(t, "a check with no warning", func(ctx context.Context) error {
+			policy, err := cluster.Client.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(ctx, "atmostone", metav1.GetOptions{})
+			testutil.Must(t, err)
+			check := policy.Status.TypeChecking
+			return testutil.Unless(check != nil && len(check.ExpressionWarnings) == 0, "got %v", check)
+		})
+	})
 	t.Run("the budget holds only the last working replica", func(t *testing.T) { testBudget(t, cluster) })
 }
 
@@ -60,22 +70,28 @@ func testRights(t *testing.T, cluster *controlplane.ControlPlane) {
 	client := kubernetes.NewForConfigOrDie(account.Config)
 	const admission, configurations = "admissionregistration.k8s.io", "validatingwebhookconfigurations"
 	for request, want := range map[authorizationv1.ResourceAttributes]bool{
-		{Verb: "get", Resource: "pods", Namespace: "db"}:                                              true,
-		{Verb: "delete", Resource: "pods", Namespace: "db"}:                                           false,
-		{Verb: "watch", Resource: "pods"}:                                                             false,
-		{Verb: "patch", Resource: "nodes"}:                                                            false,
-		{Verb: "get", Resource: "nodes", Subresource: "proxy"}:                                        false,
-		{Verb: "get", Group: "coordination.k8s.io", Resource: "leases", Namespace: "kube-node-lease"}: true,
-		{Verb: "get", Group: "coordination.k8s.io", Resource: "leases", Namespace: "kube-system"}:     false,
-		{Verb: "get", Resource: "secrets", Namespace: namespace, Name: "atmostone-certs"}:             true,
-		{Verb: "get", Resource: "secrets", Namespace: namespace, Name: "other"}:                       false,
-		{Verb: "list", Resource: "secrets", Namespace: namespace}:                                     false,
-		{Verb: "create", Resource: "secrets", Namespace: namespace}:                                   false,
-		{Verb: "patch", Resource: "configmaps", Namespace: namespace, Name: "atmostone"}:              false,
-		{Verb: "patch", Group: admission, Resource: configurations, Name: "atmostone"}:                true,
-		{Verb: "patch", Group: admission, Resource: configurations, Name: "other"}:                    false,
-		{Verb: "create", Group: admission, Resource: configurations, Name: "atmostone"}:               false,
-		{Verb: "delete", Group: admission, Resource: configurations, Name: "atmostone"}:               false,
+		{Verb: "get", Resource: "pods", Namespace: "db"}:                                                     true,
+		{Verb: "delete", Resource: "pods", Namespace: "db"}:                                                  false,
+		{Verb: "watch", Resource: "pods"}:                                                                    false,
+		{Verb: "patch", Resource: "nodes"}:                                                                   false,
+		{Verb: "patch", Resource: "persistentvolumes"}:                                                       true,
+		{Verb: "create", Resource: "persistentvolumes"}:                                                      false,
+		{Verb: "delete", Resource: "persistentvolumes"}:                                                      false,
+		{Verb: "patch", Resource: "persistentvolumeclaims", Namespace: "db"}:                                 false,
+		{Verb: "patch", Group: admission, Resource: "validatingadmissionpolicies", Name: "atmostone"}:        false,
+		{Verb: "delete", Group: admission, Resource: "validatingadmissionpolicybindings", Name: "atmostone"}: false,
+		{Verb: "get", Resource: "nodes", Subresource: "proxy"}:                                               false,
+		{Verb: "get", Group: "coordination.k8s.io", Resource: "leases", Namespace: "kube-node-lease"}:        true,
+		{Verb: "get", Group: "coordination.k8s.io", Resource: "leases", Namespace: "kube-system"}:            false,
+		{Verb: "get", Resource: "secrets", Namespace: namespace, Name: "atmostone-certs"}:                    true,
+		{Verb: "get", Resource: "secrets", Namespace: namespace, Name: "other"}:                              false,
+		{Verb: "list", Resource: "secrets", Namespace: namespace}:                                            false,
+		{Verb: "create", Resource: "secrets", Namespace: namespace}:                                          false,
+		{Verb: "patch", Resource: "configmaps", Namespace: namespace, Name: "atmostone"}:                     false,
+		{Verb: "patch", Group: admission, Resource: configurations, Name: "atmostone"}:                       true,
+		{Verb: "patch", Group: admission, Resource: configurations, Name: "other"}:                           false,
+		{Verb: "create", Group: admission, Resource: configurations, Name: "atmostone"}:                      false,
+		{Verb: "delete", Group: admission, Resource: configurations, Name: "atmostone"}:                      false,
 	} {
 		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &request}}
 		review, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(t.Context(), review, metav1.CreateOptions{})

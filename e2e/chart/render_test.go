@@ -12,6 +12,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"sigs.k8s.io/yaml"
 
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/dev/chart"
 	"atmostone.io/atmostone/internal/dev/testutil"
 	"atmostone.io/atmostone/policy"
@@ -111,6 +112,21 @@ func TestSchemaKnowsEveryRuleAndPreset(t *testing.T) {
 	}
 	if _, err := chart.Render(t.Context(), namespace, values); err != nil {
 		t.Errorf("add what is missing to values.schema.json: %v", err)
+	}
+}
+
+// The chart reads the duration itself, to decide on the right.
+func TestOnlyATrashGetsTheRightToPatchVolumes(t *testing.T) {
+	for trash, want := range map[string]bool{
+		"{}": true, "{min: 0}": true, "{max: 10s}": true, "{max: 0.5h}": true,
+		"{max: 0}": false, `{max: "0"}`: false, "{max: 0s}": false, "{min: 1h, max: 0h0m}": false,
+	} {
+		rights := render(t, "config: {disks: {trash: "+trash+"}}", "--show-only", "templates/rbac.yaml")
+		parsed, err := config.Parse("values", []byte("disks: {trash: "+trash+"}"))
+		testutil.Must(t, err)
+		if granted := strings.Contains(rights, "resources: [persistentvolumes]"); granted != want || parsed.Disks.Trash.On() != want {
+			t.Errorf("%s: the right is granted: %v, the guard has a trash: %v, want %v", trash, granted, parsed.Disks.Trash.On(), want)
+		}
 	}
 }
 
