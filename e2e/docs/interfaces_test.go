@@ -24,6 +24,7 @@ import (
 	"atmostone.io/atmostone/internal/plugin/fleet"
 	"atmostone.io/atmostone/internal/plugin/history"
 	"atmostone.io/atmostone/internal/plugin/scan"
+	"atmostone.io/atmostone/internal/plugin/trash"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/webhook/registration"
 )
@@ -88,6 +89,7 @@ func TestJSONFields(t *testing.T) {
 	for verb, report := range map[string]any{
 		"ack": ack.Report{}, "check": check.Report{}, "doctor": doctor.Report{}, "explain": explain.Report{},
 		"history": history.Report{}, "scan": scan.Report{}, "several": fleet.Report{},
+		"trash": trash.Listing{}, "restore and purge": trash.Report{},
 	} {
 		lines = append(lines, verb+" "+shape(reflect.TypeOf(report)))
 	}
