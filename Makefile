@@ -33,7 +33,7 @@ test: ## Unit tests and tests on a real API server (K8S_VERSION=1.30, 1.34 or 1.
 
 e2e: ## Scenarios on real kubelets (Linux, root)
 	go run ./hack/programs fetch helm helm3 cert-manager cloudnative-pg
-	$(TEST) -tags e2e -p 1 -timeout 60m -v ./e2e/kubelets/... ./internal/dev/image ./hack/dist
+	$(TEST) -tags e2e -p 1 -timeout 60m -v ./e2e/trash ./e2e/kubelets/... ./internal/dev/image ./hack/dist
 
 bench: ## Measure the guard beside the alternatives
 	go run ./e2e/cmd/bench $(BENCH_FLAGS)

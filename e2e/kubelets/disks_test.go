@@ -4,6 +4,7 @@ package kubelets
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +14,7 @@ import (
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
-// loss is one way to lose a disk by consequence.
+// loss is one way to lose a protected disk. The package trash takes these ways with no setting, and with no guard.
 type loss struct {
 	name  string
 	tweak func(*appsv1.StatefulSet)
@@ -21,8 +22,6 @@ type loss struct {
 	given, steps string
 	// unseen is what to delete in a dry run to see the denial, where the steps do not print it.
 	unseen string
-	// unlabelled leaves the namespace without the label.
-	unlabelled bool
 }
 
 const (
@@ -46,28 +45,15 @@ var losses = []loss{
 	{name: "scale", tweak: whenScaled, steps: "kubectl -n $NS scale statefulset db --replicas=0"},
 	{name: "set-then-claim", steps: "kubectl -n $NS delete statefulset db --ignore-not-found --cascade=foreground && kubectl -n $NS delete pvc data-db-0"},
 	{name: "cluster", given: ownedBy("postgresql.cnpg.io", "Cluster"), steps: "kubectl -n $NS delete clusters.postgresql.cnpg.io db"},
-	{name: "unlisted", given: ownedBy("example.com", "Store"), steps: "kubectl -n $NS delete store db --ignore-not-found", unseen: "pvc/data-db-0"},
 	{name: "crd", given: ownedBy("kafka.strimzi.io", "Kafka"), steps: "kubectl delete crd kafkas.kafka.strimzi.io"},
 	{name: "argo-cd", given: applyBoth, steps: prune + asAccount + "argocd:argocd-application-controller"},
-	{name: "ci", steps: "kubectl -n $NS delete statefulset,pvc --all --wait=false" + asAccount + "ci:deployer"},
-	{name: "second-try", unlabelled: true, steps: "kubectl -n $NS delete all,pvc --all; kubectl -n $NS wait pod/db-0 --for=delete --timeout=3m; kubectl -n $NS delete all,pvc --all"},
 }
 
-func TestDisksGoByConsequence(t *testing.T) {
+func TestProtectedDisks(t *testing.T) {
 	t.Parallel()
 	c := newStorageCluster(t)
 
-	t.Run("without the guard", func(t *testing.T) {
-		disks := c.deployLosses(t, "bare-")
-		for i, l := range losses {
-			disks[i].mustSh(t, l.steps)
-		}
-		for _, d := range disks {
-			d.awaitDestroyed(t)
-		}
-	})
-
-	disks := c.deployLosses(t, "")
+	disks := c.deployLosses(t)
 	g := c.startGuard(t)
 	denials := make([]string, len(losses))
 	for i, l := range losses {
@@ -101,26 +87,41 @@ func TestDisksGoByConsequence(t *testing.T) {
 			disks[i].mustSh(t, l.steps)
 		}
 		for _, d := range disks {
-			d.awaitDestroyed(t)
+			d.awaitTrashed(t)
 		}
 		testutil.Await(t, "nothing to be left Terminating", func(context.Context) error {
 			left := c.do(t, "get namespaces,statefulsets,pvc,pods,crds -A -o jsonpath={.items[?(@.metadata.deletionTimestamp)].metadata.name}")
 			return testutil.Unless(left == "", "these are: %s", left)
 		})
 	})
+
+	t.Run("restored under a running set", func(t *testing.T) {
+		d := disks[slices.IndexFunc(losses, func(l loss) bool { return l.name == "scale" })]
+		d.mustSh(t, "kubectl -n $NS scale statefulset db --replicas=1")
+		afresh := d.awaitWriter(t, nil, d.first)
+		d.mustSh(t, "kubectl -n $NS exec db-0 -- sh -c '! test -e /data/row'")
+		newer := d.other(t, d.claim)
+
+		_, err := c.plugin(t, "restore pvc/data-db-0 --replace -n "+d.namespace)
+		testutil.Must(t, err)
+		d.awaitWriter(t, nil, afresh)
+		newer.awaitTrashed(t)
+		if row := d.do(t, "-n %s exec db-0 -- cat /data/row", d.namespace); row != d.volume {
+			t.Errorf("the pod reads the row of %q, want that of %s", row, d.volume)
+		}
+	})
 }
 
-func (c cluster) deployLosses(t *testing.T, prefix string) (disks []*disk) {
+func (c cluster) deployLosses(t *testing.T) (disks []*disk) {
 	t.Helper()
 	for _, l := range losses {
-		disks = append(disks, c.newDisk(prefix+l.name, l.tweak))
+		disks = append(disks, c.newDisk(l.name, l.tweak))
 	}
 	c.defineOwners(t)
 	c.deployDisks(t, disks...)
 	for i, l := range losses {
-		if disks[i].mustSh(t, l.given); !l.unlabelled {
-			disks[i].protect(t)
-		}
+		disks[i].mustSh(t, l.given)
+		disks[i].protect(t)
 	}
 	disks[0].awaitCollector(t, "kafka.strimzi.io", "Kafka")
 	return disks
@@ -145,9 +146,9 @@ func (c cluster) checkRoutineOnDisks(t *testing.T, g *guard.Guard) {
 	rolled.mustSh(t, "kubectl -n $NS wait pod/scratch --for=condition=Ready --timeout=3m")
 	ephemeral := rolled.other(t, "scratch-tmp")
 	rolled.mustSh(t, "kubectl -n $NS delete pod scratch --now")
-	for _, d := range []*disk{second, ephemeral, replaced} {
-		d.awaitDestroyed(t)
-	}
+	ephemeral.awaitDestroyed(t)
+	second.awaitTrashed(t)
+	replaced.awaitTrashed(t)
 	for _, d := range []*disk{rolled, replaced} {
 		d.awaitWriter(t, nil, d.first)
 	}

@@ -4,10 +4,7 @@ package kubelets
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -131,10 +128,7 @@ func lostPrimary(t *testing.T, db *database) {
 func scaleDown(t *testing.T, db *database) {
 	volume := db.do(t, "-n db get persistentvolumeclaim %s -o jsonpath={.spec.volumeName}", db.replica(t))
 	db.do(t, "-n db scale cluster/pg --replicas=1")
-	testutil.Await(t, "the replica's disk to be destroyed", func(context.Context) error {
-		_, err := os.Stat(db.disk(volume))
-		return testutil.Unless(errors.Is(err, fs.ErrNotExist), "%s is still there", volume)
-	})
+	db.awaitTrashed(t, volume, db.disk(volume)+"/pgdata/PG_VERSION")
 	db.awaitHealthy(t, 1)
 }
 

@@ -42,7 +42,7 @@ func newStorageCluster(t *testing.T) cluster {
 // disk is a set with one of its claims, and the folder behind that.
 type disk struct {
 	*set
-	claim, folder, chart string
+	claim, volume, folder, chart string
 }
 
 func (c cluster) newDisk(namespace string, tweak func(*appsv1.StatefulSet)) *disk {
@@ -86,8 +86,8 @@ func (c cluster) deployDisks(t *testing.T, disks ...*disk) {
 func (d *disk) other(t *testing.T, claim string) *disk {
 	t.Helper()
 	volume := d.do(t, "-n %s get pvc %s -o jsonpath={.spec.volumeName}", d.namespace, claim)
-	other := &disk{set: d.set, claim: claim, folder: d.do(t, "get pv %s -o jsonpath={.spec.hostPath.path}", volume)}
-	testutil.Must(t, os.WriteFile(other.folder+"/row", nil, 0o600))
+	other := &disk{set: d.set, claim: claim, volume: volume, folder: d.do(t, "get pv %s -o jsonpath={.spec.hostPath.path}", volume)}
+	testutil.Must(t, os.WriteFile(other.folder+"/row", []byte(volume), 0o644))
 	return other
 }
 
@@ -120,6 +120,21 @@ func (d *disk) awaitDestroyed(t *testing.T) {
 	})
 }
 
+func (d *disk) awaitTrashed(t *testing.T) {
+	t.Helper()
+	d.cluster.awaitTrashed(t, d.volume, d.folder+"/row")
+}
+
+// awaitTrashed waits until the volume is Released and marked, and checks that a file of its disk is still there.
+func (c cluster) awaitTrashed(t *testing.T, volume, file string) {
+	t.Helper()
+	c.do(t, "wait pv/%s --for=jsonpath={.status.phase}=Released --timeout=3m", volume)
+	marks := c.do(t, `get pv %s -o jsonpath={.spec.persistentVolumeReclaimPolicy},{.metadata.labels.atmostone\.io/trash}`, volume)
+	if _, err := os.Stat(file); err != nil || marks != "Retain,true" {
+		t.Errorf("pv %s has the policy and label %s, and its file: %v", volume, marks, err)
+	}
+}
+
 func (d *disk) expectKept(t *testing.T) {
 	t.Helper()
 	state, _ := d.sh(t, "kubectl -n $NS get pvc "+d.claim+" -o jsonpath={.status.phase}{.metadata.deletionTimestamp}")
@@ -128,10 +143,10 @@ func (d *disk) expectKept(t *testing.T) {
 	}
 }
 
-// defineOwners stands in for three operators, of which the catalog lacks the last.
+// defineOwners stands in for two operators.
 func (c cluster) defineOwners(t *testing.T) {
 	t.Helper()
-	for kind, group := range map[string]string{"Cluster": "postgresql.cnpg.io", "Kafka": "kafka.strimzi.io", "Store": "example.com"} {
+	for kind, group := range map[string]string{"Cluster": "postgresql.cnpg.io", "Kafka": "kafka.strimzi.io"} {
 		_, err := c.Apply(t.Context(), fmt.Sprintf(`---
 {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]s.%[2]s},
   spec: {group: %[2]s, scope: Namespaced, names: {kind: %[3]s, plural: %[1]s},

@@ -65,7 +65,9 @@ func (j *journal) moved(m move) {
 	switch {
 	case m.kind == history.Trashed:
 		purgeAfter := m.volume.Annotations[disks.PurgeAfterKey]
-		line, words.outcome = append(line, slog.String("purgeAfter", purgeAfter)), words.outcome+" (purge after: "+runbook.Excerpt(purgeAfter)+")"
+		// The volume may be deleted later, while the guard is down.
+		line = append(line, slog.String("purgeAfter", purgeAfter), slog.Any("manifest", manifest(m.volume)))
+		words.outcome += " (purge after: " + runbook.Excerpt(purgeAfter) + ")"
 	case m.kind == history.VolumeDeleted:
 		line, eventType = append(line, slog.Any("manifest", manifest(m.volume))), corev1.EventTypeWarning
 	case m.why != "":
@@ -102,6 +104,8 @@ func manifest(volume *corev1.PersistentVolume) *corev1.PersistentVolume {
 		ObjectMeta: metav1.ObjectMeta{Name: volume.Name, Labels: volume.Labels, Annotations: volume.Annotations},
 		Spec:       volume.Spec,
 	}
-	again.Spec.ClaimRef = &corev1.ObjectReference{Namespace: volume.Spec.ClaimRef.Namespace, Name: volume.Spec.ClaimRef.Name}
+	claim := disks.MarksOf(volume).Claim
+	again.Spec.ClaimRef = &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name}
+	again.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimRetain
 	return again
 }

@@ -43,7 +43,11 @@ func run(ctx context.Context, out screen, keep bool) (err error) {
 		out.note("\nStopped everything and removed %s.", cluster.Dir)
 	}()
 
-	out.note("Building and starting the guard.")
+	out.note("Building the kubectl plugin and the guard.")
+	plugin, err := guard.Build(ctx, guard.Plugin)
+	if err != nil {
+		return err
+	}
 	g, err := guard.Start(ctx, cluster, guard.Options{})
 	if err != nil {
 		return err
@@ -57,18 +61,13 @@ func run(ctx context.Context, out screen, keep bool) (err error) {
 	}
 	defer nodes.stop()
 
-	if err := (story{screen: out, cluster: cluster, guard: g, nodes: nodes}).play(ctx); err != nil || !keep {
+	if err := (story{screen: out, cluster: cluster, guard: g, nodes: nodes, plugin: plugin}).play(ctx); err != nil || !keep {
 		return err
 	}
-	return stayUp(ctx, out, cluster, g)
+	return stayUp(ctx, out, cluster, g, plugin)
 }
 
-func stayUp(ctx context.Context, out screen, cluster *controlplane.ControlPlane, g *guard.Guard) error {
-	out.note("\nBuilding the kubectl plugin.")
-	plugin, err := guard.Build(ctx, guard.Plugin)
-	if err != nil {
-		return err
-	}
+func stayUp(ctx context.Context, out screen, cluster *controlplane.ControlPlane, g *guard.Guard, plugin string) error {
 	kubectl, err := programs.Path(ctx, programs.Kubectl)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/poll"
+	"atmostone.io/atmostone/internal/dev/process"
 )
 
 const database = `apiVersion: v1
@@ -29,21 +30,6 @@ spec:
     metadata: {labels: {app: pg}}
     spec:
       containers: [{name: postgres, image: postgres}]
-  volumeClaimTemplates:
-    - metadata: {name: data}
-      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
-`
-
-const disk = `---
-apiVersion: v1
-kind: PersistentVolume
-metadata: {name: disk-%[1]d}
-spec:
-  capacity: {storage: 1Gi}
-  accessModes: [ReadWriteOnce]
-  persistentVolumeReclaimPolicy: Delete
-  claimRef: {namespace: db, name: data-pg-%[1]d}
-  csi: {driver: disks.example.com, volumeHandle: disk-%[1]d}
 `
 
 const (
@@ -58,6 +44,7 @@ type story struct {
 	cluster *controlplane.ControlPlane
 	guard   *guard.Guard
 	nodes   *nodes
+	plugin  string
 }
 
 func (s story) play(ctx context.Context) error {
@@ -70,7 +57,9 @@ func (s story) play(ctx context.Context) error {
 		{"n1 goes silent. It may be dead, or cut off and still writing.", s.loseNode},
 		{"Now a force delete is tempting, and could give two writers.", s.forceOnSilentNode},
 		{"Someone who knows that pg-0 has stopped says so, and is let through.", s.override},
-		{"Deleting the namespace would destroy both disks. One label prevents that.", s.protectDisks},
+		{"Someone deletes the wrong namespace. It has a disk, so they are stopped.", s.deleteByHand},
+		{"A pipeline deletes it too, and is not stopped. The disk goes to the trash.", s.deleteByPipeline},
+		{"One command brings the namespace and its claim back, with the data.", s.restore},
 		{"The metrics count the forced deletes.", s.showMetrics},
 	} {
 		s.heading(ctx, fmt.Sprintf("%d. %s", i+1, step.title))
@@ -82,7 +71,7 @@ func (s story) play(ctx context.Context) error {
 }
 
 func (s story) deploy(ctx context.Context) error {
-	if _, err := s.cluster.Apply(ctx, fmt.Sprintf(disk, 0)+fmt.Sprintf(disk, 1)+"---\n"+database); err != nil {
+	if _, err := s.cluster.Apply(ctx, database); err != nil {
 		return err
 	}
 	if err := s.awaitRunning(ctx, "pg-1", "n1"); err != nil {
@@ -126,13 +115,6 @@ func (s story) override(ctx context.Context) error {
 		return err
 	}
 	return s.succeeds(ctx, showPods, "n2")
-}
-
-func (s story) protectDisks(ctx context.Context) error {
-	if err := s.succeeds(ctx, "kubectl label namespace db atmostone.io/protect=true", "labeled"); err != nil {
-		return err
-	}
-	return s.isRefused(ctx, "kubectl delete namespace db", "destroys 2 protected disks", "Retain", "ack-data-loss-risk=true")
 }
 
 func (s story) showMetrics(ctx context.Context) error {
@@ -180,6 +162,9 @@ func (s story) isRefused(ctx context.Context, line string, says ...string) error
 
 func (s story) kubectl(ctx context.Context, line string) (string, error) {
 	s.prompt(line)
+	if args, ok := strings.CutPrefix(line, "kubectl atmostone "); ok {
+		return process.Output(s.cluster.Command(ctx, s.plugin, strings.Fields(args)...))
+	}
 	return s.cluster.Kubectl(ctx, strings.Fields(line)[1:]...)
 }
 

@@ -29,6 +29,7 @@ var measures = []measure{
 	{"refusal", 5, measureRefusal},
 	{"zone", 2, measureZone},
 	{"large", 3, measureLarge},
+	{"trash", 2, measureTrash},
 	{"connections", 5, measureConnections},
 	{"scan", 5, measureScan},
 	{"verdicts", 1, measureVerdicts},

@@ -29,7 +29,7 @@ const (
 	setupWidth = 16
 )
 
-// cluster is a control plane with no controllers, so that nothing but the load works the API server.
+// cluster is a control plane with no controller to spare, so that nothing but the load works the API server.
 type cluster struct {
 	*controlplane.ControlPlane
 	// client is the administrator's. It speaks protobuf, as controllers and kubelets do.
@@ -38,12 +38,12 @@ type cluster struct {
 }
 
 // withCluster runs use on a new cluster.
-func withCluster(ctx context.Context, use func(*cluster) (table, error)) (table, error) {
-	plane, err := controlplane.Start(ctx, controlplane.Options{})
+func withCluster[R any](ctx context.Context, use func(*cluster) (R, error), controllers ...string) (result R, err error) {
+	plane, err := controlplane.Start(ctx, controlplane.Options{Controllers: controllers})
 	if err != nil {
-		return table{}, err
+		return result, err
 	}
-	c, result := &cluster{ControlPlane: plane}, table{}
+	c := &cluster{ControlPlane: plane}
 	if err = c.prepare(ctx); err == nil {
 		result, err = use(c)
 	}

@@ -31,7 +31,7 @@ func ApplyChart(ctx context.Context, cluster *controlplane.ControlPlane, rendere
 }
 
 // StartReplica runs a program with the Deployment's arguments, and reports the Deployment's replicas as ready.
-// It returns once the replica is ready and the API server calls it. It has no Address.
+// The args override any other. It returns once the replica is ready and the API server calls a replica.
 func StartReplica(ctx context.Context, cluster *controlplane.ControlPlane, program, config string, args ...string) (*Guard, error) {
 	deployment, err := cluster.Client.AppsV1().Deployments(install).Patch(ctx, install, types.MergePatchType,
 		[]byte(`{"status":{"replicas":2,"readyReplicas":2}}`), metav1.PatchOptions{}, "status")
@@ -52,8 +52,8 @@ func StartReplica(ctx context.Context, cluster *controlplane.ControlPlane, progr
 			return nil, err
 		}
 	}
-	g := &Guard{cluster: cluster, MetricsAddress: process.Loopback(ports[1])}
-	args = slices.Concat(deployment.Spec.Template.Spec.Containers[0].Args, args, []string{"--config=" + file, "--kubeconfig=" + cluster.Kubeconfig,
-		"--listen=" + process.Loopback(ports[0]), fmt.Sprint("--service-port=", ports[0]), "--metrics-listen=" + g.MetricsAddress})
+	g := &Guard{cluster: cluster, Address: process.Loopback(ports[0]), MetricsAddress: process.Loopback(ports[1])}
+	args = slices.Concat(deployment.Spec.Template.Spec.Containers[0].Args, []string{"--config=" + file, "--kubeconfig=" + cluster.Kubeconfig,
+		"--listen=" + g.Address, fmt.Sprint("--service-port=", ports[0]), "--metrics-listen=" + g.MetricsAddress}, args)
 	return g.start(ctx, cluster.Command(ctx, program, args...), dir)
 }

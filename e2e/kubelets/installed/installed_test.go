@@ -27,7 +27,7 @@ var scenarios = []struct {
 	{"a move to the nodes' network loses no request", hostNetwork},
 	{"a supplied Secret is reloaded", suppliedSecret},
 	{"the leaf and the CA rotate with no failed handshake", rotation},
-	{"uninstalling leaves nothing that can block a request", uninstall},
+	{"uninstalling destroys nothing, and leaves nothing that can block a request", uninstall},
 }
 
 func TestInstalled(t *testing.T) {

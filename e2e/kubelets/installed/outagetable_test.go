@@ -34,6 +34,7 @@ var outageRows = []struct {
 	{"a forced collection delete", "delete --raw=/api/v1/namespaces/table/pods?labelSelector=app=plain&gracePeriodSeconds=0&dryRun=All", callFailed},
 	{"an eviction with no grace", "drain n1 --pod-selector=app=plain --grace-period=0", callFailed},
 	{"a person's finalizer removal", "patch pod plain-0 " + dropFinalizers, callFailed},
+	{"the last step of a claim's delete", "patch persistentvolumeclaim ending " + dropFinalizers + as("tools:operator"), callFailed},
 
 	{"an acknowledged force delete", "delete pod acknowledged-0 --force", failedOpen},
 	{"an acknowledged finalizer removal", "patch pod acknowledged-0 " + dropFinalizers, failedOpen},
@@ -58,27 +59,18 @@ func as(account string) string {
 
 func outageTable(t *testing.T, c *cluster) {
 	c.create(t, set{"table", "plain", steadyNode, 1}, set{"table", "acknowledged", steadyNode, 1}, set{"table", "zero", steadyNode, 0})
-	c.apply(t, `
-apiVersion: v1
-kind: PersistentVolume
-metadata: {name: data}
-spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /unused}, claimRef: {namespace: table, name: data}}
----
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata: {namespace: table, name: data}
-spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, volumeName: data}
-`)
+	c.createDisk(t, "table", "data")
+	c.createDisk(t, "table", "ending")
 	for _, command := range []string{
 		`run other --overrides={"spec":{"nodeName":"n1"}} --image=` + rig.Box,
 		`patch pod plain-0 acknowledged-0 --patch={"metadata":{"finalizers":["example.com/hold"]}}`,
+		"delete persistentvolumeclaim ending --wait=false",
 		"annotate pod acknowledged-0 " + acknowledgement,
 		"annotate node n1 " + acknowledgement,
 		"label namespace table atmostone.io/mode=audit",
 	} {
 		c.kubectl(t, strings.Fields(command+" --namespace=table")...)
 	}
-	c.wait(t, "wait", "-n", "table", "persistentvolumeclaim/data", "--for=jsonpath={.status.phase}=Bound")
 
 	for _, row := range outageRows {
 		t.Run(row.name, func(t *testing.T) {

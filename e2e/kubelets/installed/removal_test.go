@@ -4,6 +4,7 @@ package installed
 
 import (
 	"context"
+	"os"
 	"strings"
 	"testing"
 
@@ -43,16 +44,31 @@ func offSwitch(t *testing.T, c *cluster) {
 }
 
 func uninstall(t *testing.T, c *cluster) {
+	trashed, waiting := c.createDisk(t, "default", "trashed"), c.createDisk(t, "default", "waiting")
+	c.wait(t, "delete", "persistentvolumeclaim", "trashed")
+	c.scale(t, 0)
+	c.kubectl(t, "delete", "persistentvolumeclaim", "waiting", "--wait=false")
+	c.kubectl(t, "patch", "persistentvolume", "waiting", "--patch={\"spec\":{\"persistentVolumeReclaimPolicy\":\"Retain\"}}")
+
 	c.helm(t, "uninstall", "atmostone", "-n", namespace, "--wait")
 	// A replica on its way out could still bring something back.
 	c.awaitNoReplicas(t)
 	left := c.kubectl(t, "get", "--all-namespaces", "--output=name",
-		"validatingwebhookconfigurations,clusterroles,clusterrolebindings,roles,rolebindings,"+
+		"validatingwebhookconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings,clusterroles,clusterrolebindings,roles,rolebindings,"+
 			"serviceaccounts,services,deployments,poddisruptionbudgets,configmaps,secrets")
 	for object := range strings.Lines(left) {
 		if strings.Contains(object, "atmostone") {
 			t.Errorf("left behind: %s", object)
 		}
+	}
+	c.wait(t, "wait", "persistentvolume/trashed", "persistentvolume/waiting", "--for=jsonpath={.status.phase}=Released")
+	for _, folder := range []string{trashed, waiting} {
+		if _, err := os.Stat(folder); err != nil {
+			t.Errorf("a disk was destroyed: %v", err)
+		}
+	}
+	if found := c.kubectl(t, "get", "persistentvolumes", "-l", "atmostone.io/trash", "--output=name"); !strings.Contains(found, "/trashed") {
+		t.Errorf("the label finds %q", found)
 	}
 	c.kubectl(t, "delete", "pod", target.Name, "--force")
 	c.wait(t, "delete", "namespace", namespace)

@@ -5,6 +5,8 @@ package installed
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -65,6 +67,21 @@ func (c *cluster) create(t *testing.T, sets ...set) {
 	for _, s := range sets {
 		c.awaitMember(t, s, "")
 	}
+}
+
+// createDisk returns once a claim is Bound to a volume of the same name. Kubernetes can delete the folder that it returns.
+func (c *cluster) createDisk(t *testing.T, namespace, name string) (folder string) {
+	t.Helper()
+	folder = filepath.Join(c.Volume, "tmp", name)
+	testutil.Must(t, os.MkdirAll(folder, 0o755))
+	c.apply(t, fmt.Sprintf(`
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: %[2]s}, spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi},
+  persistentVolumeReclaimPolicy: Delete, hostPath: {path: %[3]s}, claimRef: {namespace: %[1]s, name: %[2]s}}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: %[1]s, name: %[2]s},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, volumeName: %[2]s}}`, namespace, name, folder))
+	c.wait(t, "wait", "-n", namespace, "persistentvolumeclaim/"+name, "--for=jsonpath={.status.phase}=Bound")
+	return folder
 }
 
 func (c *cluster) apply(t *testing.T, manifest string) {
