@@ -142,14 +142,22 @@ func (f claimFinding) describe(in *inquiry, v verdict) (m message) {
 	}
 	in.describeTrash(&m, []disks.Disk{f.Disk})
 	retain := "The safe way: keep the disk for good, then repeat the delete:"
-	if f.holder.Pod != nil && f.Volume != nil && v.plain == Deny {
-		if zone, ok := wording.ZoneConflict(in.facts, f.holder.Pod, f.Volume); ok {
-			m.add(zone.Facts...)
-			m.safeWay, retain = zone.Steps, "To start the pod afresh elsewhere and keep the old disk, then repeat the delete:"
-		}
+	if v.plain == Deny && in.describeZone(&m, f.holder.Pod, f.Volume) {
+		retain = "To start the pod afresh elsewhere and keep the old disk, then repeat the delete:"
 	}
 	m.advise(retain, wording.RetainAll(f.Claim)...)
 	return m
+}
+
+// describeZone gives the safe way for a pod that is Pending because of where its disk is, if that is so.
+func (in *inquiry) describeZone(m *message, pod *corev1.Pod, volume *corev1.PersistentVolume) bool {
+	if pod == nil || volume == nil {
+		return false
+	}
+	zone, conflicts := wording.ZoneConflict(in.facts, pod, volume)
+	m.add(zone.Facts...)
+	m.safeWay = append(m.safeWay, zone.Steps...)
+	return conflicts
 }
 
 // describeTrash says what becomes of these disks once their claims are gone.

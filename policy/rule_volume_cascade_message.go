@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/internal/wording"
@@ -16,7 +18,11 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 	ref := kinds.RefTo(f.object)
 	request := fmt.Sprintf("Deleting %s %s", ref.Resource(), ref)
 	if f.way == ReasonScaledToNone || f.way == ReasonScaledDown {
-		request = fmt.Sprintf("With whenScaled: Delete, scaling %s %s", ref.Resource(), ref)
+		condition := "With"
+		if set, _ := f.object.(*appsv1.StatefulSet); kinds.Of(in.request.Old) == kinds.Scale && !disks.DeletesWhenScaled(set) {
+			condition = "If it has" // The set could not be read.
+		}
+		request = fmt.Sprintf("%s whenScaled: Delete, scaling %s %s", condition, ref.Resource(), ref)
 	}
 	if f.unlisted {
 		m.add(request + " may delete PVCs, and their disks may be protected.")
@@ -45,7 +51,11 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 	if f.way != ReasonNamespaceDeleted && len(f.unacknowledged) > wording.MaxNamed {
 		m.add("An acknowledgement on a namespace covers every claim in it, and not only these.")
 	}
-	m.advise("The safe way: keep the disks for good, then repeat the "+in.verb()+":", wording.RetainAll(f.unacknowledged...)...)
+	keep := "disks"
+	if len(f.unacknowledged) == 1 {
+		keep = "disk"
+	}
+	m.advise("The safe way: keep the "+keep+" for good, then repeat the "+in.verb()+":", wording.RetainAll(f.unacknowledged...)...)
 	m.overrideWith("To accept the loss instead, then repeat the "+in.verb()+":", f.acknowledgeCommands(in)...)
 	return m
 }

@@ -45,6 +45,8 @@ type editFinding struct {
 	editSituation
 	hazard
 	volume *corev1.PersistentVolume
+	// member is the pod that uses the volume, if it was looked for.
+	member *corev1.Pod
 }
 
 func (in *inquiry) observeVolumeEdit(volume *corev1.PersistentVolume) finding {
@@ -52,7 +54,7 @@ func (in *inquiry) observeVolumeEdit(volume *corev1.PersistentVolume) finding {
 	if bound == nil || in.request.Old == nil {
 		return nil
 	}
-	f := editFinding{editSituation{caller: in.caller, tie: TieNone}, in.risking(risk.DataLoss, volume), volume}
+	f := editFinding{editSituation: editSituation{caller: in.caller, tie: TieNone}, hazard: in.risking(risk.DataLoss, volume), volume: volume}
 	released := phase == corev1.VolumeReleased || phase == corev1.VolumeFailed
 	switch next, updates := in.request.Object.(*corev1.PersistentVolume); {
 	case !updates && (in.caller == Person || phase == corev1.VolumeBound):
@@ -91,8 +93,12 @@ func (in *inquiry) withClaim(f editFinding, claim *corev1.PersistentVolumeClaim,
 			Spec:       corev1.PersistentVolumeClaimSpec{StorageClassName: &f.volume.Spec.StorageClassName},
 		})
 	default:
-		if level = in.level(claim); f.caller == Person && level == disks.Ordinary && (f.way == ReasonClaimRefChanged || f.way == ReasonDetached) {
-			f.tie = in.config.HolderOf(in.facts, claim).Tie
+		level = in.level(claim)
+		needsTie := level == disks.Ordinary && (f.way == ReasonClaimRefChanged || f.way == ReasonDetached)
+		mayBeInWrongZone := level != disks.Disposable && f.way == ReasonDiskDeleted && f.volume.Spec.NodeAffinity != nil
+		if f.caller == Person && (needsTie || mayBeInWrongZone) {
+			holder := in.config.HolderOf(in.facts, claim)
+			f.tie, f.member = holder.Tie, holder.Pod
 		}
 	}
 	if level == disks.Disposable {
@@ -130,7 +136,10 @@ func (in *inquiry) observeDetach(attachment *storagev1.VolumeAttachment) finding
 	}
 	node := in.observeMachine(attachment.Spec.NodeName, false)
 	volume, err := in.facts.Volume(*name)
-	f := editFinding{editSituation{way: ReasonDetached, caller: in.caller, tie: TieNone}, in.risking(risk.TwoWriters, attachment), volume}
+	f := editFinding{
+		editSituation: editSituation{way: ReasonDetached, caller: in.caller, tie: TieNone},
+		hazard:        in.risking(risk.TwoWriters, attachment), volume: volume,
+	}
 	f.machine = &node
 	switch {
 	case node.State.Stopped():
@@ -183,7 +192,11 @@ func (f editFinding) describe(in *inquiry, _ verdict) (m message) {
 		if f.protected {
 			m.add("That disk " + in.surely("is", "may be") + " protected.")
 		}
-		m.advise("The safe way: leave the volume, and delete its claim if the disk is not needed. See what uses that:", claim.Kubectl("describe"))
+		lead := "The safe way:"
+		if in.describeZone(&m, f.member, f.volume) {
+			lead = "Or"
+		}
+		m.advise(lead+" leave the volume, and delete its claim if the disk is not needed. See what uses that:", claim.Kubectl("describe"))
 	}
 	return m
 }

@@ -125,6 +125,7 @@ func examples() map[policy.Rule][]example {
 			{"retained", with(pod(), volume(retained)), remove(claim()), policy.Warn},
 			{"scaled away", with(volume(func(v *corev1.PersistentVolume) { v.Spec.ClaimRef.Name = "data-pg-2" }), set(func(s *appsv1.StatefulSet) { s.Spec.Replicas = ptr.To[int32](2) })),
 				remove(claim(func(c *corev1.PersistentVolumeClaim) { c.Name = "data-pg-2" })), policy.Warn},
+			{"volume of a member in a full zone", zones, remove(volume()), policy.Deny},
 			{"volume, claim unreadable", zones.failing(kinds.Claim.One), remove(volume()), policy.Deny},
 			{"namespace", zones, remove(namespace()), policy.Deny},
 		}, diskExamples()...),

@@ -7,12 +7,9 @@ import (
 	"sync"
 	"time"
 
-	admissionv1 "k8s.io/api/admission/v1"
-
-	"atmostone.io/atmostone/internal/trash"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/semaphore"
+	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/record"
 
@@ -21,6 +18,7 @@ import (
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/internal/review"
+	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/runbook"
