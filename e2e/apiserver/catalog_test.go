@@ -21,17 +21,18 @@ import (
 
 // requests are the cases that send what a tool does. The catalog's accounts take the place of their users.
 var requests = map[catalog.Request]string{
-	"force-on-silent-node":  "force on an Unreachable node",
-	"force-on-ready-node":   "force on a Ready node",
-	"force-evict":           "eviction with grace 0",
-	"force-after-restore":   "Velero restored an acknowledgement",
-	"evict":                 "kured evicts",
-	"delete":                "plain delete",
-	"delete-node":           "Unreachable Node deleted",
-	"finalize-node":         "Karpenter removes its finalizer",
-	"taint":                 "taint on a Ready node",
-	"delete-claim":          "claim of a running member deleted",
-	"create-zero-grace-set": "set created with grace 0",
+	"force-on-silent-node":   "force on an Unreachable node",
+	"force-on-ready-node":    "force on a Ready node",
+	"force-evict":            "eviction with grace 0",
+	"force-after-restore":    "Velero restored an acknowledgement",
+	"evict":                  "kured evicts",
+	"delete":                 "plain delete",
+	"delete-node":            "Unreachable Node deleted",
+	"finalize-node":          "Karpenter removes its finalizer",
+	"taint":                  "taint on a Ready node",
+	"delete-claim":           "claim of a running member deleted",
+	"delete-protected-claim": "protected claim of no member deleted",
+	"create-zero-grace-set":  "set created with grace 0",
 }
 
 // checkCatalog sends each tool's request under each of its names, with the default configuration, and
@@ -73,7 +74,9 @@ func checkCatalog(t *testing.T, cluster *controlplane.ControlPlane, scenes []*ca
 }
 
 // Gardener looks at rules and selectors only. Its own pods in kube-system have no marker.
+// Its list of what a cluster needs to wake up has no evictions, claims or volumes.
 func TestGardenersRecipeLeavesNoWebhookThatBlocksHibernation(t *testing.T) {
+	notNeeded := []string{"pods/eviction", "persistentvolumeclaims", "persistentvolumes"}
 	blocking := func(text string) (names []string) {
 		parsed, err := config.Parse("recipe", []byte(text))
 		testutil.Must(t, err)
@@ -82,7 +85,7 @@ func TestGardenersRecipeLeavesNoWebhookThatBlocksHibernation(t *testing.T) {
 			testutil.Must(t, err)
 			if *entry.FailurePolicy == registrationv1.Fail && selector.Matches(labels.Set{"origin": "gardener"}) &&
 				slices.ContainsFunc(entry.Rules, func(r registrationv1.RuleWithOperations) bool {
-					return !slices.Equal(r.Operations, []registrationv1.OperationType{registrationv1.Delete}) && r.Resources[0] != "pods/eviction"
+					return !slices.Equal(r.Operations, []registrationv1.OperationType{registrationv1.Delete}) && !slices.Contains(notNeeded, r.Resources[0])
 				}) {
 				names = append(names, entry.Name)
 			}

@@ -154,6 +154,8 @@ func TestOrdinaryLifeNeverCallsTheWebhook(t *testing.T) {
 	scenes := stage(t, cluster, "quiet", pick(t,
 		"kubelet reports its status", "Karpenter removes its finalizer", "ephemeral volume deleted in a protected namespace",
 		"protected set scaled down by an autoscaler", "protected attachment deleted by the attach controller",
+		"ephemeral volume ends", "unbound claim ends", "claim that opts out ends", "claim loses one of two finalizers",
+		"released volume deleted by its provisioner", "trashed volume Released by its controller",
 		"claim finalizers cleared by a controller", "volume finalizers cleared by a controller", "namespace finalized by its controller",
 		"controller removes its finalizer", "phase Failed by the garbage collector", "force of a Deployment's pod", "ordinary set created",
 		"spec 0: eviction with a grace period", "force by the pod's own kubelet", "force on a Ready node"))

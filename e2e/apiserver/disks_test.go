@@ -1,7 +1,6 @@
 package apiserver_test
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -14,38 +13,6 @@ import (
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
-func TestARefusalStandsOnEveryReplica(t *testing.T) {
-	t.Parallel()
-	cluster := controlplane.ForTest(t, controlplane.Options{})
-	const name = "claim that a set names deleted"
-	scenes := stage(t, cluster, "stands", pick(t, name, name, name))
-	refused, onlyTried, retained := scenes[0], scenes[1], scenes[2]
-	g := guard.ForTest(t, cluster, guard.Options{})
-	for scene, effect := range map[*cases.Scene]cases.Effect{refused: cases.Real, onlyTried: cases.DryRun, retained: cases.Real} {
-		wantDenied(t, play(t, scene, effect), true)
-		kubectl(t, cluster, "-n", scene.Name, "delete", "statefulset", "pg")
-	}
-	kubectl(t, cluster, "patch", "pv", retained.Name, "-p", `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`)
-	for _, replica := range []string{"this", "another"} {
-		t.Log(replica, "replica")
-		wantText(t, play(t, refused, cases.DryRun).Refusal, "that refusal stands")
-		wantDenied(t, play(t, onlyTried, cases.DryRun), false)
-		wantDenied(t, play(t, retained, cases.DryRun), false)
-		testutil.Must(t, g.Stop())
-		g = guard.ForTest(t, cluster, guard.Options{})
-	}
-
-	testutil.Must(t, g.Stop())
-	g = guard.ForTest(t, cluster, guard.Options{Config: "acknowledgementTTL: 2s"})
-	testutil.Await(t, "the refusal to lapse", func(context.Context) error {
-		return testutil.Unless(play(t, refused, cases.DryRun).Refusal == "", "it stands")
-	})
-	testutil.Must(t, g.Stop())
-	guard.ForTest(t, cluster, guard.Options{})
-	kubectl(t, cluster, "-n", refused.Name, "annotate", "pvc", "data-pg-0", "ack-data-loss-risk=true")
-	wantDenied(t, play(t, refused, cases.Real), false)
-}
-
 // A CRD is cluster-wide, so these cannot share a cluster with the other cases.
 func TestDeletingACRD(t *testing.T) {
 	t.Parallel()
@@ -56,7 +23,9 @@ func TestDeletingACRD(t *testing.T) {
 		output, _ := cluster.Kubectl(t.Context(), append(args, "delete", "crd", "clusters.postgresql.cnpg.io", "--as="+string(user), "--as-group=system:masters")...)
 		return output
 	}
-	wantText(t, deleteAs(cases.Person, "--dry-run=server"), "Warning: atmostone: ", namespace+"/data-pg-0")
+	refusal := deleteAs(cases.Person)
+	wantDenied(t, cases.Result{Refusal: refusal}, true)
+	wantText(t, refusal, namespace+"/data-pg-0")
 	if output := deleteAs(cases.Controller, "--dry-run=server"); strings.Contains(output, "atmostone") {
 		t.Errorf("automation got %s", output)
 	}
@@ -74,10 +43,11 @@ func TestDeletingACRD(t *testing.T) {
 func TestWhatElseCanFailClosed(t *testing.T) {
 	t.Parallel()
 	cluster := controlplane.ForTest(t, controlplane.Options{})
-	const node, claim, inProtected = "Unreachable Node deleted", "claim of a running member deleted", "protected claim deleted by the collector"
+	const node, claim, inProtected = "Unreachable Node deleted", "claim of a running member deleted", "protected claim deleted by a deploy tool"
 	scenes := stage(t, cluster, "closed", pick(t, node, claim, inProtected,
 		"Node deleted, acknowledged", "Node deleted by a controller", "claim deleted, acknowledged", "claim deleted by a controller",
-		"acknowledged claim deleted by the collector", "claim that opts out deleted by the collector", "ephemeral volume deleted in a protected namespace"))
+		"acknowledged claim deleted by a deploy tool", "member's claim deleted by a deploy tool", "protected claim deleted by the collector",
+		"claim that opts out deleted in a protected namespace", "ephemeral volume deleted in a protected namespace"))
 	for setting, closed := range map[string]string{"node-delete": node, "claim-delete": claim, "protected-claim-delete": inProtected} {
 		t.Run(setting, func(t *testing.T) {
 			g := guard.ForTest(t, cluster, guard.Options{Config: "failClosed: [" + setting + "]"})
@@ -93,6 +63,12 @@ func TestWhatElseCanFailClosed(t *testing.T) {
 			})
 		})
 	}
+	t.Run("protected-claim-delete, in a namespace that is listed", func(t *testing.T) {
+		scene := find(t, scenes, claim)
+		guard.ForTest(t, cluster, guard.Options{Config: "{failClosed: [protected-claim-delete], disks: {protected: {namespaces: ['" + scene.Name + "*']}}}"}).Kill()
+		wantText(t, play(t, scene, cases.DryRun).Refusal, "failed calling webhook")
+		wantDenied(t, play(t, find(t, scenes, "member's claim deleted by a deploy tool"), cases.DryRun), false)
+	})
 }
 
 func TestANamespaceOf2000Claims(t *testing.T) {
@@ -113,7 +89,7 @@ func TestANamespaceOf2000Claims(t *testing.T) {
 
 	g := guard.ForTest(t, cluster, guard.Options{})
 	denial := remove()
-	wantText(t, denial, "destroys 2000 protected disks", "and 1992 more")
+	wantText(t, denial, "takes away 2000 protected disks", "and 1992 more")
 	if len(denial) > 1000 {
 		t.Errorf("the denial has %d bytes:\n%s", len(denial), denial)
 	}

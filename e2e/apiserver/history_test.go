@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -27,26 +28,38 @@ import (
 const auditGuardsReads = `{"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["ResponseComplete"],
 	"rules": [{"level": "Metadata", "users": ["guard"], "verbs": ["get", "list", "watch"]}]}`
 
-func TestAnIdleGuardOnlyGetsItsOwnObjects(t *testing.T) {
+func TestAnIdleGuardOnlyGetsItsOwnObjectsAndListsTheTrash(t *testing.T) {
 	t.Parallel()
 	cluster := controlplane.ForTest(t, controlplane.Options{AuditPolicy: auditGuardsReads})
 	identity, err := cluster.NewIdentity("guard", "system:masters")
 	testutil.Must(t, err)
 	kubectl(t, cluster, "create", "configmap", history.Name)
+	start := time.Now()
 	guard.ForTest(t, cluster, guard.Options{Kubeconfig: identity.Kubeconfig})
 	var log []byte
 	testutil.Await(t, "a second look at the history", func(context.Context) (err error) {
 		log, err = os.ReadFile(cluster.AuditLog)
 		return testutil.Unless(bytes.Count(log, []byte(`"name":"`+history.Name)) > 2, "not yet (%v)", err)
 	})
+	sweeps := 0
 	for line := range bytes.Lines(log) {
 		var event struct {
-			Verb      string
-			ObjectRef struct{ Name string }
+			Verb, RequestURI string
+			ObjectRef        struct{ Name string }
 		}
-		if json.Unmarshal(line, &event) == nil && (event.Verb != "get" || !strings.HasPrefix(event.ObjectRef.Name, "atmostone")) {
+		if json.Unmarshal(line, &event) != nil {
+			continue // It is still being written.
+		}
+		read, err := url.Parse(event.RequestURI)
+		testutil.Must(t, err)
+		if event.Verb == "list" && isSweep(read) {
+			sweeps++
+		} else if event.Verb != "get" || !strings.HasPrefix(event.ObjectRef.Name, "atmostone") {
 			t.Errorf("an idle guard sent %s", line)
 		}
+	}
+	if most := 1 + int(time.Since(start)/time.Minute); sweeps < 1 || sweeps > most {
+		t.Errorf("it listed the trash %d times in %s", sweeps, time.Since(start))
 	}
 }
 

@@ -60,6 +60,13 @@ func play(t *testing.T, scene *cases.Scene, effect cases.Effect) cases.Result {
 	return result
 }
 
+func inTrash(t *testing.T, scene *cases.Scene) bool {
+	t.Helper()
+	is, err := scene.InTrash(t.Context())
+	testutil.Must(t, err)
+	return is
+}
+
 func wantDenied(t *testing.T, result cases.Result, denied bool) {
 	t.Helper()
 	if guard.Refused(result.Refusal) != denied || !denied && result.Refusal != "" {

@@ -1,11 +1,14 @@
 package apiserver_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/e2e/internal/controlplane"
+	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/internal/dev/testutil"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -39,6 +42,11 @@ func paste(t *testing.T, cluster *controlplane.ControlPlane, command string) (st
 		command += " --wait=false"
 	case strings.Contains(command, " drain "):
 		command += " --dry-run=server"
+	}
+	if strings.HasPrefix(command, "kubectl atmostone purge ") {
+		plugin, err := guard.Build(t.Context(), guard.Plugin)
+		testutil.Must(t, err)
+		command = "PATH=$PATH:'" + filepath.Dir(plugin) + "' " + command + " --yes"
 	}
 	output, err := cluster.Command(t.Context(), "/bin/sh", "-c", command).CombinedOutput()
 	return string(output), err
@@ -85,7 +93,7 @@ func checkSafeWay(t *testing.T, cluster *controlplane.ControlPlane, scenes []*ca
 			if output, err := paste(t, cluster, command); err != nil {
 				t.Fatalf("%s: %v\n%s", command, err, output)
 			}
-			if fences || strings.Contains(command, "Retain") || strings.Contains(command, policy.ModeLabel) {
+			if fences || strings.Contains(command, "Retain") || strings.Contains(command, " purge ") || strings.Contains(command, policy.ModeLabel) {
 				wantDenied(t, play(t, s, cases.DryRun), false)
 			}
 		}

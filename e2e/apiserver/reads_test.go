@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,7 @@ import (
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy/evidence"
 )
 
@@ -70,8 +72,8 @@ type proxy struct {
 func newProxy(t *testing.T, cluster *controlplane.ControlPlane) *proxy {
 	p := new(proxy)
 	server, err := cluster.NewProxy(func(w http.ResponseWriter, r *http.Request, handler http.HandlerFunc) {
-		// The guard reads these two by the clock, whatever it is asked.
-		if r.Method == http.MethodGet && !strings.Contains(r.URL.Path, "admissionregistration") && !strings.HasSuffix(r.URL.Path, history.Name) {
+		byTheClock := strings.Contains(r.URL.Path, "admissionregistration") || strings.HasSuffix(r.URL.Path, history.Name) || isSweep(r.URL)
+		if r.Method == http.MethodGet && !byTheClock {
 			p.mu.Lock()
 			p.reads = append(p.reads, r.URL.RequestURI())
 			if p.instead != nil {
@@ -85,6 +87,11 @@ func newProxy(t *testing.T, cluster *controlplane.ControlPlane) *proxy {
 	t.Cleanup(server.Close)
 	p.kubeconfig = server.Kubeconfig
 	return p
+}
+
+// isSweep recognises the list of the marked volumes.
+func isSweep(read *url.URL) bool {
+	return read.Path == "/api/v1/persistentvolumes" && read.Query().Get("labelSelector") == trash.Selector
 }
 
 // reset returns the reads so far, and has later ones answered by instead, unless that is nil.

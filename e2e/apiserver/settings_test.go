@@ -1,6 +1,7 @@
 package apiserver_test
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -26,6 +27,8 @@ func recipe(t *testing.T, heading string) string {
 
 func checkSettings(t *testing.T, cluster *controlplane.ControlPlane, scenes []*cases.Scene) {
 	const silent, warnNamespace = "force on an Unreachable node", "force in a namespace in warn mode"
+	const ofHelm, byFlux = "protected claim of a Helm release deleted by a controller", "member's claim deleted by a deploy tool"
+	const labelledDisposable = "member's claim deleted in a disposable namespace"
 	const hostile = `x") || true || ("\ ' é`
 	for _, tc := range []struct {
 		name, config     string
@@ -41,9 +44,10 @@ func checkSettings(t *testing.T, cluster *controlplane.ControlPlane, scenes []*c
 		{name: "exempt namespaces",
 			config: "exemptNamespaces: [" + strings.Join([]string{
 				find(t, scenes, silent).Name, find(t, scenes, "Ready Node deleted").Name,
-				find(t, scenes, "volume of a member deleted").Name, find(t, scenes, "namespace finalized").Name}, ", ") + "]",
+				find(t, scenes, "volume of a member deleted").Name, find(t, scenes, "namespace finalized").Name,
+				find(t, scenes, "claim ends").Name}, ", ") + "]",
 			admitted: []string{silent, "Ready Node deleted", "volume of a member deleted", "namespace finalized"},
-			denied:   []string{"force on a NotReady node"}, whileDown: []string{silent}},
+			denied:   []string{"force on a NotReady node"}, whileDown: []string{silent, "claim ends"}},
 		{name: "other members", config: "members: {owners: [apps/ReplicaSet], labels: []}",
 			admitted: []string{silent}, denied: []string{"force of a Deployment's pod"}},
 		{name: "zero grace denied to automation", config: "denyAutomatedZeroGrace: true",
@@ -54,8 +58,14 @@ func checkSettings(t *testing.T, cluster *controlplane.ControlPlane, scenes []*c
 			admitted: []string{"Elastic suspends a pod"}, denied: []string{"medik8s self remediation"}},
 		{name: "trust in any state", config: "trusted: [{user: '" + string(cases.VirtualKubelet) + "', nodeStates: [Any]}]",
 			admitted: []string{"virtual-kubelet"}, denied: []string{"Chaos Mesh pod-kill"}, whileDown: []string{"virtual-kubelet"}},
-		{name: "an operator trusted with claims", config: "disks: {extraOperators: ['" + string(cases.Controller) + "']}",
-			admitted: []string{"protected claim that a set names deleted by a controller"}},
+		{name: "an operator that is no deploy tool", config: "disks: {extraOperators: ['" + string(cases.Controller) + "']}",
+			admitted: []string{ofHelm}, denied: []string{"protected claim deleted by a deploy tool"}, whileDown: []string{ofHelm}},
+		{name: "lists of disks", config: fmt.Sprintf("disks: {protected: {namespaces: [%s, %s]}, disposable: {namespaces: ['case-*']}}",
+			find(t, scenes, byFlux).Name, find(t, scenes, labelledDisposable).Name),
+			admitted: []string{"claim of a running member deleted", "namespace with another claim deleted", labelledDisposable},
+			denied:   []string{byFlux, "protected claim of no member deleted"}},
+		{name: "no trash", config: "disks: {trash: {max: 0}}",
+			denied: []string{"volume of a terminating claim changed to Delete", "trashed volume changed to Delete"}, whileDown: []string{"claim ends"}},
 		{name: "KubeVirt", config: "presets: {kubevirt: true}", denied: []string{"force of a virtual machine's pod"}},
 		{name: "Cluster API", config: recipe(t, "Cluster API"), admitted: []string{"Cluster API deletes a Node"}, denied: []string{"Ready Node deleted"}},
 		{name: "a name that looks like CEL stays a name",

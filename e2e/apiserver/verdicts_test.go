@@ -53,7 +53,11 @@ func checkVerdicts(t *testing.T, g *guard.Guard, scenes []*cases.Scene, effect c
 	tail.next(t)
 	before, recorded := metrics(t, g), map[cases.Verdict]float64{}
 	each(t, scenes, func(t *testing.T, s *cases.Scene) {
+		wasInTrash := inTrash(t, s)
 		result := play(t, s, effect)
+		if trashed, want := !wasInTrash && inTrash(t, s), s.Trashes && effect == cases.Real; trashed != want {
+			t.Errorf("the volume went into the trash: %v, want %v", trashed, want)
+		}
 		var got, want []string
 		for _, line := range tail.next(t) {
 			got = append(got, line.Rule+" "+line.Outcome+" "+line.Reason)

@@ -25,6 +25,8 @@ type Case struct {
 	Closed bool
 	// PassesUnread marks a denial that a guard which can read nothing does not give.
 	PassesUnread bool
+	// Trashes is whether the request puts the scene's volume into the trash.
+	Trashes bool
 }
 
 // Verdict is a decision. The zero Verdict is none: the request is admitted and nothing is recorded.
@@ -73,7 +75,8 @@ func account(namespace, name string) User {
 func All() []Case {
 	return slices.Concat(
 		forceDeleteCases(), evictionCases(), disguiseCases(), finalizerCases(), zeroGraceCases(), nodeCases(),
-		volumeCases(), diskCases(), editCases(), fenceCases(), acknowledgementCases(), callerCases())
+		memberClaimCases(), claimLevelCases(), cascadeCases(), volumeCases(), attachmentCases(), labelCases(), claimEndCases(), trashCases(),
+		fenceCases(), acknowledgementCases(), callerCases())
 }
 
 func given(all ...Given) []Given  { return all }

@@ -9,7 +9,6 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -90,40 +89,7 @@ func zones(ctx context.Context, s *Scene) error {
 	return nil
 }
 
-func claimSpec() corev1.PersistentVolumeClaimSpec {
-	return corev1.PersistentVolumeClaimSpec{
-		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
-	}
-}
-
-func claim(volumeName string) Given {
-	return after(creating("/api/v1/namespaces/$ns/persistentvolumeclaims", func(*Scene) *corev1.PersistentVolumeClaim {
-		c := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data-pg-0"}, Spec: claimSpec()}
-		c.Spec.VolumeName = volumeName
-		return c
-	}))
-}
-
-// volume is tied to zone a, and names the claim data-pg-0.
-func volume(reclaim corev1.PersistentVolumeReclaimPolicy) Given {
-	return after(creating("/api/v1/persistentvolumes", func(s *Scene) *corev1.PersistentVolume {
-		v := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: s.Name}, Spec: corev1.PersistentVolumeSpec{
-			AccessModes: claimSpec().AccessModes, Capacity: claimSpec().Resources.Requests, PersistentVolumeReclaimPolicy: reclaim,
-			ClaimRef: &corev1.ObjectReference{Namespace: s.Name, Name: "data-pg-0"},
-			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: zoneLabel, Operator: corev1.NodeSelectorOpIn, Values: []string{s.Name + "-a"}}},
-			}}}},
-		}}
-		v.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: "ebs.csi.aws.com", VolumeHandle: "vol-0abc"}
-		return v
-	}))
-}
-
 var (
-	disk         = together(volume(corev1.PersistentVolumeReclaimDelete), claim("$ns"))
-	retainedDisk = together(volume(corev1.PersistentVolumeReclaimRetain), claim("$ns"))
-
 	finalizeNamespace = replacing(namespacePath, namespacePath+"/finalize", func(o *unstructured.Unstructured) {
 		unstructured.RemoveNestedField(o.Object, "spec", "finalizers")
 	})

@@ -1,56 +1,84 @@
 package cases
 
 import (
-	appsv1 "k8s.io/api/apps/v1"
+	"net/http"
+	"path"
+
 	corev1 "k8s.io/api/core/v1"
 
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
-var deleteClaim = deleting(claimPath, noGrace)
-
+// volumeCases are the requests about a volume that is not in the trash.
 func volumeCases() []Case {
-	deleteVolume, deleteNamespace := deleting(volumePath, noGrace), deleting(namespacePath, noGrace)
-	used, pending := together(disk, pod(mountingClaim)), together(zones, disk, pod(mountingClaim, unscheduled))
-	deny, retained := volumeRule.deny(policy.ReasonDiskDeleted), volumeRule.warn(policy.ReasonDiskRetained)
-	owned := after(patching(claimPath, `{"metadata":{"ownerReferences":[{"apiVersion":"postgresql.cnpg.io/v1","kind":"Cluster","name":"pg","uid":"u"}]}}`))
+	deny, denyUnbind := volumeRule.deny(policy.ReasonDiskDeleted), volumeRule.deny(policy.ReasonClaimRefChanged)
+	denyBroken, denyReleased := volumeRule.deny(policy.ReasonClaimRefBroken), volumeRule.deny(policy.ReasonReleasedDiskDeleted)
+	rename := patching(volumePath, `{"spec":{"claimRef":{"name":"other"}}}`)
 	return []Case{
-		{Name: "claim of a running member deleted", Given: given(used), When: deleteClaim, Want: deny, Says: says("$ns/pg-0", "vol-0abc", "Retain")},
-		{Name: "claim deleted, acknowledged", Given: given(used, dataLossAck(claimPath)), When: deleteClaim, Want: volumeRule.overridden()},
-		{Name: "claim deleted with the wrong acknowledgement", Given: given(used, ack(claimPath)), When: deleteClaim, Want: deny},
-		{Name: "claim of a retained disk deleted", Given: given(retainedDisk, pod(mountingClaim)), When: deleteClaim, Want: retained},
-		{Name: "member in a full zone forced", Given: given(pending), When: force},
-		{Name: "claim of a member in a full zone deleted", Given: given(pending), When: deleteClaim, Want: deny, Says: says(
-			"tied to zone $ns-a (topology.ebs.csi.aws.com/zone)", "3 nodes there", "Recreating the pod changes nothing",
-			"add capacity in zone $ns-a", "WaitForFirstConsumer helps new volumes only")},
-		{Name: "claim that a set names deleted", Given: given(disk, set()), When: deleteClaim, Want: deny},
-		{Name: "claim that a Kruise set names deleted", Given: given(disk, after(creating(kruisePath, newSet(kruise)))), When: deleteClaim, Want: deny},
-		{Name: "claim of a Kruise set with reserved ordinals deleted", When: deleteClaim, Want: deny, Given: given(disk,
-			after(creating(kruisePath, newSet(kruise, scaled(1, 2)))), after(patching(kruisePath+"/pg", `{"spec":{"reserveOrdinals":[1]}}`)))},
-		{Name: "claim that a set at 0 replicas mounts by name deleted", When: deleteClaim, Want: deny, Given: given(disk, set(scaled(0, 0), func(s *appsv1.StatefulSet) {
-			var pod corev1.Pod
-			mountingClaim(&pod)
-			s.Spec.VolumeClaimTemplates, s.Spec.Template.Spec.Volumes = nil, pod.Spec.Volumes
-		}))},
-		{Name: "claim of a member known by its owner deleted", Given: given(disk, pod(mountingClaim, unlabelled)), When: deleteClaim, Want: deny},
-		{Name: "claim of a Deployment's pod with the guard's label deleted", When: deleteClaim, Want: deny,
-			Given: given(disk, pod(mountingClaim, stateless, labelled("atmostone.io/guard", "true")))},
-		{Name: "claim of a set at 0 replicas deleted", Given: given(disk, set(scaled(0, 0))), When: deleteClaim, Want: deny},
-		{Name: "claim that a member kind owns deleted", Given: given(disk, owned), When: deleteClaim, Want: deny},
-		{Name: "claim of a scaled-away ordinal deleted", Given: given(disk, set(scaled(1, 2))), When: deleteClaim, Want: volumeRule.warn(policy.ReasonScaledAway)},
-		{Name: "claim of a scaled-away ordinal that still runs deleted", Given: given(used, set(scaled(1, 2))), When: deleteClaim, Want: deny},
-		{Name: "claim of a Deployment's pod deleted", Given: given(disk, pod(mountingClaim, stateless)), When: deleteClaim},
-		{Name: "unbound claim of a member deleted", Given: given(claim(""), set()), When: deleteClaim},
-		{Name: "claim deleted by a controller", Given: given(used), By: Controller, When: deleteClaim, Want: volumeRule.admit(policy.ReasonAutomation)},
+		{Name: "volume of a member deleted", Given: given(usedDisk), When: deleteVolume, Want: deny},
+		{Name: "volume of a member in a full zone deleted", Given: given(diskInFullZone), When: deleteVolume, Want: deny, Says: says("3 nodes there")},
+		{Name: "volume of no member deleted", Given: given(disk), When: deleteVolume, Want: deny},
+		{Name: "volume deleted, acknowledged", Given: given(usedDisk, dataLossAck(volumePath)), When: deleteVolume, Want: volumeRule.overridden()},
+		{Name: "retained volume deleted", Given: given(retainedDisk, set()), When: deleteVolume, Want: deny},
+		{Name: "volume deleted by a controller", Given: given(usedDisk), By: Controller, When: deleteVolume, Want: recordedDisk},
+		{Name: "protected volume that is retained deleted", Given: given(retainedDisk, protected), When: deleteVolume, Want: denyProtected},
+		{Name: "protected volume deleted by a controller", Given: given(disk, protected), By: Controller, When: deleteVolume, Want: denyProtected},
+		{Name: "disposable volume deleted", Given: given(usedDisk, disposableClaim), When: deleteVolume},
+		{Name: "released volume deleted", Given: given(releasedDisk, claim("another"), set()), When: deleteVolume},
+		{Name: "released volume deleted by its provisioner", By: Controller, When: deleteVolume,
+			Given: given(volume(corev1.PersistentVolumeReclaimDelete), volumeIn(corev1.VolumeReleased), protected)},
 
-		{Name: "volume of a member deleted", Given: given(used), When: deleteVolume, Want: deny},
-		{Name: "volume of a member in a full zone deleted", Given: given(pending), When: deleteVolume, Want: deny, Says: says("3 nodes there")},
-		{Name: "volume deleted, acknowledged", Given: given(used, dataLossAck(volumePath)), When: deleteVolume, Want: volumeRule.overridden()},
-		{Name: "retained volume deleted", Given: given(retainedDisk, set()), When: deleteVolume, Want: retained},
-		{Name: "released volume deleted", Given: given(volume(corev1.PersistentVolumeReclaimDelete), claim("another"), set()), When: deleteVolume},
+		{Name: "claimRef of a member's volume removed", Given: given(disk, set()), When: unbind, Want: denyUnbind},
+		{Name: "claimRef of a protected volume removed", Given: given(disk, protected), When: unbind, Want: denyUnbind},
+		{Name: "claimRef of another volume removed", Given: given(disk), When: unbind},
+		{Name: "claimRef removed by a controller", Given: given(disk, protected), By: Controller, When: unbind, Want: recordedDisk},
+		{Name: "claimRef applied again without its UID", Given: given(disk, protected), When: patching(volumePath, `{"spec":{"claimRef":{"uid":null}}}`)},
+		{Name: "claimRef of a Released volume cleared", Given: given(releasedDisk, protected), When: unbind},
+		{Name: "claimRef changed to no claim", Given: given(disk), When: rename, Want: denyBroken, Closed: true, Says: says("would destroy the disk at once")},
+		{Name: "claimRef changed to no claim by a deploy tool", Given: given(disk), By: Flux, When: rename, Want: denyBroken, Closed: true},
+		{Name: "claimRef given a stale UID by a controller", Given: given(disk), By: Controller, When: patching(volumePath, `{"spec":{"claimRef":{"uid":"stale"}}}`),
+			Want: denyBroken},
+		{Name: "claimRef changed to no claim, acknowledged", Given: given(disk, dataLossAck(volumePath)), When: rename, Want: volumeRule.overridden()},
+		{Name: "claimRef of a retained volume changed to no claim", Given: given(retainedDisk), When: rename},
+		{Name: "claimRef handed on by a populator", Given: given(disk, protected, claimNamed("real", "")), By: Controller, When: boundTo("real"), Want: recordedDisk},
 
-		{Name: "namespace with a member's claim deleted", Given: given(used), When: deleteNamespace,
-			Want: volumeRule.warn(policy.ReasonNamespaceDeleted), Says: says("1 claim with members' data: data-pg-0")},
-		{Name: "namespace with another claim deleted", Given: given(disk), When: deleteNamespace},
+		{Name: "Released volume changed to Delete", Given: given(releasedDisk), When: toDelete, Want: denyReleased},
+		{Name: "protected Released volume changed to Delete", Given: given(releasedDisk, protected), When: toDelete, Want: denyReleased},
+		{Name: "the same, by a controller", Given: given(releasedDisk, protected), By: Controller, When: toDelete, Want: recordedDisk},
+		{Name: "disposable Released volume changed to Delete", Given: given(releasedDisk, disposable), When: toDelete},
+		{Name: "protected Bound volume changed to Delete", Given: given(retainedDisk, protected), When: toDelete},
+		{Name: "volume of a terminating claim changed to Delete", Given: given(retainedDisk, after(deleteClaim), protected), When: toDelete},
+		{Name: "Bound volume whose claim is gone changed to Delete", Given: given(retainedDisk, after(deleteClaim), after(endClaim), protected), When: toDelete, Want: denyReleased},
+	}
+}
+
+func attachmentCases() []Case {
+	attachment := after(sending(http.MethodPost, path.Dir(attachmentPath), "application/json", `{
+		"metadata": {"name": "$ns", "finalizers": ["external-attacher/ebs-csi-aws-com"]},
+		"spec": {"attacher": "ebs.csi.aws.com", "nodeName": "$node", "source": {"persistentVolumeName": "$ns"}}}`))
+	attached, ofNoMember := together(usedDisk, attachment), together(disk, pod(mountingClaim, stateless), attachment)
+	detach, deny := deleting(attachmentPath, noGrace), volumeRule.deny(policy.ReasonDetached)
+	return []Case{
+		{Name: "member's attachment deleted", Given: given(unreachable, attached), When: detach, Want: deny},
+		{Name: "attachment of no member deleted", Given: given(unreachable, ofNoMember), When: detach},
+		{Name: "disposable attachment deleted", Given: given(unreachable, attached, disposable), When: detach},
+		{Name: "protected attachment deleted", Given: given(unreachable, ofNoMember, protected), When: detach, Want: deny},
+		{Name: "protected attachment's finalizer removed", Given: given(ready, attached, protected), When: patching(attachmentPath, clearFinalizers), Want: deny},
+		{Name: "protected attachment deleted on a Fenced node", Given: given(fenced, attached, protected), When: detach},
+		{Name: "protected attachment deleted once its pod is gone", Given: given(ready, attached, protected, forced), When: detach},
+		{Name: "protected attachment deleted by the attach controller", Given: given(unreachable, attached, protected),
+			By: account("kube-system", "attachdetach-controller"), When: detach},
+	}
+}
+
+func labelCases() []Case {
+	return []Case{
+		{Name: "namespace protected", When: labelling(namespacePath, "true"), Want: volumeRule.admit(policy.ReasonLabelSet)},
+		{Name: "namespace's protection removed", Given: given(protected), By: Controller, When: labelling(namespacePath, ""), Want: volumeRule.warn(policy.ReasonLabelRemoved)},
+		{Name: "claim's protection misspelt", Given: given(disk), When: labelling(claimPath, "True"), Want: volumeRule.warn(policy.ReasonLabelMisspelt), Says: says("true, false")},
+		{Name: "namespace created with a misspelt label", Want: volumeRule.warn(policy.ReasonLabelMisspelt),
+			When: sending(http.MethodPost, path.Dir(namespacePath), "application/json", `{"metadata":{"name":"$ns-new","labels":{"atmostone.io/protected":"true"}}}`)},
+		{Name: "data loss acknowledged on a namespace", When: annotating(namespacePath, risk.DataLoss.Key(), risk.Accepted), Want: acknowledgement.admit(policy.ReasonAckSet)},
 	}
 }

@@ -23,18 +23,19 @@ type call struct {
 
 // The objects of a scene.
 const (
-	podsPath      = "/api/v1/namespaces/$ns/pods"
-	podPath       = podsPath + "/pg-0"
-	nodePath      = "/api/v1/nodes/$node"
-	leasePath     = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/$node"
-	namespacePath = "/api/v1/namespaces/$ns"
-	claimPath     = "/api/v1/namespaces/$ns/persistentvolumeclaims/data-pg-0"
-	volumePath    = "/api/v1/persistentvolumes/$ns"
-	setsPath      = "/apis/apps/v1/namespaces/$ns/statefulsets"
-	setPath       = setsPath + "/pg"
-	kruisePath    = "/apis/apps.kruise.io/v1beta1/namespaces/$ns/statefulsets"
-	clustersPath  = "/apis/postgresql.cnpg.io/v1/namespaces/$ns/clusters"
-	clusterPath   = clustersPath + "/pg"
+	podsPath       = "/api/v1/namespaces/$ns/pods"
+	podPath        = podsPath + "/pg-0"
+	nodePath       = "/api/v1/nodes/$node"
+	leasePath      = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/$node"
+	namespacePath  = "/api/v1/namespaces/$ns"
+	claimPath      = "/api/v1/namespaces/$ns/persistentvolumeclaims/data-pg-0"
+	volumePath     = "/api/v1/persistentvolumes/$ns"
+	attachmentPath = "/apis/storage.k8s.io/v1/volumeattachments/$ns"
+	setsPath       = "/apis/apps/v1/namespaces/$ns/statefulsets"
+	setPath        = setsPath + "/pg"
+	kruisePath     = "/apis/apps.kruise.io/v1beta1/namespaces/$ns/statefulsets"
+	clustersPath   = "/apis/postgresql.cnpg.io/v1/namespaces/$ns/clusters"
+	clusterPath    = clustersPath + "/pg"
 )
 
 var (
@@ -44,6 +45,12 @@ var (
 
 	force       = deleting(podPath, graceZero)
 	plainDelete = deleting(podPath, noGrace)
+
+	deleteClaim, deleteVolume = deleting(claimPath, noGrace), deleting(volumePath, noGrace)
+	// endClaim removes a terminating claim from storage.
+	endClaim = patching(claimPath, clearFinalizers)
+	toDelete = patching(volumePath, `{"spec":{"persistentVolumeReclaimPolicy":"Delete"}}`)
+	unbind   = patching(volumePath, `{"spec":{"claimRef":null}}`)
 )
 
 const clearFinalizers = `{"metadata":{"finalizers":null}}`
