@@ -8,10 +8,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/chart"
+	"atmostone.io/atmostone/internal/dev/poll"
 	"atmostone.io/atmostone/internal/dev/process"
 	"atmostone.io/atmostone/internal/dev/programs"
 	"atmostone.io/atmostone/internal/dev/testutil"
@@ -70,12 +72,12 @@ func (c *cluster) install(t *testing.T) {
 	testutil.Must(t, guard.ApplyChart(t.Context(), c.ControlPlane, rendered))
 }
 
-// startReplica runs one under the chart's service account.
+// startReplica runs one under the chart's service account, until the cluster's test ends.
 func (c *cluster) startReplica(t *testing.T, config string, args ...string) *guard.Guard {
 	t.Helper()
 	account, err := c.ServiceAccount(t.Context(), "atmostone", "atmostone")
 	testutil.Must(t, err)
-	replica, err := guard.StartReplica(t.Context(), c.ControlPlane, c.server, config, append(args, "--kubeconfig="+account.Kubeconfig)...)
+	replica, err := guard.StartReplica(context.WithoutCancel(t.Context()), c.ControlPlane, c.server, config, append(args, "--kubeconfig="+account.Kubeconfig)...)
 	testutil.Must(t, err)
 	c.replicas = append(c.replicas, replica)
 	return replica
@@ -86,9 +88,12 @@ func (c *cluster) latest() *guard.Guard { return c.replicas[len(c.replicas)-1] }
 // sh runs a script as the administrator. Since no kubelet runs, kubectl logs reads the replicas' files.
 func (c *cluster) sh(ctx context.Context, script string, env ...string) (string, error) {
 	const logs = `kubectl() { if [ "$1" = logs ]; then cat "$CLUSTER"/replica-*/atmostone.log; else command kubectl "$@"; fi; }` + "\n"
+	ctx, cancel := context.WithTimeout(ctx, poll.Patience)
+	defer cancel()
 	cmd := c.Command(ctx, "sh", "-ec", `PATH="$PATH:$TOOLS"; `+logs+script)
 	cmd.Env = append(cmd.Env, "CLUSTER="+c.Dir, "TOOLS="+filepath.Dir(c.plugin)+":"+filepath.Dir(c.helm))
 	cmd.Env = append(cmd.Env, env...)
+	cmd.WaitDelay = time.Second
 	return process.Output(cmd)
 }
 

@@ -49,7 +49,7 @@ var ways = []way{
 	{name: "set", retention: whenDeleted, steps: del + "statefulset db"},
 	{
 		name: "helm-uninstall", retention: whenDeleted,
-		given: "helm -n $NS install db $CHART --take-ownership --server-side=false --disable-openapi-validation", steps: "helm -n $NS uninstall db",
+		given: "helm -n $NS install db $CHART --take-ownership --server-side=false --disable-openapi-validation", steps: "helm -n $NS uninstall db --debug",
 	},
 	{name: "replace", retention: whenDeleted, steps: k + "replace --force --validate=false -f $CHART/templates"},
 	{name: "prune", retention: whenDeleted, steps: prune},
