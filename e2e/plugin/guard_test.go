@@ -16,11 +16,13 @@ const install = "atmostone"
 // guard is one of:
 //
 //	guard apply [VALUES]     the chart's objects, with no replica running
-//	guard install [VALUES]   the same, and a replica
+//	guard install [VALUES]   the same, and a replica, which has only the chart's rights
 //	guard outside [CONFIG]   a guard outside the cluster, which never fixes its registration
 //	guard norights [CONFIG]  the same, and every read of it is refused
 //	guard kill               an outage
+//	guard restart            a replica again, with the chart's objects left as they are
 //	guard audit              prints the audit trail
+//	guard log                prints the whole log
 func (s *scene) guard(ts *testscript.TestScript, args []string) {
 	var file string
 	if len(args) > 1 {
@@ -44,6 +46,10 @@ func (s *scene) guard(ts *testscript.TestScript, args []string) {
 		s.server = g
 	case "kill":
 		s.server.Kill()
+	case "restart":
+		s.startReplica(ts)
+	case "log":
+		fmt.Fprint(ts.Stdout(), s.server.Logs())
 	case "audit":
 		lines, err := guard.Decisions[struct {
 			Rule, Outcome, User string
@@ -74,6 +80,8 @@ func (s *scene) startReplica(ts *testscript.TestScript) {
 	ts.Check(err)
 	path, err := guard.Build(s.ctx, guard.Server)
 	ts.Check(err)
-	s.server, err = guard.StartReplica(s.ctx, s.cluster, path, mounted.Data["config.yaml"])
+	account, err := s.cluster.ServiceAccount(s.ctx, install, install)
+	ts.Check(err)
+	s.server, err = guard.StartReplica(s.ctx, s.cluster, path, mounted.Data["config.yaml"], "--kubeconfig="+account.Kubeconfig)
 	ts.Check(err)
 }

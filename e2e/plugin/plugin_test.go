@@ -48,7 +48,9 @@ func TestControllers(t *testing.T) {
 
 func runScripts(t *testing.T, dir string, controllers ...string) {
 	bin := buildPlugin(t)
-	cluster := controlplane.ForTest(t, controlplane.Options{Controllers: controllers})
+	cluster := controlplane.ForTest(t, controlplane.Options{
+		Controllers: controllers, ControllerManagerFlags: []string{"--pvclaimbinder-sync-period=500ms"},
+	})
 	var turn sync.Mutex
 	testscript.Run(t, testscript.Params{
 		Dir: dir, UpdateScripts: *update, RequireExplicitExec: true,
@@ -61,6 +63,8 @@ func runScripts(t *testing.T, dir string, controllers ...string) {
 			"set": inScene((*scene).set), "accounts": inScene((*scene).accounts), "crd": inScene((*scene).crd),
 			"paste": paste, "developer": inScene((*scene).developer), "predictions": inScene((*scene).predictions),
 			"backdate": inScene((*scene).backdate), "meddle": inScene((*scene).meddle),
+			"volume": inScene((*scene).volume), "bound": inScene((*scene).bound), "trashed": inScene((*scene).trashed),
+			"snapshot": inScene((*scene).snapshot), "unchanged": inScene((*scene).unchanged),
 		},
 		Setup: func(env *testscript.Env) error {
 			turn.Lock()
@@ -68,10 +72,7 @@ func runScripts(t *testing.T, dir string, controllers ...string) {
 			env.Values[sceneKey{}] = s
 			env.Defer(func() {
 				defer turn.Unlock()
-				if len(controllers) > 0 {
-					// They would work against it, and need their accounts. These scripts use names of their own.
-					s.server.Kill()
-				} else if err := s.clear(); err != nil {
+				if err := s.clear(len(controllers) > 0); err != nil {
 					t.Error(err)
 				}
 			})

@@ -124,7 +124,9 @@ func (s *scene) acknowledge(ts *testscript.TestScript, request, namespace string
 	case "pod", "node":
 		key = "ack-at-most-one-risk"
 	case "statefulset":
-		kind, name = "namespace", namespace
+		// A guard that cannot read the set's claims asks for it on the set.
+		_, err := s.cluster.Kubectl(s.ctx, "annotate", "namespace", namespace, key+"=true")
+		ts.Check(err)
 	}
 	_, err := s.cluster.Kubectl(s.ctx, "-n", namespace, "annotate", kind, name, key+"=true")
 	ts.Check(err)

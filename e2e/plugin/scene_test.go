@@ -25,6 +25,8 @@ type scene struct {
 	dynamic dynamic.Interface
 	server  *guard.Guard
 	plugin  background
+	// versions are those of the last snapshot.
+	versions string
 }
 
 type sceneKey struct{}
@@ -53,34 +55,40 @@ func (s *scene) namespace(name string) error {
 // transient is what a script may leave behind that another would see. The registration comes first.
 var transient = []string{
 	"validatingwebhookconfigurations.v1.admissionregistration.k8s.io",
-	"pods.v1.", "nodes.v1.", "persistentvolumeclaims.v1.", "persistentvolumes.v1.", "serviceaccounts.v1.",
-	"services.v1.", "secrets.v1.", "configmaps.v1.", "statefulsets.v1.apps", "deployments.v1.apps", "leases.v1.coordination.k8s.io",
+	"validatingadmissionpolicybindings.v1.admissionregistration.k8s.io", "validatingadmissionpolicies.v1.admissionregistration.k8s.io",
+	"statefulsets.v1.apps", "pods.v1.", "nodes.v1.", "persistentvolumeclaims.v1.", "persistentvolumes.v1.", "serviceaccounts.v1.",
+	"services.v1.", "secrets.v1.", "configmaps.v1.", "deployments.v1.apps", "leases.v1.coordination.k8s.io", "limitranges.v1.",
 	"rolebindings.v1.rbac.authorization.k8s.io", "roles.v1.rbac.authorization.k8s.io",
 	"clusters.v1.postgresql.cnpg.io", "statefulsets.v1beta1.apps.kruise.io", "certificates.v1.cert-manager.io",
-	"volumeattachments.v1.storage.k8s.io", "namespaces.v1.",
+	"volumeattachments.v1.storage.k8s.io",
 }
 
-// clear does the work of the controllers that do not run. It tries again while the API server still
-// calls the guard that has gone.
-func (s *scene) clear() error {
+// clear waits for no controller. It tries again while the API server still calls the guard that has gone.
+func (s *scene) clear(controllers bool) error {
 	if s.server != nil {
 		s.server.Kill()
 	}
 	return poll.Until(s.ctx, "an empty cluster", func(ctx context.Context) error {
+		var found bool
 		for _, name := range transient {
 			resource, _ := schema.ParseResourceArg(name)
-			if err := s.removeAll(ctx, s.dynamic.Resource(*resource)); err != nil {
+			some, err := s.removeAll(ctx, s.dynamic.Resource(*resource), controllers)
+			if found = found || some; err != nil {
 				return err
 			}
 		}
-		return nil
+		if found && controllers {
+			return errors.New("a controller may have made something anew")
+		}
+		_, err := s.removeAll(ctx, s.dynamic.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")), controllers)
+		return err
 	})
 }
 
-func (s *scene) removeAll(ctx context.Context, client dynamic.NamespaceableResourceInterface) error {
+func (s *scene) removeAll(ctx context.Context, client dynamic.NamespaceableResourceInterface, controllers bool) (found bool, _ error) {
 	list, err := client.List(ctx, metav1.ListOptions{})
 	if err != nil {
-		return ignoreNotFound(err)
+		return false, ignoreNotFound(err)
 	}
 	for _, object := range list.Items {
 		name, home := object.GetName(), object.GetNamespace()
@@ -89,9 +97,10 @@ func (s *scene) removeAll(ctx context.Context, client dynamic.NamespaceableResou
 		}
 		// With no controllers, every service account is a script's.
 		builtIn := home == metav1.NamespaceDefault || home == metav1.NamespaceSystem || home == metav1.NamespacePublic || name == corev1.NamespaceNodeLease
-		if builtIn && object.GetKind() != "ServiceAccount" {
+		if builtIn && (controllers || object.GetKind() != "ServiceAccount") {
 			continue
 		}
+		found = true
 		objects := client.Namespace(object.GetNamespace())
 		var unheld, finalized error
 		if len(object.GetFinalizers()) > 0 {
@@ -102,10 +111,10 @@ func (s *scene) removeAll(ctx context.Context, client dynamic.NamespaceableResou
 			finalized = s.finalize(ctx, name)
 		}
 		if err := errors.Join(ignoreNotFound(unheld), ignoreNotFound(deleted), ignoreNotFound(finalized)); err != nil {
-			return err
+			return found, err
 		}
 	}
-	return nil
+	return found, nil
 }
 
 func (s *scene) finalize(ctx context.Context, name string) error {

@@ -63,6 +63,8 @@ It is safe to interrupt it and run it again.`,
 		case r.Timeout < 0:
 			return nil, errors.New("--timeout may not be negative")
 		case !cmd.Flags().Changed("as-claim"):
+		case r.Replace:
+			return nil, errors.New("choose --as-claim or --replace")
 		case len(faults) > 0:
 			return nil, fmt.Errorf("--as-claim is %q, which is no name for a PVC: use lower-case letters, digits, - and dots", r.AsClaim)
 		case r.Target.Kind == kinds.Namespace:
@@ -78,7 +80,6 @@ It is safe to interrupt it and run it again.`,
 	flags.BoolVar(&r.Replace, "replace", false, "delete the new PVC of that name and its pods, and put its disk into the trash")
 	flags.DurationVar(&r.Timeout, "timeout", 15*time.Minute, "how long to wait until the PVCs are Bound; 0 is no limit")
 	addDryRun(cmd, &r.DryRun)
-	cmd.MarkFlagsMutuallyExclusive("as-claim", "replace")
 	return cmd
 }
 

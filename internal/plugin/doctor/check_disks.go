@@ -2,7 +2,10 @@ package doctor
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"atmostone.io/atmostone/internal/history"
@@ -21,9 +24,13 @@ func (e *examination) checkTrash() Check {
 	}
 	switch e.trash.State {
 	case trash.Working:
+		if !e.sendsToTrash() {
+			return result(Fault, "the registration has no webhook for it, so a deleted PVC's disk is destroyed at once")
+		}
 		return result(OK, "the guard can put a deleted PVC's disk into the trash, and empty it")
 	case trash.Broken:
-		return result(Fault, "%s", e.trash.Cause).cure("Until that is fixed, deleted PVCs may stay Terminating. " + reinstall)
+		return result(Fault, "%s", e.trash.Cause).cure("Until that is fixed, deleted PVCs may stay Terminating. " +
+			"For a missing right, upgrade the release or apply this version's manifests. If a policy or another webhook refuses, exempt the guard's account from it.")
 	case trash.Off:
 		return result(Warning, "it is off, so a deleted PVC's disk is destroyed at once").cure("Remove disks.trash.max from the guard's configuration.")
 	case trash.Idle:
@@ -35,11 +42,21 @@ func (e *examination) checkTrash() Check {
 	return result(Fault, "this guard has none").cure("Upgrade the guard to this plugin's version.")
 }
 
+// sendsToTrash takes a registration that may not be read for one that does.
+func (e *examination) sendsToTrash() bool {
+	return e.guard.Registration == nil || slices.ContainsFunc(e.guard.Registration.Webhooks, func(webhook admissionregistrationv1.ValidatingWebhook) bool {
+		return strings.HasPrefix(webhook.Name, "trash.")
+	})
+}
+
 func (e *examination) checkAdmissionPolicy() Check {
 	const what = "the ValidatingAdmissionPolicy " + registration.Name
 	switch {
+	case !e.guard.Config.Disks.Trash.On():
+		return result(Skipped, "with the trash off, the guard needs no right to change volumes")
 	case apierrors.IsNotFound(e.admissionPolicy):
-		return result(Warning, "%s, or its binding, is missing, so nothing bounds the guard's writes to volumes", what).cure(reinstall)
+		return result(Warning, "%s, or its binding, is missing, so nothing bounds the guard's writes to volumes", what).
+			cure("Upgrade the release, or apply this version's manifests, which creates both.")
 	case e.admissionPolicy != nil:
 		return notChecked("reading "+what, e.admissionPolicy)
 	}

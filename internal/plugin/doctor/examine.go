@@ -99,7 +99,7 @@ func (e *examination) covers(namespace string) bool {
 	return (e.Namespace == "" || e.Namespace == namespace) && !e.guard.Config.Exempt(namespace)
 }
 
-// readNamespaces reads their modes, and whether their disks are protected.
+// readNamespaces finds those that choose their own mode.
 func (e *examination) readNamespaces(ctx context.Context, session *cluster.Session) {
 	e.labelled.err = cluster.Each(ctx, session.Headers(kinds.Namespace, "").List, metav1.ListOptions{}, func(namespace *metav1.PartialObjectMetadata) {
 		if slices.ContainsFunc(slices.Collect(maps.Keys(namespace.Labels)), func(key string) bool { return strings.HasPrefix(key, policy.ModeLabel) }) {

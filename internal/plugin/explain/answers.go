@@ -31,12 +31,14 @@ func (d *draft) ask(try attempt) Answer {
 			answer.Outcome = policy.Deny
 		}
 		// Only the trash's webhook fails closed on an object that is acknowledged.
-		if _, ends := try.request(try.object).EndsClaim(); ends && d.config.Retention().On() {
+		if try.endsClaim() && d.config.Retention().On() {
 			answer.Acknowledged = answer.Outcome
 		}
 	case d.GuardDown:
 		// The rules say nothing of what the API server does without them.
 		return Answer{}
+	case try.endsClaim() && !reply.Forbidden() && d.trashHolds(try.object):
+		answer.Outcome, answer.Acknowledged, answer.Basis = policy.Deny, policy.Deny, DryRun
 	case spoke:
 		answer.Outcome, answer.Acknowledged, answer.Basis = outcome, onceAcknowledged(outcome, lines, answer), DryRun
 	case sent && reply.Err == nil:

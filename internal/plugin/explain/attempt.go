@@ -26,6 +26,12 @@ type attempt struct {
 	dryRun  func(context.Context, *cluster.Session) cluster.Reply
 }
 
+// endsClaim reports whether it is the request on which the guard puts a disk into the trash.
+func (a attempt) endsClaim() bool {
+	_, ends := a.request(a.object).EndsClaim()
+	return ends
+}
+
 func forceDelete(pod *corev1.Pod) attempt {
 	return attempt{
 		what: "force delete " + display.Name(kinds.RefTo(pod)), object: pod, request: deleting(new(int64(0))),

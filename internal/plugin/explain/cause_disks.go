@@ -72,7 +72,7 @@ func (d *draft) explainSet(set *appsv1.StatefulSet) {
 
 	orphans := slices.Contains(set.Finalizers, metav1.FinalizerOrphanDependents)
 	if d.sayLoss(func(c *corev1.PersistentVolumeClaim) bool { return disks.Owns(set, c) && !orphans }); len(d.Destroys) > 0 {
-		d.say("Those claims name it as their owner. A delete with --cascade=orphan leaves them, and its pods.")
+		d.say("The claims name it as their owner. A delete with --cascade=orphan leaves them, and its pods.")
 	}
 	d.answerDelete(set)
 	if disks.DeletesWhenScaled(set) && wanted.End > wanted.First && set.DeletionTimestamp == nil {

@@ -6,12 +6,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/plugin/trash"
+	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -53,7 +55,7 @@ func (d *draft) noticeOf(claim *corev1.PersistentVolumeClaim) (Cause, trash.Noti
 	}
 	if notice, waits := trash.WaitsForGuard(claim, d.guard); waits {
 		if used, known := usedBy(true); known && !used {
-			return WaitsForGuard, notice
+			return WaitsForGuard, d.withStatus(claim, notice)
 		}
 	}
 	if notice, wants := d.trash.WantsLocal(claim); wants {
@@ -68,6 +70,34 @@ func (d *draft) noticeOf(claim *corev1.PersistentVolumeClaim) (Cause, trash.Noti
 		}
 	}
 	return "", trash.Notice{}
+}
+
+// withStatus adds what a guard that is up says of its trash.
+func (d *draft) withStatus(claim *corev1.PersistentVolumeClaim, notice trash.Notice) trash.Notice {
+	switch d.trashStatus.State {
+	case marking.Broken:
+		notice.Detail += ", but " + d.trashStatus.Cause
+	case marking.Working:
+		notice.Detail = "was deleted, and waits for Kubernetes to ask the guard again, which can now put its disk into the trash"
+		notice.Steps = []runbook.Step{runbook.Do("After an outage that can take 17 minutes. Any change to the PVC makes it ask at once:",
+			kinds.RefTo(claim).Kubectl("annotate", "--overwrite", "retried-at="+d.now.UTC().Format(time.RFC3339)))}
+	default:
+	}
+	return notice
+}
+
+// trashHolds reports whether the guard would refuse to let the claim go, since it cannot put the disk into the trash.
+func (d *draft) trashHolds(object metav1.Object) bool {
+	claim, ok := object.(*corev1.PersistentVolumeClaim)
+	if !ok || d.trashStatus.State != marking.Broken || !d.config.WaitsForTrash(claim.Namespace) {
+		return false
+	}
+	volume, err := d.volumeOf(claim)
+	if err == nil && (!disks.Paired(claim, volume) || disks.Retained(volume)) || d.levelOf(claim) == disks.Disposable {
+		return false
+	}
+	d.say(fmt.Sprintf("%s cannot go until its disk is in the trash, but %s.", display.Name(kinds.RefTo(claim)), d.trashStatus.Cause))
+	return true
 }
 
 // diagnoseMarked takes a volume that is in the trash, or on its way back.

@@ -7,10 +7,13 @@ import (
 	"slices"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/webhook/canary"
 )
@@ -44,8 +47,12 @@ func (s *situation) askGuard(ctx context.Context, session *cluster.Session, d *d
 	case answered:
 	case failed:
 		s.outage = &outage{registered: true}
-	case s.canaryAdmitted(ctx, session):
+	case errors.Is(s.sendCanary(ctx, session, []string{metav1.DryRunAll}).Err, canary.ErrAdmitted):
 		s.outage = &outage{registered: s.guard.Presence == cluster.Registered}
+	}
+	// A dry run marks no volume, and so cannot show that the trash would hold the request up.
+	if s.outage == nil && (slices.Contains(d.Causes, WaitsForGuard) || slices.ContainsFunc(attempts, attempt.endsClaim)) {
+		s.trashStatus = trash.StatusIn(s.sendCanary(ctx, session, cluster.DryRun(true)).Warnings)
 	}
 }
 
@@ -62,13 +69,14 @@ func (h hearsay) Read(ctx context.Context, q facts.Question) facts.Answer {
 	return h.next.Read(ctx, q)
 }
 
-// canaryAdmitted tells a guard that has nothing to say from one that is down. The canary works in any
+// sendCanary tells a guard that has nothing to say from one that is down. The canary works in any
 // namespace in which the user may write a ConfigMap.
-func (s *situation) canaryAdmitted(ctx context.Context, session *cluster.Session) bool {
+func (s *situation) sendCanary(ctx context.Context, session *cluster.Session, dryRun []string) (reply cluster.Reply) {
 	for _, namespace := range []string{cmp.Or(s.namespace(), session.Namespace), canary.Namespace(s.guard.Client())} {
-		if err := canary.Probe(ctx, session.Client.CoreV1(), namespace); err == nil || errors.Is(err, canary.ErrAdmitted) {
-			return err != nil
+		reply = cluster.Send(ctx, func(ctx context.Context) error { return canary.Send(ctx, session.Client.CoreV1(), namespace, dryRun) })
+		if reply.Err == nil || errors.Is(reply.Err, canary.ErrAdmitted) {
+			break
 		}
 	}
-	return false
+	return reply
 }

@@ -17,6 +17,7 @@ import (
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/trash"
+	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy/evidence"
 )
 
@@ -37,6 +38,8 @@ type situation struct {
 	// trash is empty if it could not be read, and trashFault says why.
 	trash      trash.Contents
 	trashFault string
+	// trashStatus is the guard's own word. It is asked for only where a claim could wait for the trash.
+	trashStatus marking.Status
 
 	// history is empty if it could not be read.
 	history history.History

@@ -23,11 +23,25 @@ func (d *draft) sayOutage() {
 	case !d.outage.registered:
 		d.Summary = slices.Insert(d.Summary, 0, "The guard is down, or is not installed: nothing judges your requests.")
 	default:
-		d.Summary = slices.Insert(d.Summary, 0,
+		d.Summary = slices.Concat([]string{
 			"The guard is down: the API server cannot call it.",
 			"Meanwhile the API server refuses the few requests that fail closed, such as a bare force delete of a member, and admits all others unjudged.",
-			"A deleted PVC stays Terminating until the guard is back.",
-			`The way past "failed calling webhook" is to acknowledge the object with kubectl atmostone ack, and repeat the request. Do not delete the webhook.`)
-		d.Steps = slices.Insert(d.Steps, 0, runbook.Do("Find out why the guard is down:", runbook.Kubectl("", "atmostone", "doctor")))
+		}, d.outageAdvice(), d.Summary)
+		if !slices.Contains(d.Causes, WaitsForGuard) { // Its own first step is the same.
+			d.Steps = slices.Insert(d.Steps, 0, runbook.Do("Find out why the guard is down:", runbook.Kubectl("", "atmostone", "doctor")))
+		}
 	}
+}
+
+func (d *draft) outageAdvice() []string {
+	const past = `The way past "failed calling webhook" is to acknowledge the object with kubectl atmostone ack, and repeat the request. Do not delete the webhook.`
+	switch {
+	case slices.Contains(d.Causes, WaitsForGuard):
+		return []string{"Do not delete the webhook: that would destroy each disk that waits for the trash. An acknowledgement does not end the wait."}
+	case d.config.WaitsForTrash(d.namespace()):
+		return []string{past, "A PVC that is deleted meanwhile stays Terminating until the guard is back."}
+	case d.config.Retention().On():
+		return []string{past, "A PVC that is deleted meanwhile does not go to the trash."}
+	}
+	return []string{past}
 }

@@ -6,13 +6,16 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/cluster"
@@ -44,8 +47,10 @@ type Disk struct {
 	// DeletedBy comes from the history, which may not have it.
 	DeletedBy    string `json:"deletedBy,omitempty"`
 	Acknowledged bool   `json:"acknowledged"`
-	// PurgeAfter is zero for a disk that stays until somebody purges it.
+	// PurgeAfter is zero for a disk that the guard never purges.
 	PurgeAfter time.Time `json:"purgeAfter,omitzero"`
+	// WasRetained means that its reclaim policy was Retain before it went there, so that nothing purges it.
+	WasRetained bool `json:"wasRetained,omitzero"`
 	// Restoring means that a restore has begun, and has not finished.
 	Restoring bool `json:"restoring,omitzero"`
 	// Fault says why its marks cannot be trusted.
@@ -70,9 +75,9 @@ func List(ctx context.Context, s *cluster.Session, guard cluster.Guard, namespac
 		disk := Disk{
 			Claim: marks.Claim, Volume: volume.Name, Handle: marking.Handle(volume), Bytes: volume.Spec.Capacity.Storage().Value(),
 			Deleted: marks.Deleted, DeletedBy: deleters[marks.ClaimUID], Acknowledged: marking.Acknowledged(volume, guard.Config),
-			Restoring: !disks.InTrash(volume),
+			Restoring: !disks.InTrash(volume), WasRetained: marks.ReclaimPolicy == corev1.PersistentVolumeReclaimRetain,
 		}
-		if !disk.Restoring {
+		if !disk.Restoring && !disk.WasRetained {
 			disk.PurgeAfter = guard.Config.Disks.Trash.Goes(volume, l.now)
 		}
 		if marks.Fault != nil {
@@ -94,7 +99,10 @@ func eachVolume(ctx context.Context, s *cluster.Session, selector string, progre
 		}
 		visit(volume)
 	})
-	if err != nil {
+	switch {
+	case apierrors.IsForbidden(err):
+		return mayNot(right("list", kinds.Volume, "", ""))
+	case err != nil:
 		return fmt.Errorf("listing the volumes: %w", err)
 	}
 	return nil
@@ -113,8 +121,11 @@ func (l *Listing) Print(out *display.Printer) {
 		out.Say(display.Plain, scope+" is empty.", l.caveat())
 		return
 	}
-	out.Sayf(display.Strong, "%s holds %s, with %s.", scope, runbook.Count(len(l.Disks), "disk"), size(l.Bytes))
+	out.Sayf(display.Strong, "%s holds %s (%s).", scope, runbook.Count(len(l.Disks), "disk"), size(l.Bytes))
 	out.Say(display.Caution, l.caveat())
+	if l.Guard.Presence != cluster.NotRegistered {
+		out.Say(display.Plain, l.Guard.Caveat())
+	}
 	var rows []display.Row
 	var faults []string
 	for _, disk := range l.Disks {
@@ -122,7 +133,8 @@ func (l *Listing) Print(out *display.Printer) {
 		if !disk.Deleted.IsZero() {
 			deleted = runbook.Age(l.now.Sub(disk.Deleted)) + " ago"
 		}
-		rows = append(rows, display.Cells(display.Plain, disk.Claim.String(), disk.Volume, size(disk.Bytes), deleted, cmp.Or(disk.DeletedBy, "unknown"), disk.goes(l.now)))
+		by := strings.TrimPrefix(cmp.Or(disk.DeletedBy, "unknown"), catalog.AccountPrefix)
+		rows = append(rows, display.Cells(display.Plain, disk.Claim.String(), disk.Volume, size(disk.Bytes), deleted, by, disk.goes(l.now)))
 		if disk.Fault != "" {
 			faults = append(faults, "pv "+disk.Volume+": "+disk.Fault)
 		}
@@ -140,6 +152,8 @@ func (l *Listing) caveat() string {
 		return "No guard is registered, so a PVC that is deleted now does not go there."
 	case !l.Guard.Config.Disks.Trash.On():
 		return "The trash is off, so nothing goes there, and nothing is purged by itself."
+	case !l.Guard.Config.Retention().On():
+		return "The rule volume is in audit mode, so a PVC that is deleted now does not go there."
 	}
 	return ""
 }
@@ -148,6 +162,10 @@ func (d Disk) goes(now time.Time) string {
 	switch {
 	case d.Restoring:
 		return "never: its restore has not finished"
+	case d.WasRetained:
+		return "never: it was retained before"
+	case d.Fault != "":
+		return "never: see below"
 	case d.PurgeAfter.IsZero():
 		return "only by hand"
 	case d.PurgeAfter.Before(now):

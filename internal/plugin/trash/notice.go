@@ -77,14 +77,18 @@ func (c Contents) NewDisk(claim *corev1.PersistentVolumeClaim, volume *corev1.Pe
 	if !disks.Live(claim) || len(old) == 0 {
 		return Notice{}, false
 	}
+	accepted := func(old *corev1.PersistentVolume) bool { return marking.Acknowledged(old, guard.Config) }
+	if missed := slices.DeleteFunc(slices.Clone(old), accepted); len(missed) > 0 {
+		old = missed
+	}
 	// Of several, the oldest is the likeliest to hold the data.
 	first := slices.MinFunc(old, func(a, b *corev1.PersistentVolume) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	ref := kinds.RefTo(first)
 	return Notice{
 		Detail:   fmt.Sprintf("is on a new disk, and its old one, pv %s, is in the trash %s", first.Name, Until(first, guard, now)),
-		Accepted: marking.Acknowledged(first, guard.Config),
+		Accepted: accepted(first),
 		Steps: []runbook.Step{
-			runbook.Do("To go back to the old disk, which restarts the pods and puts the newer disk into the trash:", display.Plugin("restore", ref, "--replace")),
+			runbook.Do("To go back to the old disk, which deletes the PVC's pods and puts the newer disk into the trash:", display.Plugin("restore", ref, "--replace")),
 			runbook.Do("If the old data is not needed, destroy it:", display.Plugin("purge", ref)),
 		},
 	}, true
@@ -106,6 +110,9 @@ func (c Contents) WantsLocal(claim *corev1.PersistentVolumeClaim) (Notice, bool)
 	serves := func(volume *corev1.PersistentVolume) bool {
 		return volume.Spec.StorageClassName == ptr.Deref(claim.Spec.StorageClassName, "") && disks.Fits(claim, volume)
 	}
+	free := func(volume *corev1.PersistentVolume) runbook.Step {
+		return runbook.Do("If the data in the trash is not needed, destroy it, which frees the volume:", display.Plugin("purge", kinds.RefTo(volume)))
+	}
 	old := slices.DeleteFunc(c.OldDisks(claim), func(volume *corev1.PersistentVolume) bool { return !slices.Contains(c.local, volume) })
 	own, other := slices.IndexFunc(old, serves), slices.IndexFunc(c.local, serves)
 	switch {
@@ -115,13 +122,13 @@ func (c Contents) WantsLocal(claim *corev1.PersistentVolumeClaim) (Notice, bool)
 		ref := kinds.RefTo(old[own])
 		return Notice{Detail: "is Pending, and the trash holds its old local volume, pv " + ref.Name, Steps: []runbook.Step{
 			runbook.Do("To give it its old disk back:", display.Plugin("restore", ref)),
-			runbook.Do("If the old data is not needed, destroy it, which frees the volume:", display.Plugin("purge", ref)),
+			free(old[own]),
 		}}, true
 	}
 	volume := c.local[other]
 	return Notice{
 		Detail: fmt.Sprintf("is Pending, and the trash holds a local volume of its class, pv %s of the deleted pvc %s", volume.Name, disks.MarksOf(volume).Claim),
-		Steps:  []runbook.Step{runbook.Do("If that data is not needed, destroy it, which frees the volume:", display.Plugin("purge", kinds.RefTo(volume)))},
+		Steps:  []runbook.Step{free(volume)},
 	}, true
 }
 

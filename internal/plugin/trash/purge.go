@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
@@ -38,8 +39,14 @@ func (p Purge) Run(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	progress.Done()
-	if err := p.confirm(ctx, volumes); err != nil {
-		return nil, err
+	if !p.Yes && !p.DryRun {
+		if err := p.confirm(ctx, volumes); err != nil {
+			return nil, err
+		}
+		// While the question was open, a new volume may have come to share a disk.
+		if err := p.check(ctx, volumes, progress); err != nil {
+			return nil, err
+		}
 	}
 	report := &Report{DryRun: p.DryRun, goal: Purged}
 	for i, volume := range volumes {
@@ -48,9 +55,12 @@ func (p Purge) Run(ctx context.Context) (*Report, error) {
 			report.Error = cmp.Or(report.Error, "interrupted")
 		}
 		if report.Error == "" {
-			if err := p.write(context.WithoutCancel(ctx), volume); err != nil {
+			switch err := p.write(context.WithoutCancel(ctx), volume); {
+			case apierrors.IsConflict(err):
+				report.Error = fmt.Sprintf("pv %s has changed since it was checked", volume.Name)
+			case err != nil:
 				report.Error = fmt.Sprintf("pv %s: %s", volume.Name, cluster.Cause(err))
-			} else {
+			default:
 				result.Action = Purged
 			}
 			progress.Show(fmt.Sprintf("Done: %d of %d", i+1, len(volumes)))
@@ -70,39 +80,41 @@ func (p Purge) plan(ctx context.Context, progress *display.Progress) ([]*corev1.
 	case len(s.marked) > 1 && p.Target.Kind == kinds.Claim:
 		return nil, ambiguous("purge", s.marked, p.Session.Now())
 	}
-	sharing := marking.NewSharing(s.marked)
-	if err := eachVolume(ctx, p.Session, "", progress, sharing.See); err != nil {
+	if err := p.check(ctx, s.marked, progress); err != nil {
 		return nil, err
-	}
-	for _, volume := range s.marked {
-		if why := whyNotPurge(volume, sharing); why != "" {
-			return nil, refuse(runbook.Do("To take it out of the trash, and leave it retained:", wording.KeepCommand(volume)),
-				"pv %s cannot be purged: %s", volume.Name, why)
-		}
 	}
 	return s.marked, p.requireRights(ctx, right("patch", kinds.Volume, "", s.marked[0].Name))
 }
 
-func whyNotPurge(volume *corev1.PersistentVolume, sharing *marking.Sharing) string {
-	switch marks := disks.MarksOf(volume); {
-	case marks.Fault != nil:
-		return marks.Fault.Error()
-	case !disks.InTrash(volume):
-		return "it is being restored"
-	case volume.Status.Phase != corev1.VolumeReleased:
-		return "its PVC still exists"
-	case marks.ReclaimPolicy == corev1.PersistentVolumeReclaimRetain:
-		return "its reclaim policy was Retain before it went there"
-	case sharing.With(volume) != "":
-		return "pv " + sharing.With(volume) + " has the same storage"
+// check refuses them all if one may not be purged.
+func (p Purge) check(ctx context.Context, volumes []*corev1.PersistentVolume, progress *display.Progress) error {
+	sharing := marking.NewSharing(volumes)
+	if err := eachVolume(ctx, p.Session, "", progress, sharing.See); err != nil {
+		return err
 	}
-	return ""
+	for _, volume := range volumes {
+		ref, why := kinds.RefTo(volume), ""
+		cure := runbook.Do("To take it out of the trash, and leave it retained:", wording.KeepCommand(volume))
+		switch marks := disks.MarksOf(volume); {
+		case marks.Fault != nil:
+			why = marks.Fault.Error()
+		case !disks.InTrash(volume):
+			why, cure = "it is being restored", runbook.Do("To finish that:", display.Plugin("restore", ref))
+		case volume.Status.Phase != corev1.VolumeReleased:
+			why, cure = "Kubernetes has not yet released it from its PVC", runbook.Do("If that lasts, see what holds it:", display.Plugin("explain", ref))
+		case marks.ReclaimPolicy == corev1.PersistentVolumeReclaimRetain:
+			why = "its reclaim policy was Retain before it went into the trash"
+		case sharing.With(volume) != "":
+			why = "pv " + sharing.With(volume) + " has the same storage, and would lose its data too"
+		default:
+			continue
+		}
+		return refuse(cure, "pv %s cannot be purged: %s", volume.Name, why)
+	}
+	return nil
 }
 
 func (p Purge) confirm(ctx context.Context, volumes []*corev1.PersistentVolume) error {
-	if p.Yes || p.DryRun {
-		return nil
-	}
 	out := display.New(p.Stderr)
 	out.Sayf(display.Bad, "This destroys %s for good.", runbook.Count(len(volumes), "disk"))
 	var rows []display.Row

@@ -3,6 +3,7 @@ package trash
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -34,6 +35,8 @@ type Report struct {
 	Error string `json:"error,omitempty"`
 
 	goal Action
+	// waits is the advice for a run that ran out of time.
+	waits []runbook.Step
 }
 
 // Result is that for one disk.
@@ -44,6 +47,8 @@ type Result struct {
 	Action Action    `json:"action"`
 	// Displaced is the volume that --replace put into the trash.
 	Displaced string `json:"displaced,omitempty"`
+	// DeletedPods are those that used it, in the claim's namespace.
+	DeletedPods []string `json:"deletedPods,omitempty"`
 }
 
 func resultFor(claim kinds.Ref, volume *corev1.PersistentVolume, action Action) Result {
@@ -60,37 +65,58 @@ func (r *Report) Code() exit.Code { return exit.For(false, r.Error != "") }
 // Wrote reports whether it must be shown even after an interrupt. There is a report only once the writes have begun.
 func (r *Report) Wrote() bool { return r != nil }
 
-var actionWords = map[Action]struct{ did, would string }{
-	Restored: {"Restored", "restore"}, Purged: {"Purged", "purge"},
+var actionWords = map[Action]struct{ did, would, rest string }{
+	Restored: {"Restored", "restore", "No disk is lost."},
+	Purged:   {"Purged", "purge", "The disks that are unfinished are still in the trash."},
 }
 
 // Print writes the count, and a row for each disk.
 func (r *Report) Print(out *display.Printer) {
-	done := runbook.Count(r.count(r.goal), "disk")
+	words, done := actionWords[r.goal], runbook.Count(r.count(r.goal), "disk")
 	switch {
+	case r.Error != "" && r.DryRun:
+		out.Sayf(display.Bad, "Dry run: the %s would fail: %s", words.would, r.Error)
 	case r.Error != "":
-		out.Sayf(display.Bad, "Stopped with %d of %s %s: %s", r.count(r.goal), runbook.Count(len(r.Results), "disk"), r.goal, r.Error)
-		out.Say(display.Plain, "The others are safe. Run the same command again to go on.")
-	case r.DryRun:
-		out.Sayf(display.Good, "Dry run: would %s %s.", actionWords[r.goal].would, done)
+		all := runbook.Count(len(r.Results), "disk")
+		out.Sayf(display.Bad, "Stopped with %d of %s %s: %s", len(r.Results)-r.count(Unfinished), all, r.goal, r.Error)
+		out.Say(display.Plain, words.rest+" Run the same command again to go on.")
 	case r.count(r.goal) == 0:
 		out.Say(display.Good, "There is nothing left to restore.")
+	case r.DryRun:
+		out.Sayf(display.Good, "Dry run: would %s %s.", words.would, done)
 	default:
-		out.Sayf(display.Good, "%s %s.", actionWords[r.goal].did, done)
+		out.Sayf(display.Good, "%s %s.", words.did, done)
 	}
 	var rows []display.Row
+	var swaps []string
 	for _, result := range r.Results {
-		words := string(result.Action)
-		if result.Action == AlreadyRestored {
-			words = "already restored"
-		} else if r.DryRun && result.Action == r.goal {
-			words = "would be " + words
+		outcome := strings.ReplaceAll(string(result.Action), "_", " ")
+		if r.DryRun && result.Action == r.goal {
+			outcome = "would be " + outcome
 		}
+		rows = append(rows, display.Cells(display.Plain, result.Claim.String(), result.Volume, outcome))
 		if result.Displaced != "" {
-			words += fmt.Sprintf("; pv %s takes its place in the trash", result.Displaced)
+			swaps = append(swaps, result.swap(r.DryRun))
 		}
-		rows = append(rows, display.Cells(display.Plain, result.Claim.String(), result.Volume, words))
 	}
 	out.Gap()
 	out.Table([]string{"PVC", "VOLUME", "RESULT"}, rows)
+	out.Gap()
+	out.Say(display.Plain, swaps...)
+	if !r.DryRun && r.Error != "" {
+		out.Steps(r.waits)
+	}
+}
+
+// swap says what --replace did to the newer disk and its pods.
+func (r Result) swap(dryRun bool) string {
+	disk, pods := "is in the trash", "Deleted"
+	if dryRun {
+		disk, pods = "would go to the trash", "Would delete"
+	}
+	text := fmt.Sprintf("The newer disk of pvc %s, pv %s, %s.", r.Claim, r.Displaced, disk)
+	if len(r.DeletedPods) > 0 {
+		text += fmt.Sprintf(" %s %s that used it: %s.", pods, runbook.Count(len(r.DeletedPods), "pod"), runbook.List(r.DeletedPods))
+	}
+	return text
 }

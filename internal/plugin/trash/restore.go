@@ -17,6 +17,7 @@ import (
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/risk"
 	marking "atmostone.io/atmostone/internal/trash"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
 const roundInterval = 250 * time.Millisecond
@@ -29,6 +30,9 @@ func (r Restore) Run(ctx context.Context) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := r.rehearse(ctx, p); err != nil {
+		return nil, err
+	}
 	if r.Timeout > 0 {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, r.Timeout)
@@ -37,7 +41,9 @@ func (r Restore) Run(ctx context.Context) (*Report, error) {
 	report := &Report{DryRun: r.DryRun, goal: Restored}
 	switch err := r.work(ctx, &p, progress); {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil:
-		report.Error = fmt.Sprintf("a PVC was not Bound within %s. To see why, run kubectl atmostone explain on it", r.Timeout)
+		late := p.open()[0].Claim
+		report.Error = fmt.Sprintf("pvc %s was not Bound to its old disk within %s", late, r.Timeout)
+		report.waits = []runbook.Step{runbook.Do("To see what it waits for:", display.Plugin("explain", late))}
 	case ctx.Err() != nil && err != nil:
 		report.Error = "interrupted"
 	case err != nil:
@@ -50,23 +56,37 @@ func (r Restore) Run(ctx context.Context) (*Report, error) {
 	return report, nil
 }
 
+// rehearse sends the writes as dry runs, so that a quota or an admission policy does not stop the run halfway.
+func (r Restore) rehearse(ctx context.Context, p plan) error {
+	if r.DryRun || len(p.jobs) == 0 {
+		return nil
+	}
+	r.DryRun, p.jobs = true, slices.Clone(p.jobs)
+	for i, j := range p.jobs {
+		p.jobs[i] = new(*j)
+	}
+	if err := r.round(ctx, &p, p.jobs); err != nil && !apierrors.IsConflict(err) {
+		return fmt.Errorf("a dry run failed, so nothing was changed: %w", err)
+	}
+	return nil
+}
+
 func (r Restore) work(ctx context.Context, p *plan, progress *display.Progress) error {
-	for {
-		open := slices.DeleteFunc(slices.Clone(p.jobs), func(j *job) bool { return j.Action == Restored })
-		if len(open) == 0 {
-			return nil
+	for first := true; len(p.open()) > 0; first = false {
+		if !first {
+			progress.Show(fmt.Sprintf("Waiting for PVCs to be Bound: %d of %d are", len(p.jobs)-len(p.open()), len(p.jobs)))
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(roundInterval):
+			}
 		}
-		progress.Show(fmt.Sprintf("Waiting for PVCs to be Bound: %d of %d are", len(p.jobs)-len(open), len(p.jobs)))
 		// A conflict means that a controller has changed a volume, which the next round reads again.
-		if err := r.round(ctx, p, open); err != nil && !apierrors.IsConflict(err) {
+		if err := r.round(ctx, p, p.open()); err != nil && !apierrors.IsConflict(err) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(roundInterval):
-		}
 	}
+	return nil
 }
 
 // round takes every disk through one step before any takes the next. So the replicas of a set change their disks together.
@@ -86,8 +106,8 @@ func (r Restore) round(ctx context.Context, p *plan, open []*job) error {
 		func(j *job, present *corev1.PersistentVolumeClaim) error { return r.deletePods(ctx, j, present, pods) },
 		func(j *job, present *corev1.PersistentVolumeClaim) error { return r.bind(ctx, p, j, present) },
 	}
-	if r.DryRun { // The later requests could succeed only after the first had been stored.
-		steps = append(steps[:1], func(j *job, _ *corev1.PersistentVolumeClaim) error { j.Action = Restored; return nil })
+	if r.DryRun {
+		steps[len(steps)-1] = func(j *job, present *corev1.PersistentVolumeClaim) error { return r.tryBind(ctx, p, j, present) }
 	}
 	for _, step := range steps {
 		for _, j := range open {
@@ -141,16 +161,21 @@ func (r Restore) reread(ctx context.Context, volume *corev1.PersistentVolume) (*
 // displace puts the newer disk into the trash itself, since the guard may be down, or may take it for disposable.
 func (r Restore) displace(ctx context.Context, p *plan, j *job, claim *corev1.PersistentVolumeClaim) error {
 	core, config, now := r.Session.Client.CoreV1(), r.Guard.Config, r.Session.Now()
-	j.Displaced = claim.Spec.VolumeName
-	volume, err := core.PersistentVolumes().Get(ctx, j.Displaced, metav1.GetOptions{})
-	if err != nil || !disks.Paired(claim, volume) || disks.InTrash(volume) {
+	volume, err := core.PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+	if err != nil || !disks.Paired(claim, volume) {
 		return ignore(err, apierrors.IsNotFound)
+	}
+	if disks.InTrash(volume) {
+		j.Displaced = volume.Name
+		return nil
 	}
 	deletion := marking.Deletion{Acknowledged: true, Namespace: p.namespace}
 	if config.Disks.Trash.On() && config.Disks.LevelOf(claim, p.namespace, nil) != disks.Protected {
 		deletion.PurgeAfter = now.Add(config.Disks.Trash.For(volume, now))
 	}
-	_, err = marking.Mark(claim, volume, deletion, now).Write(ctx, core, volume, r.patchOptions())
+	if _, err = marking.Mark(claim, volume, deletion, now).Write(ctx, core, volume, r.patchOptions()); err == nil {
+		j.Displaced = volume.Name
+	}
 	return err
 }
 
@@ -159,13 +184,17 @@ func (r Restore) deleteDisplaced(ctx context.Context, j *job, claim *corev1.Pers
 	if !j.isTakenBy(claim) || claim.DeletionTimestamp != nil && disks.Labelled(claim) == disks.Disposable {
 		return nil
 	}
-	claims := r.Session.Client.CoreV1().PersistentVolumeClaims(claim.Namespace)
-	patch := fmt.Sprintf(`{"metadata":{"uid":%q,"labels":{%q:"false"}}}`, claim.UID, disks.ProtectLabel)
-	_, err := claims.Patch(ctx, claim.Name, types.MergePatchType, []byte(patch), r.patchOptions())
-	if err == nil {
-		err = claims.Delete(ctx, claim.Name, *metav1.NewPreconditionDeleteOptions(string(claim.UID)))
+	err := r.label(ctx, claim, "false")
+	if err == nil && !r.DryRun { // Without the label, the guard would judge another delete.
+		err = r.Session.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Delete(ctx, claim.Name, r.deleteOptions(claim))
 	}
 	return ignore(err, apierrors.IsNotFound)
+}
+
+func (r Restore) label(ctx context.Context, claim *corev1.PersistentVolumeClaim, protect string) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"labels":{%q:%q}}}`, claim.UID, disks.ProtectLabel, protect)
+	_, err := r.Session.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Patch(ctx, claim.Name, types.MergePatchType, patch, r.patchOptions())
+	return err
 }
 
 func (r Restore) deletePods(ctx context.Context, j *job, claim *corev1.PersistentVolumeClaim, pods []*corev1.Pod) error {
@@ -173,9 +202,12 @@ func (r Restore) deletePods(ctx context.Context, j *job, claim *corev1.Persisten
 		if !j.isTakenBy(claim) || !slices.Contains(disks.Mounted(&pod.Spec), claim.Name) {
 			continue
 		}
-		err := r.Session.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
+		err := r.Session.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, r.deleteOptions(pod))
 		if err := ignore(err, apierrors.IsNotFound); err != nil {
 			return err
+		}
+		if !slices.Contains(j.DeletedPods, pod.Name) {
+			j.DeletedPods = append(j.DeletedPods, pod.Name)
 		}
 	}
 	return nil
@@ -183,13 +215,8 @@ func (r Restore) deletePods(ctx context.Context, j *job, claim *corev1.Persisten
 
 // bind creates the claim. Once that is Bound, one write puts the reclaim policy back and removes the marks.
 func (r Restore) bind(ctx context.Context, p *plan, j *job, present *corev1.PersistentVolumeClaim) error {
-	core, create := r.Session.Client.CoreV1(), metav1.CreateOptions{FieldManager: cluster.FieldManager}
 	if present == nil {
-		if err := r.createNamespace(ctx, p); err != nil {
-			return err
-		}
-		_, err := core.PersistentVolumeClaims(p.name).Create(ctx, j.wanted, create)
-		return ignore(err, apierrors.IsAlreadyExists)
+		return r.createClaim(ctx, p, j)
 	}
 	if !disks.Fits(present, j.volume) && !j.isTakenBy(present) {
 		return fmt.Errorf("it has been created anew, and pv %s cannot serve what it asks for", j.Volume)
@@ -197,29 +224,54 @@ func (r Restore) bind(ctx context.Context, p *plan, j *job, present *corev1.Pers
 	if !disks.Live(present) || present.Status.Phase != corev1.ClaimBound || !disks.Paired(present, j.volume) || j.volume.Status.Phase != corev1.VolumeBound {
 		return nil
 	}
+	if j.wouldLoseProtection(present) {
+		if err := r.label(ctx, present, "true"); err != nil {
+			return err
+		}
+	}
 	change := marking.Unmark(j.marks.ReclaimPolicy)
 	for _, key := range risk.Keys() {
 		change.Metadata.Annotations[key] = nil
 	}
 	change.Metadata.Annotations[disks.RestoredKey] = new(r.Session.Now().UTC().Format(time.RFC3339))
 	// The report must say what is stored, so an interrupt waits for this write.
-	_, err := change.Write(context.WithoutCancel(ctx), core, j.volume, r.patchOptions())
+	_, err := change.Write(context.WithoutCancel(ctx), r.Session.Client.CoreV1(), j.volume, r.patchOptions())
 	if err == nil {
 		j.Action = Restored
 	}
 	return err
 }
 
-func (r Restore) createNamespace(ctx context.Context, p *plan) (err error) {
-	if p.namespace != nil {
-		return nil
+// tryBind is as much of bind as a dry run can send.
+func (r Restore) tryBind(ctx context.Context, p *plan, j *job, present *corev1.PersistentVolumeClaim) error {
+	if present == nil {
+		if err := r.createClaim(ctx, p, j); err != nil {
+			return err
+		}
 	}
-	p.namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.name}}
-	if slices.ContainsFunc(p.jobs, func(j *job) bool { return j.marks.NamespaceProtected }) {
-		p.namespace.Labels = map[string]string{disks.ProtectLabel: "true"}
+	j.Action = Restored
+	return nil
+}
+
+func (r Restore) createClaim(ctx context.Context, p *plan, j *job) error {
+	core, options := r.Session.Client.CoreV1(), metav1.CreateOptions{FieldManager: cluster.FieldManager, DryRun: cluster.DryRun(r.DryRun)}
+	if p.namespace == nil {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.name}}
+		if slices.ContainsFunc(p.jobs, func(j *job) bool { return j.marks.NamespaceProtected }) {
+			namespace.Labels = map[string]string{disks.ProtectLabel: "true"}
+		}
+		_, err := core.Namespaces().Create(ctx, namespace, options)
+		if err = ignore(err, apierrors.IsAlreadyExists); err != nil || r.DryRun {
+			return err
+		}
+		p.namespace = namespace
 	}
-	_, err = r.Session.Client.CoreV1().Namespaces().Create(ctx, p.namespace, metav1.CreateOptions{FieldManager: cluster.FieldManager})
+	_, err := core.PersistentVolumeClaims(p.name).Create(ctx, j.wanted, options)
 	return ignore(err, apierrors.IsAlreadyExists)
+}
+
+func (r Restore) deleteOptions(object metav1.Object) metav1.DeleteOptions {
+	return metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(object.GetUID())), DryRun: cluster.DryRun(r.DryRun)}
 }
 
 func ignore(err error, harmless func(error) bool) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -49,6 +50,11 @@ type plan struct {
 	done      []Result
 }
 
+// open returns the jobs that are not finished.
+func (p *plan) open() []*job {
+	return slices.DeleteFunc(slices.Clone(p.jobs), func(j *job) bool { return j.Action == Restored })
+}
+
 type claimsByName map[string]*corev1.PersistentVolumeClaim
 
 func (r Restore) claims(ctx context.Context, namespace string) (claimsByName, error) {
@@ -66,7 +72,9 @@ func (r Restore) plan(ctx context.Context, progress *display.Progress) (p plan, 
 		return p, r.notInTrash(s)
 	}
 	claims, err := r.claims(ctx, p.name)
-	if err != nil {
+	if apierrors.IsForbidden(err) {
+		return p, mayNot(right("list", kinds.Claim, p.name, ""))
+	} else if err != nil {
 		return p, err
 	}
 	if p.jobs, err = r.choose(s, claims); err != nil {
@@ -82,6 +90,8 @@ func (r Restore) plan(ctx context.Context, progress *display.Progress) (p plan, 
 	switch namespace, err := r.Session.Client.CoreV1().Namespaces().Get(ctx, p.name, metav1.GetOptions{}); {
 	case apierrors.IsNotFound(err):
 		rights = append(rights, right("create", kinds.Namespace, "", ""))
+	case apierrors.IsForbidden(err):
+		return p, mayNot(right("get", kinds.Namespace, "", p.name))
 	case err != nil:
 		return p, err
 	case namespace.DeletionTimestamp != nil:
@@ -95,9 +105,11 @@ func (r Restore) plan(ctx context.Context, progress *display.Progress) (p plan, 
 			return p, err
 		}
 	}
-	if slices.ContainsFunc(p.jobs, func(j *job) bool { return j.isTakenBy(claims[j.wanted.Name]) }) {
-		rights = append(rights, right("patch", kinds.Claim, p.name, ""), right("delete", kinds.Claim, p.name, ""),
-			right("list", kinds.Pod, p.name, ""), right("delete", kinds.Pod, p.name, ""))
+	if r.Replace || slices.ContainsFunc(p.jobs, func(j *job) bool { return j.wouldLoseProtection(claims[j.wanted.Name]) }) {
+		rights = append(rights, right("patch", kinds.Claim, p.name, ""))
+	}
+	if r.Replace {
+		rights = append(rights, right("delete", kinds.Claim, p.name, ""), right("list", kinds.Pod, p.name, ""), right("delete", kinds.Pod, p.name, ""))
 	}
 	return p, r.requireRights(ctx, rights...)
 }
@@ -167,7 +179,12 @@ func (r Restore) alreadyRestored(s selection, claims claimsByName, jobs []*job) 
 			slices.ContainsFunc(jobs, func(j *job) bool { return j.wanted.Name == name }) {
 			continue
 		}
-		if ref := kinds.Claim.Ref(claim.Namespace, name); name == r.AsClaim || r.AsClaim == "" && r.names(ref, volume, s.namespace) {
+		ref := kinds.Claim.Ref(claim.Namespace, name)
+		named := r.names(ref, volume, s.namespace)
+		if r.AsClaim != "" { // The volume no longer says which claim it came from.
+			named = name == r.AsClaim && (named || r.Target.Kind == kinds.Claim && len(jobs) == 0)
+		}
+		if named {
 			done = append(done, resultFor(ref, volume, AlreadyRestored))
 		}
 	}
@@ -179,6 +196,11 @@ func (j *job) isTakenBy(claim *corev1.PersistentVolumeClaim) bool {
 	return claim != nil && claim.Spec.VolumeName != "" && claim.Spec.VolumeName != j.volume.Name
 }
 
+// wouldLoseProtection reports whether the claim, which a controller has made and may be nil, lacks the label that protected the old one.
+func (j *job) wouldLoseProtection(claim *corev1.PersistentVolumeClaim) bool {
+	return claim != nil && disks.Labelled(j.wanted) == disks.Protected && disks.Labelled(claim) == disks.Ordinary
+}
+
 // check refuses a job that could not finish, as things stand.
 func (r Restore) check(j *job, claims claimsByName) error {
 	volume, present := kinds.RefTo(j.volume), claims[j.wanted.Name]
@@ -186,27 +208,32 @@ func (r Restore) check(j *job, claims claimsByName) error {
 	if ref := j.volume.Spec.ClaimRef; ref != nil && ref.UID != "" && disks.Paired(claims[ref.Name], j.volume) {
 		holder = claims[ref.Name]
 	}
-	beside := display.Plugin("restore", volume, "--as-claim", j.wanted.Name+"-old")
 	switch ref := j.volume.Spec.ClaimRef; {
 	case j.volume.DeletionTimestamp != nil:
 		return refuse(runbook.Do("The disk stays. Once the volume is gone, create it again from the manifest in the guard's log.", volume.Kubectl("describe")),
 			"pv %s is being deleted", volume)
+	case holder != nil && holder.UID != j.marks.ClaimUID && holder != present && disks.Live(holder):
+		return refuse(runbook.Do("To finish that restore:", display.Plugin("restore", volume, "--as-claim", holder.Name)),
+			"pv %s is already being restored as pvc %s", volume, kinds.RefTo(holder))
 	case holder != nil && (holder.UID == j.marks.ClaimUID || holder != present), ref != nil && ref.UID != "" && ref.Namespace != j.wanted.Namespace:
 		return refuse(runbook.Do("See what holds it:", display.Plugin("explain", volume)), "pv %s is still bound to pvc %s/%s", volume, ref.Namespace, ref.Name)
-	case present != nil && !disks.Fits(present, j.volume):
-		return refuse(runbook.Do("Restore it beside that PVC, and copy the data across:", beside),
-			"pvc %s asks for %s, and pv %s offers %s", j.Claim, wording.Asked(present), volume, wording.Offered(j.volume))
 	case j.isTakenBy(present) && r.AsClaim != "":
 		return refuse(runbook.Do("Choose another name."), "pvc %s exists, with the volume %s", j.Claim, present.Spec.VolumeName)
+	case present != nil && !disks.Fits(present, j.volume):
+		return refusal{
+			fmt.Errorf("the new pvc %s does not fit its old disk, so nothing was changed:\nthe PVC asks for %s\npv %s offers %s",
+				j.Claim, wording.Asked(present), volume, wording.Offered(j.volume)),
+			runbook.Do("Restore it beside that PVC, and copy the data across:", display.Plugin("restore", volume, "--as-claim", j.wanted.Name+"-old")),
+		}
 	case j.isTakenBy(present) && !r.Replace:
 		target := r.Target.Kind.Ref("", r.Target.Name)
 		if r.Target.Kind.Namespaced {
 			target = j.Claim
 		}
-		return refuse(runbook.Do("To look at the old disk beside it, use --as-claim NAME. To swap the two, which restarts the pods and puts the newer disk into the trash:",
-			display.Plugin("restore", target, "--replace")), "a new pvc %s has the volume %s", j.Claim, present.Spec.VolumeName)
-	case j.isTakenBy(present):
-		j.Displaced = present.Spec.VolumeName
+		// One command, since a pasted block would run them all.
+		text := fmt.Sprintf("To see both disks, restore pv/%s with --as-claim NAME. To swap them, which deletes the PVC's pods and puts the newer disk into the trash:", volume)
+		return refuse(runbook.Do(text, display.Plugin("restore", target, "--replace")),
+			"pvc %s exists again, on the newer disk pv %s", j.Claim, present.Spec.VolumeName)
 	}
 	return nil
 }

@@ -4,10 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/disks"
@@ -49,13 +52,18 @@ func (r Request) selection(ctx context.Context, progress *display.Progress) (s s
 		s.namespace = r.Session.Namespace
 	default:
 		volume, err := r.Session.Client.CoreV1().PersistentVolumes().Get(ctx, r.Target.Name, metav1.GetOptions{})
-		if err != nil {
+		switch {
+		case apierrors.IsNotFound(err):
+			return s, refuse(seeTrash, "there is no pv %s", r.Target.Name)
+		case apierrors.IsForbidden(err):
+			return s, mayNot(right("get", kinds.Volume, "", ""))
+		case err != nil:
 			return s, err
 		}
 		s.namespace = disks.MarksOf(volume).Claim.Namespace
 	}
 	if r.Namespace != "" && s.namespace != "" && r.Namespace != s.namespace {
-		return s, fmt.Errorf("-n names %s, and %s/%s is of the namespace %s", r.Namespace, r.Target.Kind, r.Target.Name, s.namespace)
+		return s, fmt.Errorf("-n names %s, but %s/%s stands for namespace %s", r.Namespace, r.Target.Kind, r.Target.Name, s.namespace)
 	}
 	s.byName = map[string]*corev1.PersistentVolume{}
 	return s, eachVolume(ctx, r.Session, "", progress, func(volume *corev1.PersistentVolume) {
@@ -89,12 +97,15 @@ func refuse(cure runbook.Step, format string, args ...any) error {
 	return refusal{fmt.Errorf(format+", so nothing was changed", args...), cure}
 }
 
+var seeTrash = runbook.Do("To see what is in the trash:", runbook.Kubectl("", "atmostone", "trash"))
+
 func (r Request) notInTrash(s selection) error {
-	list := runbook.Do("To see what is:", runbook.Kubectl("", "atmostone", "trash"))
-	for _, volume := range s.byName {
+	list := seeTrash
+	for _, name := range slices.Sorted(maps.Keys(s.byName)) {
+		volume := s.byName[name]
 		if ref := volume.Spec.ClaimRef; r.Target.Kind != kinds.Namespace && r.names(kinds.Claim.Ref(ref.Namespace, ref.Name), volume, s.namespace) {
-			list = runbook.Do(fmt.Sprintf("pv %s is %s. A disk gets there only once its PVC is gone, and not if it was retained anyway:", volume.Name, volume.Status.Phase),
-				display.Plugin("explain", kinds.RefTo(volume)))
+			list = runbook.Do(fmt.Sprintf("pv %s is %s. The trash takes a disk once its PVC is gone, unless it is retained or disposable. For its state:",
+				name, volume.Status.Phase), display.Plugin("explain", kinds.RefTo(volume)))
 		}
 	}
 	switch r.Target.Kind {
@@ -111,9 +122,14 @@ func ambiguous(verb string, volumes []*corev1.PersistentVolume, now time.Time) e
 	choose := runbook.Do("Name one of the volumes:")
 	var each []string
 	for _, volume := range volumes[:min(len(volumes), runbook.MaxListed)] {
-		deleted := disks.MarksOf(volume).Deleted
-		each = append(each, fmt.Sprintf("pv %s: %s, in use for %s, deleted %s ago", volume.Name, volume.Spec.Capacity.Storage(),
-			runbook.Age(deleted.Sub(volume.CreationTimestamp.Time)), runbook.Age(now.Sub(deleted))))
+		line := fmt.Sprintf("pv %s: %s", volume.Name, volume.Spec.Capacity.Storage())
+		if deleted := disks.MarksOf(volume).Deleted; !deleted.IsZero() {
+			line += fmt.Sprintf(", in use for %s, deleted %s ago", runbook.Age(deleted.Sub(volume.CreationTimestamp.Time)), runbook.Age(now.Sub(deleted)))
+		}
+		each = append(each, line)
+	}
+	if more := len(volumes) - len(each); more > 0 {
+		each = append(each, fmt.Sprintf("and %d more, which kubectl atmostone trash lists", more))
 	}
 	// One command, since a pasted block would run them all.
 	choose.Commands = []string{display.Plugin(verb, kinds.Volume.Ref("", "NAME"))}
@@ -123,14 +139,19 @@ func ambiguous(verb string, volumes []*corev1.PersistentVolume, now time.Time) e
 
 // requireRights comes before the first write, so that a run does not stop halfway for want of one.
 func (r Request) requireRights(ctx context.Context, rights ...cluster.Right) error {
-	var missing []string
-	for _, right := range r.Session.Lacking(ctx, rights) {
-		missing = append(missing, right.String())
-	}
-	if len(missing) > 0 {
-		return fmt.Errorf("you may not %s, so nothing was changed", strings.Join(missing, ", "))
+	if missing := r.Session.Lacking(ctx, rights); len(missing) > 0 {
+		return mayNot(missing...)
 	}
 	return nil
+}
+
+// mayNot is often the first error that a developer meets, since volumes belong to no namespace.
+func mayNot(rights ...cluster.Right) error {
+	var missing []string
+	for _, right := range rights {
+		missing = append(missing, right.String())
+	}
+	return refuse(runbook.Do("Ask an administrator of the cluster to run this command, or to grant that."), "you may not %s", strings.Join(missing, ", "))
 }
 
 func right(verb string, kind *kinds.Kind, namespace, name string) cluster.Right {
