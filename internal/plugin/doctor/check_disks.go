@@ -30,7 +30,8 @@ func (e *examination) checkTrash() Check {
 		return result(OK, "the guard can put a deleted PVC's disk into the trash, and empty it")
 	case trash.Broken:
 		return result(Fault, "%s", e.trash.Cause).cure("Until that is fixed, deleted PVCs may stay Terminating. " +
-			"For a missing right, upgrade the release or apply this version's manifests. If a policy or another webhook refuses, exempt the guard's account from it.")
+			"For a missing right, upgrade the release or apply this version's manifests. " +
+			"If a policy or another webhook refuses, exempt the guard's account from it.")
 	case trash.Off:
 		return result(Warning, "it is off, so a deleted PVC's disk is destroyed at once").cure("Remove disks.trash.max from the guard's configuration.")
 	case trash.Idle:

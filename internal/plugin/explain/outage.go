@@ -34,7 +34,8 @@ func (d *draft) sayOutage() {
 }
 
 func (d *draft) outageAdvice() []string {
-	const past = `The way past "failed calling webhook" is to acknowledge the object with kubectl atmostone ack, and repeat the request. Do not delete the webhook.`
+	const past = `The way past "failed calling webhook" is to acknowledge the object with kubectl atmostone ack, ` +
+		"and repeat the request. Do not delete the webhook."
 	switch {
 	case slices.Contains(d.Causes, WaitsForGuard):
 		return []string{"Do not delete the webhook: that would destroy each disk that waits for the trash. An acknowledgement does not end the wait."}

@@ -88,7 +88,8 @@ func (c Contents) NewDisk(claim *corev1.PersistentVolumeClaim, volume *corev1.Pe
 		Detail:   fmt.Sprintf("is on a new disk, and its old one, pv %s, is in the trash %s", first.Name, Until(first, guard, now)),
 		Accepted: accepted(first),
 		Steps: []runbook.Step{
-			runbook.Do("To go back to the old disk, which deletes the PVC's pods and puts the newer disk into the trash:", display.Plugin("restore", ref, "--replace")),
+			runbook.Do("To go back to the old disk, which deletes the PVC's pods and puts the newer disk into the trash:",
+				display.Plugin("restore", ref, "--replace")),
 			runbook.Do("If the old data is not needed, destroy it:", display.Plugin("purge", ref)),
 		},
 	}, true

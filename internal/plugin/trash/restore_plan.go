@@ -231,7 +231,8 @@ func (r Restore) check(j *job, claims claimsByName) error {
 			target = j.Claim
 		}
 		// One command, since a pasted block would run them all.
-		text := fmt.Sprintf("To see both disks, restore pv/%s with --as-claim NAME. To swap them, which deletes the PVC's pods and puts the newer disk into the trash:", volume)
+		text := "To see both disks, restore pv/" + volume.Name + " with --as-claim NAME. " +
+			"To swap them, which deletes the PVC's pods and puts the newer disk into the trash:"
 		return refuse(runbook.Do(text, display.Plugin("restore", target, "--replace")),
 			"pvc %s exists again, on the newer disk pv %s", j.Claim, present.Spec.VolumeName)
 	}
