@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -39,12 +40,16 @@ func TestInstalled(t *testing.T) {
 	})
 	t.Run("the service account has no right to spare", func(t *testing.T) { testRights(t, cluster) })
 	t.Run("the admission policy passes the type check", func(t *testing.T) {
-		testutil.Await(t, "a check with no warning", func(ctx context.Context) error {
+		var check *registrationv1.TypeChecking
+		testutil.Await(t, "the check", func(ctx context.Context) error {
 			policy, err := cluster.Client.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(ctx, "atmostone", metav1.GetOptions{})
 			testutil.Must(t, err)
-			check := policy.Status.TypeChecking
-			return testutil.Unless(check != nil && len(check.ExpressionWarnings) == 0, "got %v", check)
+			check = policy.Status.TypeChecking
+			return testutil.Unless(check != nil, "the status is %+v", policy.Status)
 		})
+		if len(check.ExpressionWarnings) > 0 {
+			t.Error(check.ExpressionWarnings)
+		}
 	})
 	t.Run("the budget holds only the last working replica", func(t *testing.T) { testBudget(t, cluster) })
 }

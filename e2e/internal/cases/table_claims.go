@@ -8,10 +8,8 @@ import (
 )
 
 var (
-	// Collector is the garbage collector.
-	Collector = account("kube-system", "generic-garbage-collector")
-	// Flux is a deploy tool.
-	Flux = account("flux-system", "kustomize-controller")
+	collector = account("kube-system", "generic-garbage-collector")
+	flux      = account("flux-system", "kustomize-controller")
 
 	recordedDisk  = volumeRule.admit(policy.ReasonAutomation)
 	denyProtected = volumeRule.deny(policy.ReasonProtectedDisk)
@@ -24,7 +22,8 @@ func memberClaimCases() []Case {
 	deny, retained := volumeRule.deny(policy.ReasonDiskDeleted), volumeRule.warn(policy.ReasonDiskRetained)
 	owned := claimOf("postgresql.cnpg.io/v1", "Cluster", "pg", false)
 	return []Case{
-		{Name: "claim of a running member deleted", Given: given(usedDisk), When: deleteClaim, Want: deny, Says: says("$ns/pg-0", "vol-0abc", "Retain")},
+		{Name: "claim of a running member deleted", Given: given(usedDisk), When: deleteClaim,
+			Want: deny, Says: says("$ns/pg-0", "vol-0abc", "Retain")},
 		{Name: "claim deleted, acknowledged", Given: given(usedDisk, dataLossAck(claimPath)), When: deleteClaim, Want: volumeRule.overridden()},
 		{Name: "claim deleted with the wrong acknowledgement", Given: given(usedDisk, ack(claimPath)), When: deleteClaim, Want: deny},
 		{Name: "claim of a retained disk deleted", Given: given(retainedDisk, pod(mountingClaim)), When: deleteClaim, Want: retained},
@@ -33,22 +32,27 @@ func memberClaimCases() []Case {
 			"tied to zone $ns-a (topology.ebs.csi.aws.com/zone)", "3 nodes there", "Recreating the pod changes nothing",
 			"add capacity in zone $ns-a", "WaitForFirstConsumer helps new volumes only")},
 		{Name: "claim that a set names deleted", Given: given(disk, set()), When: deleteClaim, Want: deny},
-		{Name: "claim that a Kruise set names deleted", Given: given(disk, after(creating(kruisePath, newSet(kruise)))), When: deleteClaim, Want: deny},
+		{Name: "claim that a Kruise set names deleted", Given: given(disk, after(creating(kruisePath, newSet(kruise)))), When: deleteClaim,
+			Want: deny},
 		{Name: "claim of a Kruise set with reserved ordinals deleted", When: deleteClaim, Want: deny, Given: given(disk,
 			after(creating(kruisePath, newSet(kruise, scaled(1, 2)))), after(patching(kruisePath+"/pg", `{"spec":{"reserveOrdinals":[1]}}`)))},
-		{Name: "claim that a set at 0 replicas mounts by name deleted", When: deleteClaim, Want: deny, Given: given(disk, set(scaled(0, 0), func(s *appsv1.StatefulSet) {
-			var pod corev1.Pod
-			mountingClaim(&pod)
-			s.Spec.VolumeClaimTemplates, s.Spec.Template.Spec.Volumes = nil, pod.Spec.Volumes
-		}))},
+		{Name: "claim that a set at 0 replicas mounts by name deleted", When: deleteClaim,
+			Want: deny, Given: given(disk, set(scaled(0, 0), func(s *appsv1.StatefulSet) {
+				var pod corev1.Pod
+				mountingClaim(&pod)
+				s.Spec.VolumeClaimTemplates, s.Spec.Template.Spec.Volumes = nil, pod.Spec.Volumes
+			}))},
 		{Name: "claim of a member known by its owner deleted", Given: given(disk, pod(mountingClaim, unlabelled)), When: deleteClaim, Want: deny},
 		{Name: "claim of a Deployment's pod with the guard's label deleted", When: deleteClaim, Want: deny,
 			Given: given(disk, pod(mountingClaim, stateless, labelled("atmostone.io/guard", "true")))},
 		{Name: "claim of a set at 0 replicas deleted", Given: given(disk, set(scaled(0, 0))), When: deleteClaim, Want: deny},
 		{Name: "claim that a member kind owns deleted", Given: given(disk, owned), When: deleteClaim, Want: deny},
-		{Name: "claim of a scaled-away ordinal deleted", Given: given(disk, set(scaled(1, 2))), When: deleteClaim, Want: volumeRule.warn(policy.ReasonScaledAway)},
-		{Name: "claim of a scaled-away ordinal that still runs deleted", Given: given(usedDisk, set(scaled(1, 2))), When: deleteClaim, Want: deny},
-		{Name: "claim of a Deployment's pod deleted", Given: given(disk, pod(mountingClaim, stateless)), When: deleteClaim, Want: volumeRule.warn(policy.ReasonClaimDeleted),
+		{Name: "claim of a scaled-away ordinal deleted", Given: given(disk, set(scaled(1, 2))), When: deleteClaim,
+			Want: volumeRule.warn(policy.ReasonScaledAway)},
+		{Name: "claim of a scaled-away ordinal that still runs deleted", Given: given(usedDisk, set(scaled(1, 2))), When: deleteClaim,
+			Want: deny},
+		{Name: "claim of a Deployment's pod deleted", Given: given(disk, pod(mountingClaim, stateless)), When: deleteClaim,
+			Want: volumeRule.warn(policy.ReasonClaimDeleted),
 			Says: says("in the trash for at least", "kubectl atmostone restore pvc/data-pg-0 -n $ns")},
 		{Name: "retained claim of no member deleted", Given: given(retainedDisk), When: deleteClaim},
 		{Name: "unbound claim of a member deleted", Given: given(claim(""), set()), When: deleteClaim},
@@ -67,40 +71,54 @@ func claimLevelCases() []Case {
 		{Name: "claim with its own label deleted", Given: given(disk, protectedClaim), When: deleteClaim, Want: denyProtected, Closed: true},
 		{Name: "claim with its own label deleted in a disposable namespace", Given: given(disk, disposable, protectedClaim), When: deleteClaim,
 			Want: denyProtected, Closed: true},
-		{Name: "protected claim deleted, acknowledged on its namespace", Given: given(disk, protected, dataLossAck(namespacePath)), When: deleteClaim,
+		{Name: "protected claim deleted, acknowledged on its namespace", Given: given(disk, protected, dataLossAck(namespacePath)),
+			When: deleteClaim,
 			Want: volumeRule.overridden()},
 		{Name: "protected claim of a retained disk deleted", Given: given(retainedDisk, protected), When: deleteClaim},
 
-		{Name: "protected claim deleted by a deploy tool", Given: given(disk, protected), By: Flux, When: deleteClaim, Want: denyProtected,
+		{Name: "protected claim deleted by a deploy tool", Given: given(disk, protected), By: flux, When: deleteClaim, Want: denyProtected,
 			Says: says("disks.extraOperators")},
-		{Name: "claim with its own label deleted by a deploy tool", Given: given(disk, protectedClaim), By: Flux, When: deleteClaim, Want: denyProtected, Closed: true},
-		{Name: "acknowledged claim deleted by a deploy tool", Given: given(disk, protected, protectedClaim, dataLossAck(claimPath)), By: Flux, When: deleteClaim,
-			Want: volumeRule.admit(policy.ReasonAcknowledged)},
-		{Name: "member's claim deleted by a deploy tool", Given: given(usedDisk), By: Flux, When: deleteClaim, Want: recordedDisk},
-		{Name: "protected claim of a Helm release deleted by a controller", Given: given(disk, protectedClaim, ofHelm), By: Controller, When: deleteClaim,
+		{Name: "claim with its own label deleted by a deploy tool", Given: given(disk, protectedClaim), By: flux, When: deleteClaim,
 			Want: denyProtected, Closed: true},
-		{Name: "the same, with an owner", Given: given(disk, protectedClaim, ofHelm, ofCluster), By: Controller, When: deleteClaim, Want: recordedDisk},
-		{Name: "the same, by the namespace controller", Given: given(disk, protectedClaim, ofHelm, namespaceTerminating), By: policy.NamespaceController,
+		{Name: "acknowledged claim deleted by a deploy tool", Given: given(disk, protected, protectedClaim, dataLossAck(claimPath)),
+			By: flux, When: deleteClaim,
+			Want: volumeRule.admit(policy.ReasonAcknowledged)},
+		{Name: "member's claim deleted by a deploy tool", Given: given(usedDisk), By: flux, When: deleteClaim, Want: recordedDisk},
+		{Name: "protected claim of a Helm release deleted by a controller", Given: given(disk, protectedClaim, ofHelm), By: Controller,
+			When: deleteClaim,
+			Want: denyProtected, Closed: true},
+		{Name: "the same, with an owner", Given: given(disk, protectedClaim, ofHelm, ofCluster), By: Controller, When: deleteClaim,
+			Want: recordedDisk},
+		{Name: "the same, by the namespace controller", Given: given(disk, protectedClaim, ofHelm, namespaceTerminating),
+			By:   policy.NamespaceController,
 			When: deleteClaim, Want: recordedDisk},
 
-		{Name: "protected claim deleted by the collector", Given: given(disk, protected), By: Collector, When: deleteClaim, Want: recordedDisk},
-		{Name: "claim with its own label deleted by the collector", Given: given(disk, protectedClaim), By: Collector, When: deleteClaim, Want: recordedDisk},
-		{Name: "protected claim deleted by its operator", Given: given(disk, protected, ofCluster), By: account("cnpg-system", "cnpg-manager"), When: deleteClaim,
+		{Name: "protected claim deleted by the collector", Given: given(disk, protected), By: collector, When: deleteClaim, Want: recordedDisk},
+		{Name: "claim with its own label deleted by the collector", Given: given(disk, protectedClaim), By: collector, When: deleteClaim,
 			Want: recordedDisk},
-		{Name: "protected claim that a set names deleted by a controller", Given: given(disk, set(), protected), By: Controller, When: deleteClaim, Want: recordedDisk},
+		{Name: "protected claim deleted by its operator", Given: given(disk, protected, ofCluster),
+			By: account("cnpg-system", "cnpg-manager"), When: deleteClaim,
+			Want: recordedDisk},
+		{Name: "protected claim that a set names deleted by a controller", Given: given(disk, set(), protected), By: Controller,
+			When: deleteClaim, Want: recordedDisk},
 		{Name: "populator's helper deleted in a protected namespace", Given: given(helper, protected), When: deleteClaim},
 
 		{Name: "member's claim deleted in a disposable namespace", Given: given(usedDisk, disposable), When: deleteClaim},
 		{Name: "claim that opts out deleted in a protected namespace", Given: given(usedDisk, protected, disposableClaim), When: deleteClaim},
-		{Name: "ephemeral volume deleted in a protected namespace", Given: given(disk, protected, claimOf("v1", "Pod", "job", true)), When: deleteClaim},
-		{Name: "Workflow's claim deleted in a protected namespace", Given: given(disk, protected, claimOf("argoproj.io/v1alpha1", "Workflow", "run", true)), When: deleteClaim},
+		{Name: "ephemeral volume deleted in a protected namespace", Given: given(disk, protected, claimOf("v1", "Pod", "job", true)),
+			When: deleteClaim},
+		{Name: "Workflow's claim deleted in a protected namespace",
+			Given: given(disk, protected, claimOf("argoproj.io/v1alpha1", "Workflow", "run", true)), When: deleteClaim},
 		{Name: "claim that Tekton's set mounts deleted in a protected namespace", When: deleteClaim,
 			Given: given(usedDisk, protected, after(patching(claimPath, `{"metadata":{"labels":{"tekton.dev/pipelineRun":"run"}}}`)))},
-		{Name: "ephemeral volume with its own label deleted", Given: given(disk, protectedClaim, claimOf("v1", "Pod", "job", true)), When: deleteClaim,
+		{Name: "ephemeral volume with its own label deleted", Given: given(disk, protectedClaim, claimOf("v1", "Pod", "job", true)),
+			When: deleteClaim,
 			Want: denyProtected, Closed: true},
-		{Name: "protected claim that whenScaled has handed to its pod deleted", Given: given(disk, protected, claimOf("v1", "Pod", "pg-0", true)), When: deleteClaim,
+		{Name: "protected claim that whenScaled has handed to its pod deleted",
+			Given: given(disk, protected, claimOf("v1", "Pod", "pg-0", true)), When: deleteClaim,
 			Want: denyProtected},
-		{Name: "protected claim that a pod owns and does not control deleted", Given: given(disk, protected, claimOf("v1", "Pod", "job", false)), When: deleteClaim,
+		{Name: "protected claim that a pod owns and does not control deleted",
+			Given: given(disk, protected, claimOf("v1", "Pod", "job", false)), When: deleteClaim,
 			Want: denyProtected},
 	}
 }
