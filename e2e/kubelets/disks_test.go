@@ -106,9 +106,7 @@ func TestProtectedDisks(t *testing.T) {
 		testutil.Must(t, err)
 		d.awaitWriter(t, nil, afresh)
 		newer.awaitTrashed(t)
-		if row := d.do(t, "-n %s exec db-0 -- cat /data/row", d.namespace); row != d.volume {
-			t.Errorf("the pod reads the row of %q, want that of %s", row, d.volume)
-		}
+		d.mustSh(t, `kubectl -n $NS exec db-0 -- sh -c 'read row </data/row; test "$row" = `+d.volume+"'")
 	})
 }
 

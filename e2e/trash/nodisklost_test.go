@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"sync"
 	"testing"
 	"testing/fstest"
@@ -150,10 +149,13 @@ func (a *attempt) lose(ctx context.Context) error {
 	return a.awaitDestroyed(ctx)
 }
 
+// byTheGuard matches a denial and a call that failed. Helm escapes the quotes.
+var byTheGuard = regexp.MustCompile(`webhook \\?"[a-z.-]+\.atmostone\.io`)
+
 // take runs the steps, and returns once they have been stopped, or have reached the claim.
 func (a *attempt) take(ctx context.Context, trouble trouble) error {
 	err := a.run(ctx, a.steps)
-	switch a.stopped = err != nil && strings.Contains(err.Error(), `atmostone.io"`); {
+	switch a.stopped = err != nil && byTheGuard.MatchString(err.Error()); {
 	case err != nil && !a.stopped:
 		return err
 	case a.stopped != a.refused && (trouble.name == "well" || a.final):
