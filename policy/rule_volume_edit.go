@@ -22,12 +22,15 @@ type editSituation struct {
 	// way is ReasonDiskDeleted for the delete of a bound volume, or else what the request does.
 	way       Reason
 	caller    Caller
+	creates   bool
 	protected bool
 	tie       Tie
 }
 
 func (s editSituation) table() verdict {
 	switch {
+	case s.creates: // There is no object to acknowledge on, and the manifest is easily put right.
+		return deny(s.way)
 	case s.way == ReasonClaimRefBroken: // No claim is deleted, so the trash would not get the disk.
 		return denyAnyone(s.way, s.caller)
 	case s.way == ReasonDiskDeleted && s.protected:
@@ -51,8 +54,11 @@ type editFinding struct {
 
 func (in *inquiry) observeVolumeEdit(volume *corev1.PersistentVolume) finding {
 	bound, phase := volume.Spec.ClaimRef, volume.Status.Phase
-	if bound == nil || in.request.Old == nil {
+	if bound == nil {
 		return nil
+	}
+	if in.request.Old == nil {
+		return in.observeVolumeCreate(volume)
 	}
 	f := editFinding{editSituation: editSituation{caller: in.caller, tie: TieNone}, hazard: in.risking(risk.DataLoss, volume), volume: volume}
 	released := phase == corev1.VolumeReleased || phase == corev1.VolumeFailed
@@ -79,6 +85,15 @@ func (in *inquiry) observeVolumeEdit(volume *corev1.PersistentVolume) finding {
 		return nil // The disk would go only with its claim, or would go to the trash.
 	}
 	return in.withClaim(f, claim, err)
+}
+
+// observeVolumeCreate finds a saved manifest that still has the UID of a claim which is gone. A provisioner's volume is new.
+func (in *inquiry) observeVolumeCreate(volume *corev1.PersistentVolume) finding {
+	if in.caller != Person && !in.config.IsDeployTool(in.request.User, &corev1.PersistentVolumeClaim{}) || !in.losesClaim(volume) {
+		return nil
+	}
+	situation := editSituation{way: ReasonClaimRefBroken, caller: in.caller, creates: true}
+	return in.withClaim(editFinding{editSituation: situation, hazard: hazard{object: volume}, volume: volume}, nil, nil)
 }
 
 // withClaim adds how much the volume's disk matters, and to whom. It returns nil for a disposable one.
@@ -111,9 +126,9 @@ func (in *inquiry) withClaim(f editFinding, claim *corev1.PersistentVolumeClaim,
 	return f
 }
 
-// sameClaim allows for a manifest that leaves out the UID, which binds the volume to the same claim again.
+// sameClaim needs the UID too. Without it, Kubernetes takes the claim for Lost.
 func sameClaim(old, next *corev1.ObjectReference) bool {
-	return next != nil && next.Namespace == old.Namespace && next.Name == old.Name && (next.UID == "" || next.UID == old.UID)
+	return next != nil && next.Namespace == old.Namespace && next.Name == old.Name && next.UID == old.UID
 }
 
 // losesClaim reports whether Kubernetes would take the volume's claim for deleted, and so destroy the disk.
@@ -175,6 +190,11 @@ func (f editFinding) describe(in *inquiry, _ verdict) (m message) {
 		return m
 	}
 	claim := kinds.Claim.Ref(f.volume.Spec.ClaimRef.Namespace, f.volume.Spec.ClaimRef.Name)
+	if f.creates {
+		m.add(fmt.Sprintf("The claimRef of pv %s %s the UID of a PVC that is gone, so Kubernetes would destroy the disk %s at once.", volume, in.surely("has", "may have"), disk))
+		m.advise(fmt.Sprintf("The safe way: take spec.claimRef.uid out of the manifest. The volume then waits for pvc %s.", claim))
+		return m
+	}
 	switch f.way {
 	case ReasonReleasedDiskDeleted:
 		m.add(fmt.Sprintf("Changing the reclaim policy destroys the disk %s once pvc %s is gone, and the trash does not get it.", disk, claim))

@@ -20,7 +20,7 @@ const (
 	// bodyTimeout cuts off a body that stalls.
 	bodyTimeout = 9 * time.Second
 	// leastWeight stands for what any request costs beside its body, and so caps those in flight.
-	leastWeight = 8 << 10
+	leastWeight = 16 << 10
 	// ordinaryBytes holds nearly every review.
 	ordinaryBytes = 32 << 10
 )

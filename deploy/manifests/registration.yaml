@@ -2332,8 +2332,24 @@ webhooks:
       port: 443
   failurePolicy: Fail
   matchConditions:
-  - expression: ((request.operation == "UPDATE" && !(request.?options.?fieldManager.orValue("")
-      == "atmostone-trash")) && (request.operation == "UPDATE" && (((oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("")
+  - expression: ((request.operation == "CREATE" || (request.operation == "UPDATE"
+      && !(request.?options.?fieldManager.orValue("") == "atmostone-trash"))) && (((request.operation
+      == "CREATE" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("") ==
+      "Retain") && object.?spec.?claimRef[?"uid"].orValue("") != "" && ((!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) ||
+      (request.userInfo.username.endsWith("argocd-manager") || request.userInfo.username.endsWith("argocd-application-controller")
+      || request.userInfo.username.endsWith("kustomize-controller") || request.userInfo.username.endsWith("helm-controller")))
+      && !(object.?spec.?claimRef[?"namespace"].orValue("") in ["kube-system"])) &&
+      (request.?options.?fieldManager.orValue("").startsWith("kubectl") || (request.userInfo.username.endsWith("argocd-manager")
+      || request.userInfo.username.endsWith("argocd-application-controller") || request.userInfo.username.endsWith("kustomize-controller")
+      || request.userInfo.username.endsWith("helm-controller")))) || (request.operation
+      == "UPDATE" && (((oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("")
       == "Retain" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("") ==
       "Retain")) && (oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("")
       == "true" && oldObject.?spec.?claimRef[?"uid"].orValue("") != "" && (oldObject.?status.?phase.orValue("")
@@ -2355,7 +2371,7 @@ webhooks:
       && !(oldObject.?spec.?claimRef[?"namespace"].orValue("") in ["kube-system"])
       && !(oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("") ==
       "true") && !(object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
-      == "true")))
+      == "true"))))
     name: guarded
   matchPolicy: Equivalent
   name: volume.atmostone.io
@@ -2367,6 +2383,7 @@ webhooks:
     apiVersions:
     - '*'
     operations:
+    - CREATE
     - UPDATE
     resources:
     - persistentvolumes
@@ -2383,8 +2400,20 @@ webhooks:
       port: 443
   failurePolicy: Ignore
   matchConditions:
-  - expression: ((!(request.?options.?fieldManager.orValue("") == "atmostone-trash")
-      && ((((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
+  - expression: (((request.operation == "CREATE" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("")
+      == "Retain") && object.?spec.?claimRef[?"uid"].orValue("") != "" && ((!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) ||
+      (request.userInfo.username.endsWith("argocd-manager") || request.userInfo.username.endsWith("argocd-application-controller")
+      || request.userInfo.username.endsWith("kustomize-controller") || request.userInfo.username.endsWith("helm-controller")))
+      && !(object.?spec.?claimRef[?"namespace"].orValue("") in ["kube-system"])) ||
+      (!(request.operation == "CREATE") && !(request.?options.?fieldManager.orValue("")
+      == "atmostone-trash") && ((((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
       && oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("") == "true")
       || (request.operation == "UPDATE" && (oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("")
       == "true" || object.metadata.?labels[?"atmostone.io/trash"].orValue("") == "true")
@@ -2433,8 +2462,23 @@ webhooks:
       != object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")) || (request.operation
       == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
       != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")))))))
-      && !(oldObject.?spec.?claimRef[?"namespace"].orValue("") in ["kube-system"]))))
-      && !((request.operation == "UPDATE" && (((oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("")
+      && !(oldObject.?spec.?claimRef[?"namespace"].orValue("") in ["kube-system"])))))
+      && !((((request.operation == "CREATE" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("")
+      == "Retain") && object.?spec.?claimRef[?"uid"].orValue("") != "" && ((!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) ||
+      (request.userInfo.username.endsWith("argocd-manager") || request.userInfo.username.endsWith("argocd-application-controller")
+      || request.userInfo.username.endsWith("kustomize-controller") || request.userInfo.username.endsWith("helm-controller")))
+      && !(object.?spec.?claimRef[?"namespace"].orValue("") in ["kube-system"])) &&
+      (request.?options.?fieldManager.orValue("").startsWith("kubectl") || (request.userInfo.username.endsWith("argocd-manager")
+      || request.userInfo.username.endsWith("argocd-application-controller") || request.userInfo.username.endsWith("kustomize-controller")
+      || request.userInfo.username.endsWith("helm-controller")))) || (request.operation
+      == "UPDATE" && (((oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("")
       == "Retain" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("") ==
       "Retain")) && (oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("")
       == "true" && oldObject.?spec.?claimRef[?"uid"].orValue("") != "" && (oldObject.?status.?phase.orValue("")
@@ -2456,7 +2500,7 @@ webhooks:
       && !(oldObject.?spec.?claimRef[?"namespace"].orValue("") in ["kube-system"])
       && !(oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("") ==
       "true") && !(object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
-      == "true"))))
+      == "true")))))
     name: guarded
   matchPolicy: Equivalent
   name: volume.open.atmostone.io
@@ -2468,6 +2512,7 @@ webhooks:
     apiVersions:
     - '*'
     operations:
+    - CREATE
     - UPDATE
     - DELETE
     resources:

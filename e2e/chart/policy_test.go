@@ -111,8 +111,12 @@ func (s policyScene) checkPatches(t *testing.T, live *corev1.PersistentVolume) {
 		{"remove the label", trashed, `{"metadata":{"labels":{"atmostone.io/trash":null}}}`, allowed},
 		{"remove a mark from a Bound volume", stillBound, `{"metadata":{"annotations":{"atmostone.io/purge-after":null}}}`, allowed},
 		{"put the recorded policy back", trashed, reclaim("Delete"), allowed},
+		{"retain, with another webhook's stamps", live, retaining(`{"labels":{"team":"web","app.kubernetes.io/part-of":"shop"}}`), allowed},
 
-		{"add a label", live, retaining(`{"labels":{"atmostone.io/trash":"true","a":"b"}}`), otherField},
+		{"retain, and remove a label", live, retaining(`{"labels":{"team":null}}`), otherField},
+		{"retain, and change the provisioner", live, retaining(`{"annotations":{"pv.kubernetes.io/provisioned-by":"other"}}`), otherField},
+		{"retain, and acknowledge a loss", live, retaining(`{"annotations":{"ack-data-loss-risk":"true"}}`), otherField},
+		{"retain, and date an acknowledgement", live, retaining(`{"annotations":{"atmostone.io/ack-time":"2000-01-01T00:00:00Z"}}`), otherField},
 		{"change a label", live, `{"metadata":{"labels":{"team":"web"}}}`, otherField},
 		{"remove every label", trashed, `{"metadata":{"labels":null}}`, otherField},
 		{"acknowledge a loss", trashed, `{"metadata":{"annotations":{"ack-data-loss-risk":"true"}}}`, otherField},

@@ -50,14 +50,14 @@ func TestWhatLeavesTheTrashAndWhatNeverEnters(t *testing.T) {
 	})
 
 	t.Run("two replicas purge each disk once, and on time", func(t *testing.T) {
-		protected, shared, kept := c.newDisk(t, "db", "protected", `labels: {atmostone.io/protect: "true"}`), c.newDisk(t, "db", "shared", ""), c.newDisk(t, "db", "kept", "")
+		precious, shared, kept := c.newDisk(t, "db", "protected", protected), c.newDisk(t, "db", "shared", ""), c.newDisk(t, "db", "kept", "")
 		c.apply(t, fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: nested},
   spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Mi}, hostPath: {path: %s/inside}}}`, filepath.Dir(shared.file)))
 		var ordinary []*disk
 		for i := range 20 {
 			ordinary = append(ordinary, c.newDisk(t, "db", fmt.Sprint("data-", i), ""))
 		}
-		for _, d := range []*disk{protected, shared, kept} {
+		for _, d := range []*disk{precious, shared, kept} {
 			d.delete(t)
 			testutil.Must(t, d.awaitClaim(t.Context(), gone))
 		}
@@ -86,7 +86,7 @@ func TestWhatLeavesTheTrashAndWhatNeverEnters(t *testing.T) {
 				t.Errorf("%s has %d lines for entering the trash, and %d for its purge", d.claim, in, out)
 			}
 		}
-		for _, d := range []*disk{protected, shared, kept} {
+		for _, d := range []*disk{precious, shared, kept} {
 			if _, err := os.Stat(d.file); err != nil {
 				t.Errorf("%s: %v", d.claim, err)
 			}

@@ -159,7 +159,7 @@ func (a *attempt) take(ctx context.Context, trouble trouble) error {
 	case err != nil && !a.stopped:
 		return err
 	case a.stopped != a.refused && (trouble.name == "well" || a.final):
-		return fmt.Errorf("stopped is %v, want %v (%w)", a.stopped, a.refused, err)
+		return errors.Join(fmt.Errorf("stopped is %v, want %v", a.stopped, a.refused), err)
 	case a.stopped:
 		return nil
 	}

@@ -82,6 +82,10 @@ var ways = []way{
 		name: "policy-in-the-trash", given: intoTrash, steps: "kubectl patch pv $PV -p 'spec: {persistentVolumeReclaimPolicy: Delete}'",
 		fromTrash: true, refused: true, final: true,
 	},
+	{
+		name: "saved-volume", given: "kubectl get pv $PV -o yaml >$CHART/saved; " + intoTrash + "; kubectl delete pv $PV" + asCI,
+		steps: "kubectl create --validate=false -f $CHART/saved", fromTrash: true, refused: true, final: true, ofVolume: true,
+	},
 	{name: "volume-in-the-trash", given: intoTrash, steps: del + "pv $PV", fromTrash: true, refused: true, ofVolume: true},
 }
 

@@ -396,7 +396,7 @@
   sends: the delete of whatever has left Git
   request: delete-protected-claim
   answer: denied
-  note: Only a protected claim is refused.
+  note: That is for a protected claim. Any other is admitted, and its disk goes to the trash.
 
 - name: Flux
   accounts: ["flux-system:kustomize-controller", "flux-system:helm-controller"]
@@ -404,14 +404,14 @@
   sends: the delete of whatever has left Git
   request: delete-protected-claim
   answer: denied
-  note: Only a protected claim is refused.
+  note: That is for a protected claim. Any other is admitted, and its disk goes to the trash.
 
 - name: CI accounts
   accounts: ["ci:deployer"]
   sends: whatever a pipeline runs
   request: delete-claim
   answer: admitted
-  note: They count as automation, and so skip the node, volume and finalizer rules. List them under `extraPeople`.
+  note: They count as automation, and so skip the node and finalizer rules, and the refusals about ordinary disks. List them under `extraPeople`.
   needs: person
   scan: {accounts: [ci, "ci-*", "*-ci", "*deployer", "*jenkins*", "*gitlab-runner*", "*github-actions*"], if: its pipelines should be judged as a person is}
 

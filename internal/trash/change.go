@@ -66,6 +66,8 @@ func Unmark(policy corev1.PersistentVolumeReclaimPolicy) (c Change) {
 // Reserve keeps a volume for the next claim of a name, whoever creates that. With no claimRef at all, any claim could take it.
 func Reserve(namespace, name string) (c Change) {
 	c.Spec.ClaimRef = map[string]*string{"namespace": &namespace, "name": &name, "uid": nil, "resourceVersion": nil}
+	// The keeper removes this if that claim ends before the restore has.
+	c.Metadata.Annotations = map[string]*string{disks.PurgeAfterKey: new(disks.Never)}
 	return c
 }
 

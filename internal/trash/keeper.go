@@ -19,11 +19,16 @@ import (
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// keepTimeout outlasts the review, so that a write which lands late is still recorded.
-const keepTimeout = 15 * time.Second
+const (
+	// keepTimeout outlasts the review, so that a write which lands late is still recorded.
+	keepTimeout = 15 * time.Second
+	// staleAfter is by how much a mark's date may fall short, so that Kubernetes' retries do not keep a disk for ever.
+	staleAfter = time.Hour
+)
 
 // Keeper puts disks into the trash, and records those that somebody else moves.
 type Keeper struct {
@@ -84,8 +89,11 @@ func (k *Keeper) failure(claim *corev1.PersistentVolumeClaim, err error) *Failur
 func (k *Keeper) keep(ctx context.Context, reviewed *corev1.PersistentVolumeClaim) error {
 	config, core := k.o.Config, k.o.Core
 	volume, err := get(ctx, core.PersistentVolumes().Get, reviewed.Spec.VolumeName)
-	if err != nil || !disks.Paired(reviewed, volume) || volume.Spec.ClaimRef.UID == "" || disks.Retained(volume) {
+	if err != nil || !disks.Paired(reviewed, volume) || volume.Spec.ClaimRef.UID == "" {
 		return err
+	}
+	if _, dated := volume.Annotations[disks.PurgeAfterKey]; disks.Retained(volume) && (!dated || !disks.Marked(volume)) {
+		return nil
 	}
 	claim, claimErr := get(ctx, core.PersistentVolumeClaims(reviewed.Namespace).Get, reviewed.Name)
 	namespace, namespaceErr := get(ctx, core.Namespaces().Get, reviewed.Namespace)
@@ -110,6 +118,9 @@ func (k *Keeper) keep(ctx context.Context, reviewed *corev1.PersistentVolumeClai
 	if deletion.Acknowledged || level == disks.Ordinary && namespace != nil {
 		deletion.PurgeAfter = now.Add(config.Disks.Trash.For(volume, now))
 	}
+	if disks.Retained(volume) {
+		return k.revisit(ctx, volume, deletion.PurgeAfter)
+	}
 	if volume, err = Mark(claim, volume, deletion, now).Write(ctx, core, volume, ownWrite); err != nil {
 		return err
 	}
@@ -119,6 +130,19 @@ func (k *Keeper) keep(ctx context.Context, reviewed *corev1.PersistentVolumeClai
 	}
 	k.journal.moved(move{kind: kind, volume: volume})
 	return nil
+}
+
+// revisit takes a volume that was marked earlier, for a claim that then stayed or is being restored. The guard may not move
+// a date, so it removes one that is too early. That write also makes a restore conflict, which would leave Retain just now.
+func (k *Keeper) revisit(ctx context.Context, volume *corev1.PersistentVolume, deserved time.Time) error {
+	stored := disks.MarksOf(volume).PurgeAfter
+	if disks.InTrash(volume) && (stored.IsZero() || !deserved.IsZero() && deserved.Sub(stored) < staleAfter) {
+		return nil
+	}
+	var undate Change
+	undate.Metadata.Annotations = map[string]*string{disks.PurgeAfterKey: nil}
+	_, err := undate.Write(ctx, k.o.Core, volume, ownWrite)
+	return err
 }
 
 // notice records a request that moves a volume into or out of the trash.
@@ -153,6 +177,9 @@ func (k *Keeper) notice(ctx context.Context, old *corev1.PersistentVolume, reque
 
 // get returns nil for an object that the API server itself does not find. A proxy's 404 is a failed read.
 func get[T any](ctx context.Context, read func(context.Context, string, metav1.GetOptions) (*T, error), name string) (*T, error) {
+	if !evidence.CanExist(name) {
+		return nil, nil
+	}
 	object, err := read(ctx, name, metav1.GetOptions{})
 	switch {
 	case err == nil:

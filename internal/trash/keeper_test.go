@@ -175,3 +175,18 @@ func TestAnyClaimFitsTheRecord(t *testing.T) {
 	claim.Spec.Selector = &metav1.LabelSelector{MatchLabels: claim.Labels}
 	restored()
 }
+
+func TestAMarkWhoseClaimStayedLosesADateThatIsTooEarly(t *testing.T) {
+	for wait, dated := range map[time.Duration]bool{20 * time.Minute: true, 2 * time.Hour: false} {
+		synctest.Test(t, func(t *testing.T) {
+			claim, volume := deleted("data", 30*day)
+			m := inMemory(t, policy.DefaultConfig(), namespace(nil), claim, volume)
+			m.end(claim)
+			time.Sleep(wait)
+			failure := m.end(claim)
+			if volume = m.volume("data"); failure != nil || !disks.InTrash(volume) || disks.MarksOf(volume).PurgeAfter.IsZero() == dated {
+				t.Errorf("after %s: %v, %v", wait, failure, volume.Annotations)
+			}
+		})
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	csitranslation "k8s.io/csi-translation-lib"
 	"k8s.io/klog/v2"
 )
@@ -117,8 +118,14 @@ func NewSharing(volumes []*corev1.PersistentVolume) *Sharing {
 	return s
 }
 
+// provisionersRoot labels the volume through which that provisioner mounts its whole export. It has no data of its own.
+const provisionersRoot = "nfs-subdir-external-provisioner"
+
 // See must be given every volume of the cluster. It keeps none.
 func (s *Sharing) See(other *corev1.PersistentVolume) {
+	if metav1.HasLabel(other.ObjectMeta, provisionersRoot) {
+		return
+	}
 	for _, its := range placesOf(other) {
 		meeting := slices.Clone(s.within[its])
 		for outer := range its.outwards() {

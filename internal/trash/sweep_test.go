@@ -182,3 +182,18 @@ func TestTheGaugesAndTheCostOfASweep(t *testing.T) {
 		}
 	})
 }
+
+func TestAProvisionersOwnMountSharesNothing(t *testing.T) {
+	on := func(name, path string, labels map[string]string) *corev1.PersistentVolume {
+		volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}
+		volume.Spec.NFS = &corev1.NFSVolumeSource{Server: "nfs.example", Path: path}
+		return volume
+	}
+	volume := on("data", "/export/db-data", nil)
+	sharing := NewSharing([]*corev1.PersistentVolume{volume})
+	sharing.See(on("somebodys", "/export", nil))
+	sharing.See(on("provisioners", "/export", map[string]string{"nfs-subdir-external-provisioner": "nfs"}))
+	if got := sharing.With(volume); got != "somebodys" {
+		t.Errorf("it shares with %q", got)
+	}
+}

@@ -14,7 +14,7 @@ import (
 
 // Disk returns the volume's name, with the storage system's name for it if there is one.
 func Disk(volume *corev1.PersistentVolume) string {
-	if volume.Spec.CSI == nil {
+	if volume.Spec.CSI == nil || volume.Spec.CSI.VolumeHandle == volume.Name {
 		return volume.Name
 	}
 	return fmt.Sprintf("%s (%s)", volume.Name, runbook.Excerpt(volume.Spec.CSI.VolumeHandle))

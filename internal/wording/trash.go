@@ -49,12 +49,15 @@ func KeepCommand(volume *corev1.PersistentVolume) string {
 	return kinds.RefTo(volume).Kubectl("label", disks.TrashLabel+"-")
 }
 
+// keepPatch also removes the label, since a mark may have been written before the claim was held back.
+const keepPatch = `{"metadata":{"labels":{"` + disks.TrashLabel + `":null}},"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`
+
 // Unblock gives the ways out for a claim that waits for the guard. A pasted block goes on after a command that failed,
 // so the label is a step of its own.
 func Unblock(claim *corev1.PersistentVolumeClaim) []runbook.Step {
 	return []runbook.Step{
 		runbook.Do("The safe way: fix the guard. Kubernetes then finishes the delete by itself:", runbook.Kubectl("", "atmostone", "doctor")),
-		runbook.Do("Or, if the disk matters, retain it:", RetainAll(claim)...),
+		runbook.Do("Or, if the disk matters, retain it:", kinds.Volume.Ref("", claim.Spec.VolumeName).Kubectl("patch", "-p", keepPatch)),
 		runbook.Do("Then let the PVC go without the trash. Its disk is destroyed unless it is retained:",
 			kinds.RefTo(claim).Kubectl("label", "--overwrite", disks.ProtectLabel+"=false")),
 	}

@@ -43,6 +43,9 @@ func (c *Cluster) read(ctx context.Context, q facts.Question) facts.Answer {
 	if q.Topic == kind.One {
 		read = c.get
 	}
+	if q.Topic == kind.One && !CanExist(q.Name) || q.Namespace != "" && !CanExist(q.Namespace) {
+		return facts.Found()
+	}
 	ctx, done := c.connections.watch(ctx)
 	objects, err := read(ctx, kind, q)
 	done()
@@ -56,6 +59,10 @@ func (c *Cluster) read(ctx context.Context, q facts.Question) facts.Answer {
 	}
 	return facts.Failed(err)
 }
+
+// CanExist reports whether an object could have the name. Kubernetes does not check those in a volumeName or a claimRef,
+// and the client fails on a bad one for ever.
+func CanExist(name string) bool { return name != "" && rest.IsValidPathSegmentName(name) == nil }
 
 func (c *Cluster) get(ctx context.Context, kind *kinds.Kind, q facts.Question) ([]metav1.Object, error) {
 	raw, err := fetch(ctx, kind, c.request(kind, q).Name(q.Name))

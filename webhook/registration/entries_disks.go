@@ -100,13 +100,18 @@ func (t terms) volumeTraffic() traffic {
 		or(released, cel("%s.contains(%s)", annotation(oldObject, disks.RecordKey), claimRef(oldObject, "uid"))))
 	// Only the guard can tell a slip from a populator's hand-over, so other automation gets through.
 	mayLoseClaim := and(bound, rebinds, not(retained(newObject)), cel(`%s != ""`, claimRef(newObject, "uid")), or(t.person(), t.deploysFromGit()))
+	saved := and(isCreate, not(retained(newObject)), cel(`%s != ""`, claimRef(newObject, "uid")), or(t.person(), t.deploysFromGit()),
+		t.guarded(claimRef(newObject, "namespace")))
+	// A provisioner may sign in as a person, and must not wait for the guard.
+	fromFile := or(`request.?options.?fieldManager.orValue("").startsWith("kubectl")`, t.deploysFromGit())
+	destroys := and(isUpdate, or(and(unretains, inTrash), mayLoseClaim), t.guarded(namespace),
+		not(acknowledged(oldObject, risk.DataLoss.Key())), not(acknowledged(newObject, risk.DataLoss.Key())))
 	return traffic{
-		name:   "volume",
-		rules:  onChange.of(kinds.Volume, "status"),
-		judged: and(not(ownWrite), or(ofTrash, and(judged, t.guarded(namespace)))),
-		within: and(isUpdate, not(ownWrite)),
-		closed: and(t.enforced(policy.RuleVolume), isUpdate, or(and(unretains, inTrash), mayLoseClaim), t.guarded(namespace),
-			not(acknowledged(oldObject, risk.DataLoss.Key())), not(acknowledged(newObject, risk.DataLoss.Key()))),
-		closedRules: onUpdate.of(kinds.Volume),
+		name:        "volume",
+		rules:       onAny.of(kinds.Volume, "status"),
+		judged:      or(saved, and(not(isCreate), not(ownWrite), or(ofTrash, and(judged, t.guarded(namespace))))),
+		within:      or(isCreate, and(isUpdate, not(ownWrite))),
+		closed:      and(t.enforced(policy.RuleVolume), or(and(saved, fromFile), destroys)),
+		closedRules: onWrite.of(kinds.Volume),
 	}
 }

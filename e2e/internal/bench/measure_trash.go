@@ -59,8 +59,12 @@ func measureTrash(ctx context.Context, r run) (table, error) {
 }
 
 func (l trashLoad) deleteClaims(ctx context.Context, c *cluster, result *trashResult) error {
-	claims := c.client.CoreV1().PersistentVolumeClaims(namespace)
-	err := inParallel(ctx, l.claims, setupWidth, func(ctx context.Context, i int) error {
+	pipeline, err := protobufClient(c.As("system:serviceaccount:ci:deployer", "system:masters"))
+	if err != nil {
+		return err
+	}
+	claims := pipeline.CoreV1().PersistentVolumeClaims(namespace)
+	err = inParallel(ctx, l.claims, setupWidth, func(ctx context.Context, i int) error {
 		claim, err := claims.Create(ctx, newClaim(i), metav1.CreateOptions{})
 		if err == nil {
 			_, err = c.createVolumeOf(ctx, claim)

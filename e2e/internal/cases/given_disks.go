@@ -47,9 +47,16 @@ func claimNamed(name, volumeName string) Given {
 	}))
 }
 
-// volume is tied to zone a, and names a claim data-pg-0 that is gone.
 func volume(reclaim corev1.PersistentVolumeReclaimPolicy) Given {
-	return after(creating("/api/v1/persistentvolumes", func(s *Scene) *corev1.PersistentVolume {
+	return func(ctx context.Context, s *Scene) error {
+		_, err := s.send(ctx, Controller, savedVolume(reclaim), Real)
+		return err
+	}
+}
+
+// savedVolume creates one that is tied to zone a, and names a claim data-pg-0 that is gone.
+func savedVolume(reclaim corev1.PersistentVolumeReclaimPolicy) When {
+	return creating("/api/v1/persistentvolumes", func(s *Scene) *corev1.PersistentVolume {
 		v := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: s.Name}, Spec: corev1.PersistentVolumeSpec{
 			AccessModes: claimSpec().AccessModes, Capacity: claimSpec().Resources.Requests, PersistentVolumeReclaimPolicy: reclaim,
 			ClaimRef: &corev1.ObjectReference{Namespace: s.Name, Name: "data-pg-0", UID: "gone"},
@@ -59,7 +66,7 @@ func volume(reclaim corev1.PersistentVolumeReclaimPolicy) Given {
 		}}
 		v.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: "ebs.csi.aws.com", VolumeHandle: "vol-0abc-" + s.Name}
 		return v
-	}))
+	})
 }
 
 func volumeIn(phase corev1.PersistentVolumePhase) Given {

@@ -185,8 +185,12 @@ func (r Restore) deleteDisplaced(ctx context.Context, j *job, claim *corev1.Pers
 		return nil
 	}
 	err := r.label(ctx, claim, "false")
-	if err == nil && !r.DryRun { // Without the label, the guard would judge another delete.
+	if err == nil {
 		err = r.Session.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Delete(ctx, claim.Name, r.deleteOptions(claim))
+	}
+	reply := cluster.Reply{Err: err}
+	if _, down := reply.CallFailure(); r.DryRun && (down || reply.Denied()) {
+		return nil // The guard has not seen the label.
 	}
 	return ignore(err, apierrors.IsNotFound)
 }
@@ -224,6 +228,11 @@ func (r Restore) bind(ctx context.Context, p *plan, j *job, present *corev1.Pers
 	if !disks.Live(present) || present.Status.Phase != corev1.ClaimBound || !disks.Paired(present, j.volume) || j.volume.Status.Phase != corev1.VolumeBound {
 		return nil
 	}
+	// Read after the volume, so that if the claim ends from here on, the guard's write makes ours conflict.
+	still, err := r.Session.Client.CoreV1().PersistentVolumeClaims(present.Namespace).Get(ctx, present.Name, metav1.GetOptions{})
+	if err != nil || still.UID != present.UID || !disks.Live(still) {
+		return ignore(err, apierrors.IsNotFound)
+	}
 	if j.wouldLoseProtection(present) {
 		if err := r.label(ctx, present, "true"); err != nil {
 			return err
@@ -235,7 +244,7 @@ func (r Restore) bind(ctx context.Context, p *plan, j *job, present *corev1.Pers
 	}
 	change.Metadata.Annotations[disks.RestoredKey] = new(r.Session.Now().UTC().Format(time.RFC3339))
 	// The report must say what is stored, so an interrupt waits for this write.
-	_, err := change.Write(context.WithoutCancel(ctx), r.Session.Client.CoreV1(), j.volume, r.patchOptions())
+	_, err = change.Write(context.WithoutCancel(ctx), r.Session.Client.CoreV1(), j.volume, r.patchOptions())
 	if err == nil {
 		j.Action = Restored
 	}
