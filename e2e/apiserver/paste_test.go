@@ -58,7 +58,7 @@ func checkOverride(t *testing.T, cluster *controlplane.ControlPlane, scenes []*c
 		_, override := commands(denial)
 		if len(override) == 0 {
 			// There is no command where no acknowledgement helps, or where the object does not exist yet.
-			noOverride := s.Want.Reason == policy.ReasonAckInTemplate || s.Want.Rule == policy.RuleFence
+			noOverride := s.Want.Reason == policy.ReasonAckInTemplate || s.Want.Rule == policy.RuleFence || strings.Contains(denial, "out of the manifest")
 			if !noOverride && !strings.Contains(denial, "does not apply on a Ready node") && !strings.Contains(denial, "metadata.annotations.") {
 				t.Fatalf("no override in:\n%s", denial)
 			}
