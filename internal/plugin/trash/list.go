@@ -149,7 +149,7 @@ func (l *Listing) Print(out *display.Printer) {
 func (l *Listing) caveat() string {
 	switch {
 	case l.Guard.Presence == cluster.NotRegistered:
-		return "No guard is registered, so a PVC that is deleted now does not go there."
+		return "No guard is registered, so nothing goes there, and nothing is purged until one runs again."
 	case !l.Guard.Config.Disks.Trash.On():
 		return "The trash is off, so nothing goes there, and nothing is purged by itself."
 	case !l.Guard.Config.Retention().On():
