@@ -16,6 +16,7 @@ type Progress struct {
 	terminal bool
 	now      func() time.Time
 	logged   time.Time
+	last     string
 }
 
 // NewProgress returns progress that has shown nothing yet.
@@ -32,8 +33,8 @@ func (p *Progress) Read(resource string, count int) {
 func (p *Progress) Show(line string) {
 	if p.terminal {
 		fmt.Fprintf(p.out, "\r%-60s", line)
-	} else if now := p.now(); now.Sub(p.logged) >= logInterval {
-		p.logged = now
+	} else if now := p.now(); line != p.last && now.Sub(p.logged) >= logInterval {
+		p.logged, p.last = now, line
 		fmt.Fprintln(p.out, line)
 	}
 }

@@ -19,3 +19,16 @@ func TestProgressInALogIsALineNowAndThen(t *testing.T) {
 		t.Errorf("got %q, want %q", log.String(), want)
 	}
 }
+
+func TestProgressInALogDoesNotRepeatItself(t *testing.T) {
+	var log strings.Builder
+	var now time.Time
+	progress := NewProgress(&log, func() time.Time { return now })
+	for _, line := range []string{"0 of 2", "0 of 2", "1 of 2", "1 of 2"} {
+		now = now.Add(logInterval)
+		progress.Show(line)
+	}
+	if want := "0 of 2\n1 of 2\n"; log.String() != want {
+		t.Errorf("got %q, want %q", log.String(), want)
+	}
+}

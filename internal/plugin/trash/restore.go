@@ -74,7 +74,7 @@ func (r Restore) rehearse(ctx context.Context, p plan) error {
 func (r Restore) work(ctx context.Context, p *plan, progress *display.Progress) error {
 	for first := true; len(p.open()) > 0; first = false {
 		if !first {
-			progress.Show(fmt.Sprintf("Waiting for PVCs to be Bound: %d of %d are", len(p.jobs)-len(p.open()), len(p.jobs)))
+			progress.Show(fmt.Sprintf("Waiting for PVCs to be Bound: %d of %d", len(p.jobs)-len(p.open()), len(p.jobs)))
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
