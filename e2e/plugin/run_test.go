@@ -20,6 +20,7 @@ import (
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/poll"
 	"atmostone.io/atmostone/internal/dev/process"
+	"atmostone.io/atmostone/internal/risk"
 )
 
 // runPlugin is `atmostone [-exit=N] ARGS...`. It insists on the exit code, and steadies the output.
@@ -81,14 +82,15 @@ func eventually(ts *testscript.TestScript, _ bool, args []string) {
 	}))
 }
 
-// paste is `paste TEXT`. It runs, in a shell, the commands of the step in stdout that has the text.
+// paste is `paste TEXT`. It runs, in a shell, the commands of the step in stdout that has the text,
+// with a reason in the place for one.
 func paste(ts *testscript.TestScript, _ bool, args []string) {
 	step := regexp.MustCompile(regexp.QuoteMeta(args[0]) + `.*\n((?: +.*\n)+)`).FindStringSubmatch(ts.ReadFile("stdout"))
 	if step == nil {
 		ts.Fatalf("no step with commands has %q", args[0])
 		return
 	}
-	ts.Check(ts.Exec("sh", "-exc", step[1]))
+	ts.Check(ts.Exec("sh", "-exc", strings.NewReplacer(risk.ReasonPlaceholder, "INC-7", risk.CheckedPlaceholder, "INC-7").Replace(step[1])))
 }
 
 // resave is `resave FORM FROM TO`. It writes a file again as some other program would.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -84,7 +85,7 @@ func MarkStep(members ...Member) runbook.Step {
 	step := runbook.Do("Check each member's data for the work of two writers. Then mark its overlap as dealt with, which ends the alert:")
 	for _, m := range members[:min(len(members), runbook.MaxListed)] {
 		step.Commands = append(step.Commands,
-			runbook.Kubectl("", "atmostone", "history", "pod/"+m.Name, "-n", m.Namespace, "--dealt-with", "--reason", "what was checked"))
+			runbook.Kubectl("", "atmostone", "history", "pod/"+m.Name, "-n", m.Namespace, "--dealt-with", "--reason", risk.CheckedPlaceholder))
 	}
 	return step
 }

@@ -88,7 +88,7 @@ func UnlessDisproved(ack Acknowledgement, node *corev1.Node, lease func() machin
 // and its commands have a place for one.
 func RequireReason(a Acknowledgement, required bool) Acknowledgement {
 	a.needsReason = required
-	if reason := strings.TrimSpace(a.Reason); required && a.State == Valid && (reason == "" || reason == ReasonPlaceholder) {
+	if required && a.State == Valid && a.Reason == "" {
 		a.State = NoReason
 	}
 	return a
@@ -97,7 +97,7 @@ func RequireReason(a Acknowledgement, required bool) Acknowledgement {
 // Written judges the annotations alone, without asking who wrote them or when.
 func (r Risk) Written(object metav1.Object) Acknowledgement {
 	annotations := object.GetAnnotations()
-	ack := Acknowledgement{Key: string(r), On: kinds.RefTo(object), Reason: runbook.Excerpt(annotations[ReasonKey])}
+	ack := Acknowledgement{Key: string(r), On: kinds.RefTo(object), Reason: OwnReason(annotations[ReasonKey])}
 	for _, key := range []string{ack.Key, UIDKey, ReasonKey, TimeKey} {
 		if _, ok := annotations[key]; ok {
 			ack.leftovers = append(ack.leftovers, key)

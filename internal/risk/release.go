@@ -1,10 +1,6 @@
 package risk
 
-import (
-	corev1 "k8s.io/api/core/v1"
-
-	"atmostone.io/atmostone/policy/runbook"
-)
+import corev1 "k8s.io/api/core/v1"
 
 // The annotations that the plugin's verb release puts on a Node, together with the out-of-service taint.
 const (
@@ -22,5 +18,5 @@ func ReleaseReason(old, next *corev1.Node) string {
 	if was[ReleasedKey] == is[ReleasedKey] && was[ReleaseReasonKey] == is[ReleaseReasonKey] {
 		return ""
 	}
-	return runbook.Excerpt(is[ReleaseReasonKey])
+	return OwnReason(is[ReleaseReasonKey])
 }

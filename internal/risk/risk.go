@@ -33,9 +33,6 @@ const (
 	TimeKey = "atmostone.io/ack-time"
 )
 
-// ReasonPlaceholder marks the place for a reason in a suggested command. It is no reason itself.
-const ReasonPlaceholder = "why this is safe"
-
 // Of returns the risk of forcing the object itself out of the cluster.
 func Of(object metav1.Object) Risk {
 	switch object.(type) {

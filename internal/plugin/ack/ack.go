@@ -38,21 +38,16 @@ func (c Change) Validate() error {
 	case strings.TrimSpace(c.Reason) == "":
 		return errors.New("say why with --reason, which goes into the audit trail")
 	}
-	return CheckLength(c.Reason)
+	return CheckReason(c.Reason)
 }
 
-// CheckLength refuses a --reason, of any verb, that would be cut short.
-func CheckLength(reason string) error {
-	if runbook.Excerpt(reason) != reason {
+// CheckReason refuses a --reason, of any verb, that would be cut short or is a placeholder.
+func CheckReason(reason string) error {
+	switch {
+	case runbook.Excerpt(reason) != reason:
 		return errors.New("--reason is longer than the audit trail keeps: shorten it, or link to the rest")
-	}
-	return nil
-}
-
-// ValidateFor refuses a reason with which the guard would not count the acknowledgement.
-func (c Change) ValidateFor(config policy.Config) error {
-	if !c.Remove && risk.RequireReason(risk.Acknowledgement{State: risk.Valid, Reason: c.Reason}, config.RequireReason).State != risk.Valid {
-		return fmt.Errorf("this guard requires a reason of your own in place of %q", c.Reason)
+	case strings.TrimSpace(reason) != "" && risk.OwnReason(reason) == "":
+		return fmt.Errorf("--reason %q is a placeholder: replace it with your own words", reason)
 	}
 	return nil
 }

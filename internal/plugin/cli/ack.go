@@ -41,9 +41,6 @@ to its object's UID, and the reason goes into the guard's audit trail.`,
 		if err != nil {
 			return nil, err
 		}
-		if err := change.ValidateFor(guard.Config); err != nil {
-			return nil, err
-		}
 		objects, err := which.read(cmd.Context(), session)
 		if err == nil && change.DataLoss {
 			objects, err = ack.ForDataLoss(cmd.Context(), session, objects)

@@ -40,7 +40,7 @@ which a member ran twice, that nobody has dealt with.`,
 		case dealtWith && (query.Target.Kind == nil || query.Target.Kind.Namespaced && query.Namespace == ""):
 			return nil, errors.New("--dealt-with needs node/NAME, or pod/NAME with -n")
 		}
-		if err := ack.CheckLength(reason); err != nil {
+		if err := ack.CheckReason(reason); err != nil {
 			return nil, err
 		}
 		session, guard, err := p.connect(cmd.Context())

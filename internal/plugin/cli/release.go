@@ -36,7 +36,7 @@ started, it waits for a newer one. It is safe to interrupt it and run it again.`
 			if r.Timeout < 0 {
 				return errors.New("--timeout may not be negative")
 			}
-			if err := ack.CheckLength(r.Reason); err != nil {
+			if err := ack.CheckReason(r.Reason); err != nil {
 				return err
 			}
 			r.Node, r.Out = target.Name, p.printer()

@@ -99,7 +99,7 @@ Kubernetes deletes the disk. It refuses a disk that another volume shares.`,
 		if purge.Target, err = oneTarget(trash.Kinds, args); err != nil {
 			return nil, err
 		}
-		if err := ack.CheckLength(purge.Reason); err != nil {
+		if err := ack.CheckReason(purge.Reason); err != nil {
 			return nil, err
 		}
 		if err := p.prepare(cmd.Context(), &purge.Request); err != nil {
@@ -107,9 +107,6 @@ Kubernetes deletes the disk. It refuses a disk that another volume shares.`,
 		}
 		if purge.Guard.Config.RequireReason && strings.TrimSpace(purge.Reason) == "" {
 			return nil, errors.New("this guard requires a reason: say why with --reason")
-		}
-		if err := (ack.Change{Reason: purge.Reason}).ValidateFor(purge.Guard.Config); err != nil {
-			return nil, err
 		}
 		return purge.Run(cmd.Context())
 	})
