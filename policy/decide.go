@@ -31,7 +31,7 @@ func rules() []rule {
 	}
 }
 
-// Rules returns the rules that can deny, and so have a mode.
+// Rules returns the rules that have a mode of their own.
 func Rules() []Rule {
 	var all []Rule
 	for _, rule := range rules() {
@@ -55,6 +55,10 @@ func Decide(config Config, request Request, known *facts.Store) *Decision {
 	in := &inquiry{config: &config, request: request, caller: config.Caller(request.User), facts: known}
 	var all []judgement
 	for _, rule := range rules() {
+		// Every decision says whether the request sets an acknowledgement, so that needs a record of its own only alone.
+		if rule.name == RuleAcknowledgement && len(all) > 0 {
+			break
+		}
 		if f := rule.observe(in); f != nil && f.table() != (verdict{}) {
 			all = append(all, in.judge(rule.name, f))
 		}
@@ -68,8 +72,7 @@ func Decide(config Config, request Request, known *facts.Store) *Decision {
 	})
 	var warnings []string
 	for _, j := range all {
-		warnings = append(warnings, j.Warnings...)
-		if j.Rule != strictest.Rule && j.Rule != RuleAcknowledgement {
+		if warnings = append(warnings, j.Warnings...); j.Rule != strictest.Rule {
 			strictest.absorb(j)
 		}
 	}

@@ -19,7 +19,7 @@ const (
 	RuleNode        Rule = "node"
 	RuleVolume      Rule = "volume"
 	RuleFence       Rule = "fence"
-	// RuleAcknowledgement only records that one was set. It has no mode.
+	// RuleAcknowledgement has no mode of its own.
 	RuleAcknowledgement Rule = "acknowledgement"
 )
 
@@ -89,6 +89,7 @@ const (
 	ReasonFenceDoubtful       Reason = "fence_doubtful"
 	ReasonInstanceFenced      Reason = "instance_fenced"
 	ReasonAckSet              Reason = "ack_set"
+	ReasonAckRevived          Reason = "ack_revived"
 )
 
 // Reasons for which a hazard is let through.

@@ -66,9 +66,9 @@ func scale(from, to int32) policy.Request {
 }
 
 func attachment() *storagev1.VolumeAttachment {
-	return &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: "csi-1"}, Spec: storagev1.VolumeAttachmentSpec{
+	return edit(&storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: "csi-1"}, Spec: storagev1.VolumeAttachmentSpec{
 		NodeName: "n7", Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: new("pv-1")},
-	}}
+	}})
 }
 
 func released(v *corev1.PersistentVolume) { v.Status.Phase = corev1.VolumeReleased }

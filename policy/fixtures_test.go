@@ -81,6 +81,9 @@ func (w world) decide(config policy.Config, request policy.Request) *policy.Deci
 }
 
 func edit[T any](object T, edits ...func(T)) T {
+	if stored, ok := any(object).(metav1.Object); ok && stored.GetManagedFields() == nil {
+		stored.SetManagedFields([]metav1.ManagedFieldsEntry{{Manager: "creator"}})
+	}
 	for _, e := range edits {
 		e(object)
 	}

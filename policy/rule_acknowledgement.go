@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,19 +11,53 @@ import (
 	"atmostone.io/atmostone/internal/risk"
 )
 
-// The rule acknowledgement records who sets or renews one. It never refuses.
+// The rule acknowledgement records who sets or renews one, and keeps a stale one from counting again by accident.
 
-type ackFinding struct{ hazard }
+type ackSituation struct {
+	caller Caller
+	// futile means that the request sets one that will not count once it is stored.
+	futile bool
+	// revives means that a change to some other annotation would make a stale one look new.
+	revives bool
+}
 
-func (ackFinding) table() verdict { return admit(ReasonAckSet) }
+func (s ackSituation) table() verdict {
+	switch {
+	case s.caller == Person && s.revives:
+		return deny(ReasonAckRevived)
+	case s.caller == Person && s.futile:
+		return warn(ReasonAckSet)
+	default:
+		return admit(ReasonAckSet)
+	}
+}
+
+type ackFinding struct {
+	ackSituation
+	hazard
+	// stored is the acknowledgement as it will be judged afterwards.
+	stored risk.Acknowledgement
+}
 
 func observeAcknowledgement(in *inquiry) finding {
-	object := in.request.Object
-	r, sets := in.riskAcknowledged()
-	if pod, ok := object.(*corev1.Pod); !sets || ok && !in.config.IsMember(pod) {
+	old, object := in.request.Old, in.request.Object
+	if pod, ok := object.(*corev1.Pod); ok && !in.config.IsMember(pod) {
 		return nil
 	}
-	return ackFinding{in.risking(r, object)}
+	f := ackFinding{ackSituation: ackSituation{caller: in.caller}}
+	if r, sets := in.riskAcknowledged(); sets {
+		f.hazard, f.stored = in.risking(r, object), in.stored(r, object)
+		f.futile = old != nil && f.stored.State != risk.Valid
+		return f
+	}
+	for _, r := range risk.On(object) {
+		if old != nil && in.stored(r, old).State == risk.Expired && in.stored(r, object).State == risk.Valid {
+			// A new reason is a renewal.
+			f.hazard, f.revives = in.risking(r, object), r.Written(old).Reason == r.Written(object).Reason
+			return f
+		}
+	}
+	return nil
 }
 
 // riskAcknowledged returns the risk whose acknowledgement the request sets or renews. One that it adds comes first.
@@ -35,8 +70,16 @@ func (in *inquiry) riskAcknowledged() (acknowledged risk.Risk, sets bool) {
 	return acknowledged, sets
 }
 
-func (f ackFinding) describe(*inquiry, verdict) (m message) {
-	m.add(fmt.Sprintf("%s was set on %s %s.", f.ack.Key, f.ack.On.Resource(), f.ack.On))
+func (f ackFinding) describe(in *inquiry, v verdict) (m message) {
+	switch on := f.ack.On; {
+	case v.hazard == ReasonAckRevived:
+		m.add(fmt.Sprintf("%s %s still has an old %s, and this change would make it count again.", on.Resource(), on, f.ack.Key))
+		m.advise("The safe way: remove it, then repeat the change:", on.Kubectl("annotate", f.ack.Key+"-"))
+	case v.plain == Warn:
+		m.add(f.stored.Problem(in.facts.Now()), "To make it count: "+strings.Join(f.stored.Commands(), " && "))
+	default:
+		m.add(fmt.Sprintf("%s was set on %s %s.", f.ack.Key, on.Resource(), on))
+	}
 	return m
 }
 

@@ -53,7 +53,7 @@ func checkSettings(t *testing.T, cluster *controlplane.ControlPlane, scenes []*c
 		{name: "zero grace denied to automation", config: "denyAutomatedZeroGrace: true",
 			denied: []string{"member created with grace 0 by its controller"}},
 		{name: "longer acknowledgements", config: "acknowledgementTTL: 3h",
-			admitted: []string{"expired acknowledgement"}, denied: []string{"acknowledgement inherited from a template"}},
+			admitted: []string{"expired acknowledgement that only its annotation dates"}, denied: []string{"acknowledgement inherited from a template"}},
 		{name: "a preset off", config: "presets: {medik8s: false}",
 			admitted: []string{"Elastic suspends a pod"}, denied: []string{"medik8s self remediation"}},
 		{name: "trust in any state", config: "trusted: [{user: '" + string(cases.VirtualKubelet) + "', nodeStates: [Any]}]",

@@ -76,18 +76,19 @@ func AtRisk(known *facts.Store, claims []*corev1.PersistentVolumeClaim) (atRisk 
 func Acknowledgement(
 	claim *corev1.PersistentVolumeClaim, namespace *corev1.Namespace, now time.Time, lifetime time.Duration, requireReason bool,
 ) risk.Acknowledgement {
-	// However long a claim or its namespace takes to go, what was accepted at its delete stays accepted.
 	deletes := []*metav1.Time{claim.DeletionTimestamp}
 	if namespace != nil {
 		deletes = append(deletes, namespace.DeletionTimestamp)
 	}
-	for _, deleted := range deletes {
-		if deleted != nil && deleted.Time.Before(now) {
-			now = deleted.Time
-		}
-	}
 	on := func(object metav1.Object) risk.Acknowledgement {
-		return risk.RequireReason(risk.DataLoss.On(object, now, lifetime), requireReason)
+		ack := risk.DataLoss.On(object, now, lifetime)
+		// However long a claim or its namespace takes to go, what was accepted at its delete stays accepted.
+		for _, deleted := range deletes {
+			if deleted != nil {
+				ack = ack.Covering(deleted.Time, lifetime)
+			}
+		}
+		return risk.RequireReason(ack, requireReason)
 	}
 	own := on(claim)
 	if namespace != nil {

@@ -76,7 +76,9 @@ func TestADiskIsKeptForAsLongAsItHadExisted(t *testing.T) {
 func TestAnAcknowledgementIsJudgedAsOfTheDelete(t *testing.T) {
 	now := time.Now()
 	deleted := metav1.NewTime(now.Add(-3 * time.Hour))
-	for before, want := range map[time.Duration]risk.AckState{59 * time.Minute: risk.Valid, 61 * time.Minute: risk.Expired, -time.Hour: risk.Valid} {
+	for before, want := range map[time.Duration]risk.AckState{
+		59 * time.Minute: risk.Valid, 61 * time.Minute: risk.Expired, -time.Hour: risk.Expired, -150 * time.Minute: risk.Valid,
+	} {
 		meta := metav1.ObjectMeta{DeletionTimestamp: &deleted, Annotations: map[string]string{
 			risk.DataLoss.Key(): risk.Accepted, risk.TimeKey: deleted.Add(-before).Format(time.RFC3339),
 		}}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,7 +23,7 @@ const (
 func (k *Kind) Decode(d *jsontext.Decoder) (metav1.Object, error) {
 	object := k.New()
 	err := k.fields.decode(d, reflect.ValueOf(object).Elem())
-	object.SetManagedFields(slices.DeleteFunc(object.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.FieldsV1 == nil }))
+	object.SetManagedFields(datingEntries(object.GetManagedFields()))
 	return object, err
 }
 

@@ -65,9 +65,7 @@ func (k *Kind) Slim(object metav1.Object) metav1.Object {
 		}
 	}
 	slim.SetAnnotations(acknowledgement)
-	slim.SetManagedFields(append([]metav1.ManagedFieldsEntry(nil), slices.DeleteFunc(slim.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
-		return acknowledgement == nil || e.FieldsV1 == nil || !ownsAcknowledgement(e.FieldsV1.GetRawBytes())
-	})...))
+	slim.SetManagedFields(datingEntries(slim.GetManagedFields()))
 	return slim
 }
 
@@ -104,3 +102,19 @@ func appendItem(list reflect.Value, fill func(item reflect.Value) error) error {
 
 // ownsAcknowledgement reports whether a manager's fields may include one. The others are often half of an object.
 func ownsAcknowledgement(fields []byte) bool { return bytes.Contains(fields, []byte(`"f:ack-`)) }
+
+// AnnotateManager is the field manager of a plain kubectl annotate.
+const AnnotateManager = "kubectl-annotate"
+
+// datingEntries copies the managedFields that date an acknowledgement, or that show whether a new one could be dated:
+// that of kubectl annotate, and the first, for there being any.
+func datingEntries(entries []metav1.ManagedFieldsEntry) (kept []metav1.ManagedFieldsEntry) {
+	for i, e := range entries {
+		if e.FieldsV1 != nil && ownsAcknowledgement(e.FieldsV1.GetRawBytes()) {
+			kept = append(kept, e)
+		} else if i == 0 || e.Manager == AnnotateManager {
+			kept = append(kept, metav1.ManagedFieldsEntry{Manager: e.Manager})
+		}
+	}
+	return kept
+}

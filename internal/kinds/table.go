@@ -48,7 +48,7 @@ var (
 		APIVersion: "v1", Name: "PersistentVolume", Plural: "persistentvolumes", Words: []string{"pv", "volume"},
 		One: "volume", All: "volumes",
 	}, "spec.claimRef", "spec.persistentVolumeReclaimPolicy", "spec.nodeAffinity", "spec.csi.volumeHandle", "spec.storageClassName",
-		"metadata.creationTimestamp", "status.phase", "status.lastPhaseTransitionTime")
+		"status.phase", "status.lastPhaseTransitionTime")
 
 	Attachment = row[storagev1.VolumeAttachment](Kind{
 		APIVersion: "storage.k8s.io/v1", Name: "VolumeAttachment", Plural: "volumeattachments", Words: []string{"volumeattachment"},
@@ -92,7 +92,8 @@ var setFields = []string{
 
 var metadataFields = []string{
 	"metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels", "metadata.annotations", "metadata.finalizers",
-	"metadata.resourceVersion", "metadata.ownerReferences", "metadata.deletionTimestamp", "metadata.deletionGracePeriodSeconds",
+	"metadata.resourceVersion", "metadata.ownerReferences", "metadata.creationTimestamp", "metadata.deletionTimestamp",
+	"metadata.deletionGracePeriodSeconds",
 	"metadata.managedFields.manager", "metadata.managedFields.time", "metadata.managedFields.fieldsV1",
 }
 

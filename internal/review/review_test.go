@@ -35,7 +35,7 @@ func TestDecodeKeepsWhatTheRulesRead(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{
 			Name: "pg-0", Namespace: "db", Labels: map[string]string{"atmostone.io/guard": "true"}, Finalizers: []string{"a/b"},
 			DeletionTimestamp: at(3), DeletionGracePeriodSeconds: ptr.To[int64](30),
-			ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "kubectl", Time: at(2), FieldsV1: metav1.NewFieldsV1(`{"f:ack-at-most-one-risk":{}}`)}},
+			ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "kubelet"}, {Manager: "kubectl", Time: at(2), FieldsV1: metav1.NewFieldsV1(`{"f:ack-at-most-one-risk":{}}`)}},
 		},
 		Spec:   corev1.PodSpec{NodeName: "n7"},
 		Status: corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},

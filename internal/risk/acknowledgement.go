@@ -3,11 +3,8 @@ package risk
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -51,6 +48,10 @@ type Acknowledgement struct {
 
 	// leftovers are the keys to remove before a plain annotation would count.
 	leftovers   []string
+	dating      dating
+	judged      time.Time
+	estimated   bool
+	copied      bool
 	disproved   bool
 	needsReason bool
 }
@@ -58,18 +59,35 @@ type Acknowledgement struct {
 // On judges the acknowledgement of this risk on a stored object.
 func (r Risk) On(object metav1.Object, now time.Time, lifetime time.Duration) Acknowledgement {
 	ack := r.Written(object)
-	if !Expires(object) || ack.State != Valid {
+	if !Expires(object) {
 		return ack
 	}
-	var inherited bool
-	ack.Set, inherited = provenance(object, ack.Key)
+	for _, other := range On(object) {
+		// Where one manager owns both, removing ours alone would make the other look new.
+		if other != r && other.Written(object).State == Valid && originOf(object, other.Key(), now).estimated && ack.State != Absent {
+			ack.leftovers = append(ack.leftovers, other.Key())
+		}
+	}
+	if ack.dating, ack.judged = datingOf(object, ack.Key), now; ack.State != Valid {
+		return ack
+	}
+	origin := originOf(object, ack.Key, now)
+	ack.Set, ack.estimated = origin.set, origin.estimated
 	switch {
-	case inherited:
-		ack.State = Inherited
 	case !ack.Set.IsZero() && now.Sub(ack.Set) > lifetime:
-		ack.State = Expired
+		ack.State, ack.copied = Expired, origin.inherited
+	case origin.inherited:
+		ack.State = Inherited
 	}
 	return ack
+}
+
+// Covering counts one that has expired since, if it was valid at the time of an earlier delete.
+func (a Acknowledgement) Covering(deleted time.Time, lifetime time.Duration) Acknowledgement {
+	if age := deleted.Sub(a.Set); a.State == Expired && !a.copied && age > -time.Second && age <= lifetime { // The delete's time is cut to the second.
+		a.State = Valid
+	}
+	return a
 }
 
 // UnlessDisproved ends an acknowledgement on a Node whose Ready condition and Lease have both changed
@@ -118,45 +136,6 @@ func (r Risk) Written(object metav1.Object) Acknowledgement {
 	return ack
 }
 
-// provenance returns when the annotation was last written by somebody who can vouch, and whether
-// only controllers have written it.
-func provenance(object metav1.Object, key string) (set time.Time, inherited bool) {
-	var vouched bool
-	for _, entry := range object.GetManagedFields() {
-		var fields managedFields
-		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
-			continue
-		}
-		if _, owns := fields.Metadata.Annotations["f:"+key]; !owns {
-			continue
-		}
-		// An operator that wrote a pod's containers copied the annotation from a template too.
-		operator := fields.Spec.Containers != nil && !strings.HasPrefix(entry.Manager, "kubectl")
-		if operator || entry.Manager == "kube-controller-manager" {
-			inherited = true
-			continue
-		}
-		vouched = true
-		if entry.Time != nil && entry.Time.After(set) {
-			set = entry.Time.Time
-		}
-	}
-	if set.IsZero() {
-		set, _ = time.Parse(time.RFC3339, object.GetAnnotations()[TimeKey])
-	}
-	return set, inherited && !vouched
-}
-
-// managedFields is the part of a FieldsV1 that provenance reads.
-type managedFields struct {
-	Metadata struct {
-		Annotations map[string]jsontext.Value `json:"f:annotations"`
-	} `json:"f:metadata"`
-	Spec struct {
-		Containers *struct{} `json:"f:containers"`
-	} `json:"f:spec"`
-}
-
 // Problem says why an acknowledgement that is there does not count. Otherwise it is empty.
 func (a Acknowledgement) Problem(now time.Time) string {
 	switch a.State {
@@ -167,10 +146,14 @@ func (a Acknowledgement) Problem(now time.Time) string {
 	case NoReason:
 		return fmt.Sprintf("%s on %s does not count: it needs a reason of your own, in %s.", a.Key, a.On, ReasonKey)
 	case Expired:
-		if a.disproved {
-			return fmt.Sprintf("%s on %s has ended: the node has been running since it was set, %s ago.", a.Key, a.On, runbook.Age(now.Sub(a.Set)))
+		age := runbook.Age(now.Sub(a.Set))
+		switch {
+		case a.estimated:
+			return fmt.Sprintf("%s on %s does not count: nothing shows when it was set, so it is taken to be as old as the object, %s.", a.Key, a.On, age)
+		case a.disproved:
+			return fmt.Sprintf("%s on %s has ended: the node has been running since it was set, %s ago.", a.Key, a.On, age)
 		}
-		return fmt.Sprintf("%s on %s has expired: it was set %s ago.", a.Key, a.On, runbook.Age(now.Sub(a.Set)))
+		return fmt.Sprintf("%s on %s has expired: it was set %s ago.", a.Key, a.On, age)
 	default:
 		return ""
 	}
@@ -197,6 +180,12 @@ func SetAll(acks ...Acknowledgement) []string {
 	set := []string{acks[0].Key + "=" + Accepted}
 	if acks[0].needsReason {
 		set = append(set, ReasonKey+"="+ReasonPlaceholder)
+	}
+	if slices.ContainsFunc(acks, func(a Acknowledgement) bool { return a.dating == withTime }) {
+		set = append(set, TimeKey+"="+acks[0].judged.UTC().Format(time.RFC3339))
+	}
+	if slices.ContainsFunc(acks, func(a Acknowledgement) bool { return a.dating == withManager }) {
+		set = append(set, "--field-manager="+acks[0].Key)
 	}
 	if len(removals) == 0 {
 		return []string{annotate(set...)}

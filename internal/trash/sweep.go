@@ -157,6 +157,7 @@ func (s *Sweeper) each(ctx context.Context, selector string, visit func(*corev1.
 // Acknowledged reports whether somebody accepted the loss of a disk in the trash: at its claim's delete, or on the volume since.
 func Acknowledged(volume *corev1.PersistentVolume, config policy.Config) bool {
 	marks := disks.MarksOf(volume)
-	since := risk.RequireReason(risk.DataLoss.On(volume, marks.Deleted, config.AcknowledgementTTL), config.RequireReason)
+	now := time.Now()
+	since := risk.RequireReason(risk.DataLoss.On(volume, now, now.Sub(marks.Deleted.Add(-config.AcknowledgementTTL))), config.RequireReason)
 	return marks.Acknowledged || since.State == risk.Valid
 }

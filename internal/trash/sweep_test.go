@@ -162,7 +162,9 @@ func TestTheGaugesAndTheCostOfASweep(t *testing.T) {
 			m.end(claim)
 			m.edit(name, enter(corev1.VolumeReleased))
 		}
-		m.edit("seen", func(v *corev1.PersistentVolume) { v.Annotations[risk.DataLoss.Key()] = risk.Accepted })
+		m.edit("seen", func(v *corev1.PersistentVolume) {
+			v.Annotations[risk.DataLoss.Key()], v.Annotations[risk.TimeKey] = risk.Accepted, time.Now().Format(time.RFC3339)
+		})
 		m.edit("reused", func(v *corev1.PersistentVolume) { v.Spec.ClaimRef.UID = "another"; enter(corev1.VolumeBound)(v) })
 		sweep := func(want string) {
 			t.Helper()

@@ -48,8 +48,9 @@ func annotationChanged(key string) expr {
 	return or(isCreate, cel("%s != %s", annotation(oldObject, key), annotation(newObject, key)))
 }
 
+// setsAcknowledgement also matches a change to another annotation, which can make a stale one look new.
 func setsAcknowledgement(key string) expr {
-	return and(acknowledged(newObject, key), or(annotationChanged(key), annotationChanged(risk.TimeKey)))
+	return and(acknowledged(newObject, key), or(isCreate, "oldObject.metadata.?annotations.orValue({}) != object.metadata.annotations"))
 }
 
 // deletes matches the first delete of an object.

@@ -1,6 +1,11 @@
 package cases
 
 import (
+	"path"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
@@ -8,15 +13,25 @@ import (
 func acknowledgementCases() []Case {
 	silent := together(unreachable, pod())
 	recorded := acknowledgement.admit(policy.ReasonAckSet)
-	setting := func(path string) When { return annotating(path, risk.TwoWriters.Key(), risk.Accepted) }
+	setting := func(on string) When { return annotating(on, risk.TwoWriters.Key(), risk.Accepted) }
 	forgotten := after(patching(podPath, `{"metadata":{"managedFields":[{}]}}`))
 	copied := ackWith(podPath, risk.UIDKey, "some-other-pod")
+	datedOld := ackWith(podPath, risk.TimeKey, time.Now().Add(-2*time.Hour).Format(time.RFC3339))
+	copiedClaim := together(volume(corev1.PersistentVolumeReclaimDelete), after(managedBy("operator", creating(path.Dir(claimPath), func(*Scene) *corev1.PersistentVolumeClaim {
+		c := &corev1.PersistentVolumeClaim{Spec: claimSpec()}
+		c.Name, c.Annotations, c.Spec.VolumeName = path.Base(claimPath), map[string]string{risk.DataLoss.Key(): risk.Accepted}, "$ns"
+		return c
+	}))), bound)
 	return []Case{
 		{Name: "expired acknowledgement", Given: given(silent, ack(podPath), aged(podPath)), When: force, Want: denyForced, Says: says("has expired", "ack-at-most-one-risk-")},
 		{Name: "expired acknowledgement, annotated again", Given: given(silent, ack(podPath), aged(podPath), ack(podPath)), When: force, Want: denyForced},
-		{Name: "expired acknowledgement, renewed by another annotation", Given: given(silent, ack(podPath), aged(podPath), ackWith(podPath, "note", "x")), When: force,
-			Want: forceDelete.overridden()},
-		{Name: "acknowledgement with no managedFields", Given: given(silent, ack(podPath), aged(podPath), forgotten), When: force, Want: forceDelete.overridden()},
+		{Name: "acknowledgement of a new pod with no managedFields", Given: given(silent, ack(podPath), forgotten), When: force, Want: forceDelete.overridden()},
+		{Name: "expired acknowledgement that only its annotation dates", Given: given(silent, ack(podPath), forgotten, datedOld), When: force, Want: denyForced,
+			Says: says("has expired", "atmostone.io/ack-time=")},
+		{Name: "expired acknowledgement beside a new annotation", Given: given(silent, ack(podPath), datedOld, ackWith(podPath, "note", "x")), When: force,
+			Want: denyForced, Says: says("--field-manager=ack-at-most-one-risk")},
+		{Name: "acknowledgement that an operator copied with a claim", Given: given(copiedClaim, set()), When: deleteClaim,
+			Want: volumeRule.deny(policy.ReasonDiskDeleted), Says: says("inherited")},
 		{Name: "acknowledgement inherited from a template", Given: given(unreachable, pod(annotated(acknowledged))), When: force, Want: denyForced, Says: says("inherited")},
 		{Name: "acknowledgement inherited from an operator", Given: given(unreachable, podBy("manager", instance, annotated(acknowledged))), When: force, Want: denyForced},
 		{Name: "acknowledgement in a person's own manifest", Given: given(unreachable, podBy("kubectl-create", annotated(acknowledged))), When: force, Want: forceDelete.overridden()},

@@ -1,0 +1,133 @@
+package risk
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"atmostone.io/atmostone/internal/kinds"
+)
+
+// clockSkew is how far ahead the clock of whoever wrote [TimeKey] may be.
+const clockSkew = time.Minute
+
+// origin is what an object shows of when its acknowledgement was set, and by whom.
+type origin struct {
+	set time.Time
+	// estimated means that nothing dates it, so that set is the object's creation.
+	estimated bool
+	inherited bool
+}
+
+// originOf takes the latest time that can be trusted. managedFields has one time for each manager, which every
+// write of that manager moves, so it dates an acknowledgement only where the manager owns nothing else.
+func originOf(object metav1.Object, key string, now time.Time) origin {
+	created := object.GetCreationTimestamp().Time
+	var own, shared, copied bool
+	var set, lastWrite time.Time
+	for _, entry := range object.GetManagedFields() {
+		switch fields := fieldsOf(entry); {
+		case !fields.has("metadata", "annotations", key):
+		case copies(entry.Manager, fields):
+			copied = true
+		case entry.Time == nil:
+			shared = true
+		case fields.only(key):
+			own, set = true, later(set, entry.Time.Time)
+		default:
+			shared, lastWrite = true, later(lastWrite, entry.Time.Time)
+		}
+	}
+	if own || copied && !shared {
+		// A restore brings back managedFields too, with times from before the object existed.
+		return origin{set: set, inherited: !own || set.Before(created)}
+	}
+	if lastWrite.IsZero() {
+		lastWrite = now
+	}
+	if stated, err := time.Parse(time.RFC3339, object.GetAnnotations()[TimeKey]); err == nil && stated.Before(lastWrite.Add(clockSkew)) {
+		return origin{set: stated}
+	}
+	return origin{set: created, estimated: true}
+}
+
+// copies reports whether the manager wrote the object from a template, a backup or Git.
+func copies(manager string, f fields) bool {
+	// Nobody writes a Namespace's spec, but whoever creates one owns the label with its name.
+	wroteSpec := f.has("spec") || f.has("metadata", "labels", corev1.LabelMetadataName)
+	return manager == "kube-controller-manager" || wroteSpec && !strings.HasPrefix(manager, "kubectl")
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// dating is what a command must add, for the acknowledgement that it sets to be dated.
+type dating int
+
+const (
+	asItIs dating = iota
+	// withManager is for an object on which kubectl annotate owns something else too.
+	withManager
+	// withTime is for an object whose managedFields have been cleared, after which an update records none.
+	withTime
+)
+
+func datingOf(object metav1.Object, key string) dating {
+	entries := object.GetManagedFields()
+	switch {
+	case len(entries) == 0:
+		return withTime
+	case slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
+		return e.Manager == kinds.AnnotateManager && !fieldsOf(e).only(key)
+	}):
+		return withManager
+	}
+	return asItIs
+}
+
+// fields is one level of a FieldsV1. It is nil where that is missing or cannot be read.
+type fields map[string]jsontext.Value
+
+func fieldsOf(entry metav1.ManagedFieldsEntry) fields {
+	if entry.FieldsV1 == nil {
+		return nil
+	}
+	return parseFields(entry.FieldsV1.GetRawBytes())
+}
+
+func parseFields(text []byte) (f fields) {
+	if json.Unmarshal(text, &f) != nil {
+		return nil
+	}
+	delete(f, ".") // It stands for the map itself.
+	return f
+}
+
+func (f fields) in(name string) fields { return parseFields(f["f:"+name]) }
+
+func (f fields) has(path ...string) bool {
+	for _, name := range path {
+		f = f.in(name)
+	}
+	return f != nil
+}
+
+// only reports whether they are all part of the acknowledgement with this key. That of the other risk is not.
+func (f fields) only(key string) bool {
+	metadata := f.in("metadata")
+	annotations := metadata.in("annotations")
+	maps.DeleteFunc(annotations, func(name string, _ jsontext.Value) bool {
+		return slices.Contains([]string{key, UIDKey, ReasonKey, TimeKey}, strings.TrimPrefix(name, "f:"))
+	})
+	return len(f) == 1 && len(metadata) == 1 && annotations != nil && len(annotations) == 0
+}
