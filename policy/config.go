@@ -57,6 +57,7 @@ type Config struct {
 // DefaultConfig returns the configuration that holds when there is no file.
 func DefaultConfig() Config {
 	c := Config{Mode: Enforce, ModeFloor: Audit, ExemptNamespaces: []string{"kube-system"}, AcknowledgementTTL: time.Hour, Witness: true}
+	c.FailClosed.NodeDelete = true
 	c.Disks.Trash = disks.Retention{Min: time.Hour, Max: 7 * 24 * time.Hour}
 	for _, tool := range catalog.Tools() {
 		if !tool.OwnersNeedPreset {

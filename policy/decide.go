@@ -52,7 +52,7 @@ func Decide(config Config, request Request, known *facts.Store) *Decision {
 	if pod, ok := subject.(*corev1.Pod); ok && ownKubelet(request.User, pod) {
 		return nil
 	}
-	in := &inquiry{config: &config, request: request, caller: config.Caller(request.User), facts: known}
+	in := &inquiry{config: &config, request: request, caller: config.Caller(request.User), facts: known, readNamespace: known.Namespace}
 	var all []judgement
 	for _, rule := range rules() {
 		// Every decision says whether the request sets an acknowledgement, so that needs a record of its own only alone.
@@ -155,7 +155,7 @@ func (in *inquiry) namespace(name string) (*corev1.Namespace, error) {
 	if namespace, isSubject := in.request.subject().(*corev1.Namespace); isSubject || name == "" {
 		return namespace, nil
 	}
-	return in.facts.Namespace(name)
+	return in.readNamespace(name)
 }
 
 // labelsOf returns none for a namespace that cannot be read, so that the install's mode holds.

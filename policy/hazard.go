@@ -1,6 +1,7 @@
 package policy
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/facts"
@@ -16,6 +17,8 @@ type inquiry struct {
 	request Request
 	caller  Caller
 	facts   *facts.Store
+	// readNamespace is by name, unless the request reaches across the cluster.
+	readNamespace func(name string) (*corev1.Namespace, error)
 }
 
 // A finding is what a rule observed in a request. It embeds a hazard, and a small situation of its own.

@@ -90,17 +90,19 @@ func outcome(d *policy.Decision) policy.Outcome {
 	return d.Outcome
 }
 
-// ordinaryEviction is the one request that passes unread, since drains must go on.
-func ordinaryEviction(request policy.Request) bool {
+// passesUnread takes the two requests that must go on: an ordinary eviction, and automation's delete of an unreachable Node.
+func passesUnread(request policy.Request) bool {
 	_, evicts := request.Object.(*policyv1.Eviction)
-	return evicts && request.Grace == nil
+	node, isNode := request.Old.(*corev1.Node)
+	return evicts && request.Grace == nil ||
+		isNode && request.Object == nil && request.User != person && node.Status.Conditions[0].Status == corev1.ConditionUnknown
 }
 
 func TestAnUnknownFactNeverLoosensADenial(t *testing.T) {
 	forAll(t, func(d dice, w world, request policy.Request, known *policy.Decision) bool {
 		partly := w.failing(some(d, kinds.Topics()...)...).decide(policy.DefaultConfig(), request)
 		unread := policy.Decide(policy.DefaultConfig(), request, facts.New(now))
-		if ordinaryEviction(request) {
+		if passesUnread(request) {
 			return true
 		}
 		return outcome(known) != policy.Deny || outcome(partly) == policy.Deny && outcome(unread) == policy.Deny
@@ -119,7 +121,7 @@ func TestWarnAndAuditNeverDeny(t *testing.T) {
 		config := policy.DefaultConfig()
 		config.Mode, config.ModeFloor = pick(d, policy.WarnOnly, policy.Audit), pick(d, policy.Modes()...)
 		mild := w.failing(some(d, kinds.Topics()...)...).decide(config, request)
-		if outcome(enforced) == policy.Deny && !ordinaryEviction(request) && (outcome(mild) != policy.WouldDeny || (len(mild.Warnings) > 0) != (config.Mode == policy.WarnOnly)) {
+		if outcome(enforced) == policy.Deny && !passesUnread(request) && (outcome(mild) != policy.WouldDeny || (len(mild.Warnings) > 0) != (config.Mode == policy.WarnOnly)) {
 			return false
 		}
 		return outcome(mild) != policy.Deny

@@ -2,9 +2,11 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/risk"
@@ -22,6 +24,8 @@ type nodeSituation struct {
 	life   machine.Life
 	// unconfirmed means that the cloud's shutdown taint is required, and is not there.
 	unconfirmed bool
+	// undrained means that its kubelet is running, or may be, and that no finalizer holds the Node for a drain.
+	undrained bool
 }
 
 func (s nodeSituation) table() verdict {
@@ -30,6 +34,8 @@ func (s nodeSituation) table() verdict {
 		return warn(s.way)
 	case s.way == ReasonTaintLifted:
 		return verdict{}
+	case s.caller == Automation && s.way == ReasonNodeDeleted && s.undrained && s.node != machine.Fenced:
+		return denyAnyone(s.way, s.caller)
 	case s.caller == Automation:
 		return admit(s.way).because(ReasonAutomation)
 	case s.way == ReasonOutOfService && s.life == machine.NoSign && !s.unconfirmed: // The safe way, once the machine is off.
@@ -70,15 +76,20 @@ func observeNode(in *inquiry) finding {
 		return nil
 	}
 	m := in.probe(in.facts.MachineOf(node))
-	if way == ReasonOutOfService && in.caller == Person {
+	// Only the Lease counts against automation. The witness may get its answer from a reused address, and would block a cloud's failover.
+	undrained := way == ReasonNodeDeleted && !heldForDrain(node) && m.With(in.facts.Lease(node.Name)).KubeletMayRun()
+	if way == ReasonOutOfService && in.caller == Person || undrained && in.caller == Automation {
 		m = m.With(in.facts.Lease(node.Name))
 	}
 	unconfirmed := in.config.Power.RequireShutdownTaint && !HasTaint(node, machine.ShutdownTaintKey)
-	f := nodeFinding{nodeSituation{way, in.caller, m.State, m.Life, unconfirmed}, in.risking(risk.TwoWriters, node), err != nil}
+	f := nodeFinding{nodeSituation{way, in.caller, m.State, m.Life, unconfirmed, undrained}, in.risking(risk.TwoWriters, node), err != nil}
 	for _, pod := range members {
 		f.affected = append(f.affected, kinds.RefTo(pod))
 	}
-	f.machine, f.peopleOnly = &m, true
+	f.machine, f.peopleOnly, f.forces = &m, !undrained, undrained && in.caller == Automation
+	if f.forces {
+		f.hint = fmt.Sprintf("If %q makes sure that the node's pods have stopped, add it to the guard's setting trusted.", runbook.Excerpt(in.request.User))
+	}
 	if way == ReasonOutOfService {
 		// The trail takes this for why the taint was added, so that of an acknowledgement that does not count must go.
 		if reason := risk.ReleaseReason(node, next); reason != "" || f.ack.State != risk.Valid {
@@ -88,7 +99,15 @@ func observeNode(in *inquiry) finding {
 	return f
 }
 
-func (f nodeFinding) describe(in *inquiry, _ verdict) (m message) {
+// heldForDrain gives an unknown finalizer the benefit of the doubt, since its controller could otherwise never remove a node.
+func heldForDrain(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Finalizers, func(name string) bool {
+		finalizer, known := catalog.FinalizerNamed(name)
+		return !known || finalizer.Drains
+	})
+}
+
+func (f nodeFinding) describe(in *inquiry, v verdict) (m message) {
 	node, now := f.machine, in.facts.Now()
 	if f.way == ReasonTaintLifted {
 		m.add(fmt.Sprintf("%s %s.", node.Name, node.Describe(now)),
@@ -100,12 +119,15 @@ func (f nodeFinding) describe(in *inquiry, _ verdict) (m message) {
 		holds = fmt.Sprintf("holds %s that may still be running: %s", runbook.Count(len(f.affected), "member"), runbook.List(names(f.affected)))
 	}
 	m.add(fmt.Sprintf("%s %s, and %s.", node.Name, node.Describe(now), holds))
-	if f.caller == Automation {
+	if v.waiver == ReasonAutomation {
 		return m
 	}
 	switch {
 	case f.node == machine.Ready:
 		m.advise("The safe way: have its kubelet stop them first:", runbook.Kubectl("", "drain", node.Name, "--ignore-daemonsets"))
+	case f.caller == Automation:
+		m.add(node.LeaseSentence(now))
+		m.advise("The safe way: drain it, or power off " + node.Label() + " and repeat the delete in a minute, when its Lease has run out.")
 	case f.way == ReasonOutOfService && f.node == machine.Unreadable:
 		m.advise("The safe way: try again, since the node may be healthy. If this lasts, fix the guard's access to the API server.")
 	case f.way == ReasonOutOfService && f.unconfirmed:

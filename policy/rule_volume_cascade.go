@@ -111,6 +111,7 @@ func (in *inquiry) observeCRDDelete(crd *kinds.CustomResourceDefinition) finding
 		err = cmp.Or(err, unread)
 	}
 	goes := disks.Selected(entry, objects...)
+	in.readNamespace = facts.FromList[*corev1.Namespace](in.facts, kinds.Namespace)
 	return in.observeCascade(ReasonCRDDeleted, crd, func(c *corev1.PersistentVolumeClaim) bool { return owned(c) || goes(c) }, err)
 }
 

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -51,6 +52,7 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 	if f.way != ReasonNamespaceDeleted && len(f.unacknowledged) > wording.MaxNamed {
 		m.add("An acknowledgement on a namespace covers every claim in it, and not only these.")
 	}
+	m.add(wording.Unlisted(f.unacknowledged))
 	keep := "disks"
 	if len(f.unacknowledged) == 1 {
 		keep = "disk"
@@ -68,7 +70,9 @@ func (f cascadeFinding) acknowledgeCommands(in *inquiry) (commands []string) {
 			commands = append(commands, in.stored(risk.DataLoss, namespace).Commands()...)
 			continue
 		}
-		commands = append(commands, in.acknowledgeEach(claims[:min(len(claims), wording.MaxNamed)])...)
+		for some := range slices.Chunk(claims, wording.MaxNamed) {
+			commands = append(commands, in.acknowledgeEach(some)...)
+		}
 	}
 	return commands
 }

@@ -105,6 +105,11 @@ func examples() map[policy.Rule][]example {
 		policy.RuleNode: {
 			{"deleted", silent.hearing(machine.Up), remove(silentNode()), policy.Deny},
 			{"deleted, members unreadable", ready.failing(kinds.Pod.OnNode), remove(readyNode()), policy.Deny},
+			{"deleted by a controller", ready, by(controller, remove(readyNode())), policy.Deny},
+			{"deleted by a controller, the Lease unreadable", ready.failing(kinds.Lease.One), by(controller, remove(readyNode())), policy.Deny},
+			{"deleted by a controller, with a fresh Lease", ready, by(controller, remove(node(corev1.ConditionFalse))), policy.Deny},
+			{"unreachable, deleted by a controller, while the witness gets an answer", silent.hearing(machine.Up), by(controller, remove(silentNode())), policy.Admit},
+			{"the same, with every read refused", silent.failing(kinds.Topics()...), by(controller, remove(silentNode())), policy.Admit},
 			{"tainted while ready", ready, update(readyNode(), readyNode(tainted)), policy.Deny},
 			{"tainted with a fresh Lease", ready, update(silentNode(), silentNode(tainted)), policy.Deny},
 			{"tainted while the witness gets an answer", silent.hearing(machine.Up), update(silentNode(), silentNode(tainted)), policy.Deny},

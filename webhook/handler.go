@@ -25,8 +25,12 @@ import (
 	"atmostone.io/atmostone/webhook/registration"
 )
 
-// answerWithin leaves a second to spare before the API server gives up.
-const answerWithin = (registration.TimeoutSeconds - 1) * time.Second
+// A review's deadlines. The last leaves more than a second before the API server gives up, and its failurePolicy decides.
+const (
+	answerWithin = (registration.TimeoutSeconds-1)*time.Second - 100*time.Millisecond
+	decideWithin = answerWithin - 300*time.Millisecond
+	readWithin   = decideWithin - 300*time.Millisecond
+)
 
 // Options are what a [Handler] works with. All but History and Trash are required.
 type Options struct {
@@ -99,7 +103,10 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) *fault {
 		respond(w, h.answerCanary(ctx, rev))
 		return nil
 	}
-	decision, failures := evidence.Decide(ctx, h.source, h.config, rev.Request, start)
+	decision, failures, err := h.decide(ctx, rev.Request, start)
+	if h.reviewPanics.Record(err) {
+		return &fault{causeInternal, err}
+	}
 	h.metrics.reviewed(failures)
 	for _, failure := range failures {
 		h.readPanics.Record(failure.Err)
@@ -123,6 +130,35 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) *fault {
 	answer.Warnings = append(answer.Warnings, warnings...)
 	respond(w, answer)
 	return nil
+}
+
+// decide returns in time, whatever the rules are doing. If they have not finished, it judges as if no read had succeeded.
+// Its error is a panic.
+func (h *Handler) decide(ctx context.Context, request policy.Request, start time.Time) (*policy.Decision, []facts.Failure, error) {
+	reading, cancel := context.WithDeadline(ctx, start.Add(readWithin))
+	defer cancel()
+	var decision *policy.Decision
+	var failures []facts.Failure
+	done := make(chan error, 1)
+	go func() {
+		done <- panics.Catch(func() error {
+			decision, failures = evidence.Decide(reading, h.source, h.config, request, start)
+			return nil
+		})
+	}()
+	select {
+	case err := <-done:
+		return decision, failures, err
+	case <-time.After(time.Until(start.Add(decideWithin))):
+		cautious, unread := evidence.Decide(ctx, outOfTime{}, h.config, request, start)
+		return cautious, unread, nil
+	}
+}
+
+type outOfTime struct{}
+
+func (outOfTime) Read(context.Context, facts.Question) facts.Answer {
+	return facts.Failed(context.DeadlineExceeded)
 }
 
 // dialReady lets the plugin find out whether the witness works before a node fails. No rule dials a Ready one.

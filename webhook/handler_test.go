@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
@@ -198,3 +199,19 @@ atmostone_panics_total{task="any source"} 2
 type panicking struct{}
 
 func (panicking) RoundTrip(*http.Request) (*http.Response, error) { panic("a bug") }
+
+func TestAReviewThatOutrunsItsTimeIsAnsweredCautiously(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// In time, this would find the node gone, and admit.
+		h := newTestHandler(sourceFunc(func(context.Context, facts.Question) facts.Answer {
+			time.Sleep(time.Minute)
+			return facts.Found()
+		}))
+		start := time.Now()
+		response := ask(t, h, post(forceDelete))
+		if took := time.Since(start); took > 4*time.Second || response.Allowed || !strings.Contains(response.Result.Message, "could not read node n7") {
+			t.Errorf("after %s: %+v", took, response)
+		}
+		time.Sleep(time.Hour)
+	})
+}

@@ -106,12 +106,12 @@ webhooks:
   - expression: '((!(request.userInfo.username == "system:node:" + oldObject.spec.?nodeName.orValue(""))
       && oldObject.metadata.?labels[?"statefulset.kubernetes.io/pod-name"].hasValue()
       && !((has(request.namespace) ? request.namespace : "") in ["kube-system"]))
-      && (oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && ((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
+      || object.?status.?phase.orValue("") in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -190,17 +190,15 @@ webhooks:
       || (oldObject.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue() &&
       !(object.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue())))))))
       || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
-      !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
-      !((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations))) && !((has(request.namespace) ? request.namespace
+      : "") in ["kube-system"])) && !(((oldObject.?metadata.?finalizers.orValue([]).exists(f,
+      !(f in object.?metadata.?finalizers.orValue([]))) || object.?status.?phase.orValue("")
+      in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -246,12 +244,12 @@ webhooks:
   - expression: '((!(request.userInfo.username == "system:node:" + oldObject.spec.?nodeName.orValue(""))
       && oldObject.metadata.?labels[?"statefulset.kubernetes.io/pod-name"].hasValue()
       && !((has(request.namespace) ? request.namespace : "") in ["kube-system"]))
-      && (oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && ((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
+      || object.?status.?phase.orValue("") in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -330,17 +328,15 @@ webhooks:
       || (oldObject.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue() &&
       !(object.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue())))))))
       || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
-      !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
-      !((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations))) && !((has(request.namespace) ? request.namespace
+      : "") in ["kube-system"])) && !(((oldObject.?metadata.?finalizers.orValue([]).exists(f,
+      !(f in object.?metadata.?finalizers.orValue([]))) || object.?status.?phase.orValue("")
+      in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -513,12 +509,12 @@ webhooks:
       && (oldObject.metadata.?labels[?"cnpg.io/podRole"].orValue("") == "instance"
       && !(oldObject.metadata.?labels[?"statefulset.kubernetes.io/pod-name"].hasValue()))
       && !((has(request.namespace) ? request.namespace : "") in ["kube-system"]))
-      && (oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && ((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
+      || object.?status.?phase.orValue("") in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -598,17 +594,15 @@ webhooks:
       || (oldObject.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue() &&
       !(object.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue())))))))
       || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
-      !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
-      !((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations))) && !((has(request.namespace) ? request.namespace
+      : "") in ["kube-system"])) && !(((oldObject.?metadata.?finalizers.orValue([]).exists(f,
+      !(f in object.?metadata.?finalizers.orValue([]))) || object.?status.?phase.orValue("")
+      in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -784,12 +778,12 @@ webhooks:
       && !((oldObject.metadata.?labels[?"statefulset.kubernetes.io/pod-name"].hasValue()
       || oldObject.metadata.?labels[?"cnpg.io/podRole"].orValue("") == "instance")))
       && !((has(request.namespace) ? request.namespace : "") in ["kube-system"]))
-      && (oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && ((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
+      || object.?status.?phase.orValue("") in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -870,17 +864,15 @@ webhooks:
       || (oldObject.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue() &&
       !(object.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue())))))))
       || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
-      !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
-      !((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations))) && !((has(request.namespace) ? request.namespace
+      : "") in ["kube-system"])) && !(((oldObject.?metadata.?finalizers.orValue([]).exists(f,
+      !(f in object.?metadata.?finalizers.orValue([]))) || object.?status.?phase.orValue("")
+      in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -1059,12 +1051,12 @@ webhooks:
       || oldObject.metadata.?labels[?"cnpg.io/podRole"].orValue("") == "instance"
       || oldObject.metadata.?labels[?"atmostone.io/guard"].orValue("") == "true")))
       && !((has(request.namespace) ? request.namespace : "") in ["kube-system"]))
-      && (oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && ((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
+      || object.?status.?phase.orValue("") in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -1146,17 +1138,15 @@ webhooks:
       || (oldObject.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue() &&
       !(object.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue())))))))
       || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
-      !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
-      !((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations))) && !((has(request.namespace) ? request.namespace
+      : "") in ["kube-system"])) && !(((oldObject.?metadata.?finalizers.orValue([]).exists(f,
+      !(f in object.?metadata.?finalizers.orValue([]))) || object.?status.?phase.orValue("")
+      in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -1340,8 +1330,9 @@ webhooks:
       || oldObject.metadata.?labels[?"cnpg.io/podRole"].orValue("") == "instance"
       || oldObject.metadata.?labels[?"atmostone.io/guard"].orValue("") == "true" ||
       oldObject.metadata.?labels[?"strimzi.io/pod-name"].hasValue()))) && !((has(request.namespace)
-      ? request.namespace : "") in ["kube-system"])) && (oldObject.?metadata.?finalizers.orValue([]).exists(f,
-      !(f in object.?metadata.?finalizers.orValue([]))) && (!((((request.userInfo.username.startsWith("system:")
+      ? request.namespace : "") in ["kube-system"])) && ((oldObject.?metadata.?finalizers.orValue([]).exists(f,
+      !(f in object.?metadata.?finalizers.orValue([]))) || object.?status.?phase.orValue("")
+      in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
       && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
       in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
       request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
@@ -1429,17 +1420,15 @@ webhooks:
       || (oldObject.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue() &&
       !(object.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue())))))))
       || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
-      !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
-      !((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations))) && !((has(request.namespace) ? request.namespace
+      : "") in ["kube-system"])) && !(((oldObject.?metadata.?finalizers.orValue([]).exists(f,
+      !(f in object.?metadata.?finalizers.orValue([]))) || object.?status.?phase.orValue("")
+      in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -1674,12 +1663,12 @@ webhooks:
       || oldObject.metadata.?labels[?"atmostone.io/guard"].orValue("") == "true" ||
       oldObject.metadata.?labels[?"strimzi.io/pod-name"].hasValue() || oldObject.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue())))
       && !((has(request.namespace) ? request.namespace : "") in ["kube-system"]))
-      && (oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && ((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
+      || object.?status.?phase.orValue("") in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -1784,17 +1773,15 @@ webhooks:
       || (oldObject.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue() &&
       !(object.metadata.?labels[?"apps.kubeblocks.io/pod-name"].hasValue())))))))
       || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))) &&
-      !((has(request.namespace) ? request.namespace : "") in ["kube-system"])) &&
-      !((oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
-      && (!((((request.userInfo.username.startsWith("system:") && !(request.userInfo.username
-      in ["system:admin"])) && !(request.userInfo.username in ["system:anonymous"]))
-      || request.userInfo.username.startsWith("eks:") || request.userInfo.username
-      in ["aksService", "hcpService", "k3s-cloud-controller-manager", "rke2-cloud-controller-manager"]))
-      || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations))) && !((has(request.namespace) ? request.namespace
+      : "") in ["kube-system"])) && !(((oldObject.?metadata.?finalizers.orValue([]).exists(f,
+      !(f in object.?metadata.?finalizers.orValue([]))) || object.?status.?phase.orValue("")
+      in ["Succeeded", "Failed"]) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
@@ -1930,11 +1917,8 @@ webhooks:
       0 || (object.?spec.?template.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
       == "true" && (request.operation == "CREATE" || !(oldObject.?spec.?template.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
       == "true"))) || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      == "true" && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")))) ||
-      (request.operation == "UPDATE" && object.?spec.?persistentVolumeClaimRetentionPolicy.?whenScaled.orValue("")
+      == "true" && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations)) || (request.operation == "UPDATE" && object.?spec.?persistentVolumeClaimRetentionPolicy.?whenScaled.orValue("")
       == "Delete" && ((!(oldObject.?spec.?persistentVolumeClaimRetentionPolicy.?whenScaled.orValue("")
       == "Delete") && object.?spec.?replicas.orValue(1) < oldObject.?status.?replicas.orValue(0))
       || object.?spec.?replicas.orValue(1) < oldObject.?spec.?replicas.orValue(1)
@@ -1975,9 +1959,9 @@ webhooks:
       namespace: atmostone
       path: /validate
       port: 443
-  failurePolicy: Ignore
+  failurePolicy: Fail
   matchConditions:
-  - expression: ((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
+  - expression: (((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
       || (request.operation == "UPDATE" && (((!((((request.userInfo.username.startsWith("system:")
       && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
       in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
@@ -1988,11 +1972,8 @@ webhooks:
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
       oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([]))))
       || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))))
-      || (request.operation == "UPDATE" && ((object.?spec.?taints.orValue([]).exists(t,
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations)))) || (request.operation == "UPDATE" && ((object.?spec.?taints.orValue([]).exists(t,
       t.key == "node.kubernetes.io/out-of-service") && !(oldObject.?spec.?taints.orValue([]).exists(t,
       t.key == "node.kubernetes.io/out-of-service"))) || (oldObject.?spec.?taints.orValue([]).exists(t,
       t.key == "node.kubernetes.io/out-of-service") && !(object.?spec.?taints.orValue([]).exists(t,
@@ -2004,6 +1985,77 @@ webhooks:
       || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
       || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"]))))))
+      && (request.operation == "DELETE" && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
+      !(oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true")
+      && !(oldObject.?spec.?taints.orValue([]).exists(t, t.key == "node.kubernetes.io/out-of-service"))))
+    name: guarded
+  matchPolicy: Equivalent
+  name: node.atmostone.io
+  namespaceSelector: {}
+  objectSelector: {}
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - '*'
+    operations:
+    - DELETE
+    resources:
+    - nodes
+    scope: '*'
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: atmostone
+      namespace: atmostone
+      path: /validate
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: (((request.operation == "DELETE" && !(has(oldObject.metadata.deletionTimestamp)))
+      || (request.operation == "UPDATE" && (((!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
+      oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([]))))
+      || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations)))) || (request.operation == "UPDATE" && ((object.?spec.?taints.orValue([]).exists(t,
+      t.key == "node.kubernetes.io/out-of-service") && !(oldObject.?spec.?taints.orValue([]).exists(t,
+      t.key == "node.kubernetes.io/out-of-service"))) || (oldObject.?spec.?taints.orValue([]).exists(t,
+      t.key == "node.kubernetes.io/out-of-service") && !(object.?spec.?taints.orValue([]).exists(t,
+      t.key == "node.kubernetes.io/out-of-service")) && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"]))))))
+      && !((request.operation == "DELETE" && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
+      !(oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true")
+      && !(oldObject.?spec.?taints.orValue([]).exists(t, t.key == "node.kubernetes.io/out-of-service")))))
     name: guarded
   matchPolicy: Equivalent
   name: node.open.atmostone.io
@@ -2271,11 +2323,8 @@ webhooks:
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
       oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([]))))
       || (object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")))))))
-      && !((request.operation == "UPDATE" && has(oldObject.metadata.deletionTimestamp)
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations))))) && !((request.operation == "UPDATE" && has(oldObject.metadata.deletionTimestamp)
       && size(object.metadata.?finalizers.orValue([])) == 0 && (object.?spec.?volumeName.orValue("")
       != "" && (object.metadata.?labels[?"atmostone.io/protect"].orValue("") == "true"
       || !((object.metadata.?labels[?"atmostone.io/protect"].orValue("") == "false"
@@ -2351,9 +2400,17 @@ webhooks:
       || request.userInfo.username.endsWith("helm-controller")))) || (request.operation
       == "UPDATE" && (((oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("")
       == "Retain" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("") ==
-      "Retain")) && (oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("")
+      "Retain")) && ((oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("")
       == "true" && oldObject.?spec.?claimRef[?"uid"].orValue("") != "" && (oldObject.?status.?phase.orValue("")
-      in ["Failed", "Released"] || oldObject.?metadata.?annotations[?"atmostone.io/deleted-claim"].orValue("").contains(oldObject.?spec.?claimRef[?"uid"].orValue("")))))
+      in ["Failed", "Released"] || oldObject.?metadata.?annotations[?"atmostone.io/deleted-claim"].orValue("").contains(oldObject.?spec.?claimRef[?"uid"].orValue(""))))
+      || (oldObject.?status.?phase.orValue("") in ["Failed", "Released"] && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])))))
       || (oldObject.?status.?phase.orValue("") in ["Bound"] && (oldObject.?spec.?claimRef[?"namespace"].orValue("")
       != object.?spec.?claimRef[?"namespace"].orValue("") || oldObject.?spec.?claimRef[?"name"].orValue("")
       != object.?spec.?claimRef[?"name"].orValue("") || oldObject.?spec.?claimRef[?"uid"].orValue("")
@@ -2458,12 +2515,9 @@ webhooks:
       || (oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("") == "Retain" &&
       !(object.?spec.?persistentVolumeReclaimPolicy.orValue("") == "Retain")))) ||
       (object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")))))))
-      && !(oldObject.?spec.?claimRef[?"namespace"].orValue("") in ["kube-system"])))))
-      && !((((request.operation == "CREATE" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("")
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations))))) && !(oldObject.?spec.?claimRef[?"namespace"].orValue("")
+      in ["kube-system"]))))) && !((((request.operation == "CREATE" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("")
       == "Retain") && object.?spec.?claimRef[?"uid"].orValue("") != "" && ((!((((request.userInfo.username.startsWith("system:")
       && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
       in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
@@ -2480,9 +2534,17 @@ webhooks:
       || request.userInfo.username.endsWith("helm-controller")))) || (request.operation
       == "UPDATE" && (((oldObject.?spec.?persistentVolumeReclaimPolicy.orValue("")
       == "Retain" && !(object.?spec.?persistentVolumeReclaimPolicy.orValue("") ==
-      "Retain")) && (oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("")
+      "Retain")) && ((oldObject.metadata.?labels[?"atmostone.io/trash"].orValue("")
       == "true" && oldObject.?spec.?claimRef[?"uid"].orValue("") != "" && (oldObject.?status.?phase.orValue("")
-      in ["Failed", "Released"] || oldObject.?metadata.?annotations[?"atmostone.io/deleted-claim"].orValue("").contains(oldObject.?spec.?claimRef[?"uid"].orValue("")))))
+      in ["Failed", "Released"] || oldObject.?metadata.?annotations[?"atmostone.io/deleted-claim"].orValue("").contains(oldObject.?spec.?claimRef[?"uid"].orValue(""))))
+      || (oldObject.?status.?phase.orValue("") in ["Failed", "Released"] && (!((((request.userInfo.username.startsWith("system:")
+      && !(request.userInfo.username in ["system:admin"])) && !(request.userInfo.username
+      in ["system:anonymous"])) || request.userInfo.username.startsWith("eks:") ||
+      request.userInfo.username in ["aksService", "hcpService", "k3s-cloud-controller-manager",
+      "rke2-cloud-controller-manager"])) || (request.userInfo.username.startsWith("system:serviceaccount:kubernetes-dashboard:")
+      || request.userInfo.username.startsWith("system:serviceaccount:kube-system:headlamp")
+      || request.userInfo.username in ["system:serviceaccount:argocd:argocd-server",
+      "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])))))
       || (oldObject.?status.?phase.orValue("") in ["Bound"] && (oldObject.?spec.?claimRef[?"namespace"].orValue("")
       != object.?spec.?claimRef[?"namespace"].orValue("") || oldObject.?spec.?claimRef[?"name"].orValue("")
       != object.?spec.?claimRef[?"name"].orValue("") || oldObject.?spec.?claimRef[?"uid"].orValue("")
@@ -2549,16 +2611,10 @@ webhooks:
       (oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
       || oldObject.?spec.?finalizers.orValue([]).exists(f, !(f in object.?spec.?finalizers.orValue([])))))
       || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")))) ||
-      (object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))))))
-      && (request.operation == "DELETE" && oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("")
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations)) || (object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
+      == "true" && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations)))))) && (request.operation == "DELETE" && oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("")
       == "true" && !(oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
       == "true")))'
     name: guarded
@@ -2606,18 +2662,12 @@ webhooks:
       (oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([])))
       || oldObject.?spec.?finalizers.orValue([]).exists(f, !(f in object.?spec.?finalizers.orValue([])))))
       || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")))) ||
-      (object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue(""))))))))
-      && !((request.operation == "DELETE" && oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("")
-      == "true" && !(oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
-      == "true"))))'
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations)) || (object.?metadata.?annotations[?"ack-data-loss-risk"].orValue("")
+      == "true" && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations)))))) && !((request.operation == "DELETE" &&
+      oldObject.metadata.?labels[?"atmostone.io/protect"].orValue("") == "true" &&
+      !(oldObject.?metadata.?annotations[?"ack-data-loss-risk"].orValue("") == "true"))))'
     name: guarded
   matchPolicy: Equivalent
   name: namespace.open.atmostone.io
@@ -2668,10 +2718,8 @@ webhooks:
       "system:serviceaccount:openshift-gitops:openshift-gitops-argocd-server"])) &&
       oldObject.?metadata.?finalizers.orValue([]).exists(f, !(f in object.?metadata.?finalizers.orValue([]))))
       || (object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("") == "true"
-      && ((request.operation == "CREATE" || oldObject.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")
-      != object.?metadata.?annotations[?"ack-at-most-one-risk"].orValue("")) || (request.operation
-      == "CREATE" || oldObject.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")
-      != object.?metadata.?annotations[?"atmostone.io/ack-time"].orValue("")))))))
+      && (request.operation == "CREATE" || oldObject.metadata.?annotations.orValue({})
+      != object.metadata.annotations)))))
     name: guarded
   matchPolicy: Equivalent
   name: attachment.open.atmostone.io

@@ -1,11 +1,17 @@
 package apiserver_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/e2e/internal/controlplane"
@@ -69,6 +75,46 @@ func TestWhatElseCanFailClosed(t *testing.T) {
 		wantText(t, play(t, scene, cases.DryRun).Refusal, "failed calling webhook")
 		wantDenied(t, play(t, find(t, scenes, "member's claim deleted by a deploy tool"), cases.DryRun), false)
 	})
+}
+
+func TestACRDWithClaimsIn2000Namespaces(t *testing.T) {
+	t.Parallel()
+	cluster := controlplane.ForTest(t, controlplane.Options{})
+	stage(t, cluster, "crds", nil)
+	var creating errgroup.Group
+	creating.SetLimit(8)
+	for i := range 2000 {
+		creating.Go(func() error {
+			ctx, core, name := t.Context(), cluster.Client.CoreV1(), fmt.Sprint("team-", i)
+			_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+			err = errors.Join(err, cases.CreateDisk(ctx, cluster.Client, name, name))
+			_, patchErr := core.PersistentVolumeClaims(name).Patch(ctx, name, types.MergePatchType,
+				[]byte(`{"metadata":{"ownerReferences":[{"apiVersion":"postgresql.cnpg.io/v1","kind":"Cluster","name":"pg","uid":"u"}]}}`), metav1.PatchOptions{})
+			return errors.Join(err, patchErr)
+		})
+	}
+	testutil.Must(t, creating.Wait())
+	p := newProxy(t, cluster)
+	guard.ForTest(t, cluster, guard.Options{Kubeconfig: p.kubeconfig})
+	remove := func() (denial string) {
+		// Every answer must be a denial. On a machine that is starved, some are the cautious one.
+		testutil.Await(t, "a denial that has read everything", func(ctx context.Context) error {
+			p.reset(nil)
+			denial, _ = cluster.Kubectl(ctx, "delete", "crd", "clusters.postgresql.cnpg.io", "--dry-run=server")
+			wantDenied(t, cases.Result{Refusal: denial}, true)
+			return testutil.Unless(!strings.Contains(denial, "could not read"), "%s", denial)
+		})
+		return denial
+	}
+	denial := remove()
+	wantText(t, denial, "deletes 2000 PVCs", "are in 2000 namespaces, and the commands below may cover only 8")
+	if lists := slices.DeleteFunc(p.reset(nil), func(read string) bool { return strings.Contains(read, "continue=") }); len(lists) > 5 {
+		t.Errorf("it took %d reads, without their later pages", len(lists))
+	}
+	_, override := commands(denial)
+	_, err := paste(t, cluster, strings.Join(override, " && "))
+	testutil.Must(t, err)
+	wantText(t, remove(), "are in 1992 namespaces")
 }
 
 func TestANamespaceOf2000Claims(t *testing.T) {

@@ -101,7 +101,24 @@ type Scratch struct {
 }
 
 // Finalizer says who is behind one. A Name that ends in "/" or "-" is a prefix.
-type Finalizer struct{ Name, Owner, Job string }
+type Finalizer struct {
+	Name, Owner, Job string
+	// Drains means that its owner stops a Node's pods before it lets the Node go.
+	Drains bool
+}
+
+// FinalizerNamed returns the entry for a finalizer, if there is one.
+func FinalizerNamed(name string) (Finalizer, bool) {
+	for _, tool := range Tools() {
+		for _, known := range tool.Finalizers {
+			isPrefix := strings.HasSuffix(known.Name, "/") || strings.HasSuffix(known.Name, "-")
+			if name == known.Name || isPrefix && strings.HasPrefix(name, known.Name) {
+				return known, true
+			}
+		}
+	}
+	return Finalizer{}, false
+}
 
 // Scan says how scan recognises a tool, and what it adds to the advice that follows from the entry.
 type Scan struct {

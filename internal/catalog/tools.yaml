@@ -301,7 +301,7 @@
   sends: a delete of a Ready Node, a drain, and the removal of its finalizer
   request: delete-node
   answer: admitted
-  finalizers: [{name: karpenter.sh/termination, owner: Karpenter, job: drains the node and terminates its machine}]
+  finalizers: [{name: karpenter.sh/termination, owner: Karpenter, job: drains the node and terminates its machine, drains: true}]
   source: [kubernetes-sigs/karpenter pkg/controllers/node/termination/controller.go]
 
 - name: AWS node termination handler

@@ -45,6 +45,7 @@ func read(root value) policy.Config {
 		"disks":           func(v value) { readDisks(v, &c) },
 		"failClosed": func(v value) {
 			closed := &c.FailClosed
+			closed.NodeDelete = false
 			choices := map[string]*bool{"node-delete": &closed.NodeDelete, "claim-delete": &closed.ClaimDelete, "protected-claim-delete": &closed.ProtectedClaimDelete}
 			for _, name := range each(v, func(v value) string { return choice(v, slices.Sorted(maps.Keys(choices))) }) {
 				if name != "" {

@@ -56,12 +56,7 @@ func AtRisk(known *facts.Store, claims []*corev1.PersistentVolumeClaim) (atRisk 
 	claims = slices.DeleteFunc(slices.Clone(claims), func(c *corev1.PersistentVolumeClaim) bool { return !Live(c) })
 	read := known.Volume
 	if len(claims) > maxGets {
-		volumes, listErr := facts.All[*corev1.PersistentVolume](known, kinds.Volume, "")
-		byName := map[string]*corev1.PersistentVolume{}
-		for _, volume := range volumes {
-			byName[volume.Name] = volume
-		}
-		read = func(name string) (*corev1.PersistentVolume, error) { return byName[name], listErr }
+		read = facts.FromList[*corev1.PersistentVolume](known, kinds.Volume)
 	}
 	for _, claim := range claims {
 		if volume, err := read(claim.Spec.VolumeName); err != nil || Paired(claim, volume) && !Retained(volume) {

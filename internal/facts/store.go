@@ -4,6 +4,7 @@ package facts
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -84,4 +85,20 @@ func Get[T metav1.Object](s *Store, kind *kinds.Kind, namespace, name string) (o
 		object = answer.objects[0].(T)
 	}
 	return object, answer.Err()
+}
+
+// FromList returns a getter for many objects of a kind that has no namespace. Its first call asks for one list of all.
+func FromList[T metav1.Object](s *Store, kind *kinds.Kind) func(name string) (T, error) {
+	index := sync.OnceValues(func() (map[string]T, error) {
+		objects, err := All[T](s, kind, "")
+		byName := map[string]T{}
+		for _, object := range objects {
+			byName[object.GetName()] = object
+		}
+		return byName, err
+	})
+	return func(name string) (T, error) {
+		byName, err := index()
+		return byName[name], err
+	}
 }

@@ -36,7 +36,7 @@ var (
 
 	Namespace = row[corev1.Namespace](Kind{
 		APIVersion: "v1", Name: "Namespace", Plural: "namespaces", Words: []string{"namespace", "ns"},
-		One: "namespace",
+		One: "namespace", All: "namespaces",
 	}, "spec.finalizers", "status.conditions.type", "status.conditions.status", "status.conditions.message")
 
 	Claim = row[corev1.PersistentVolumeClaim](Kind{

@@ -106,6 +106,12 @@ func (m *Machine) combine() {
 	}
 }
 
+// KubeletMayRun goes by the Lease. If that cannot be read, the control plane's word that it has run out will do.
+func (m Machine) KubeletMayRun() bool {
+	lease := m.From(Lease).Reading
+	return lease == Up || lease == Unknown && m.From(Condition).Reading != Silent
+}
+
 // Unprobed reports whether nothing has looked at the machine itself, so that off and cut off look the same.
 func (m Machine) Unprobed() bool {
 	return m.From(Witness).Reading == None && m.From(Power).Reading != Off

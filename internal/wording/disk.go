@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/internal/kinds"
@@ -84,4 +85,18 @@ func ByNamespace(claims []*corev1.PersistentVolumeClaim) (groups [][]*corev1.Per
 		}
 	}
 	return groups
+}
+
+// Unlisted says which claims the commands for these leave out. It is empty if they leave out none.
+func Unlisted(claims []*corev1.PersistentVolumeClaim) string {
+	namespaces := sets.New[string]()
+	for _, claim := range claims {
+		namespaces.Insert(claim.Namespace)
+	}
+	if namespaces.Len() <= runbook.MaxListed {
+		return ""
+	}
+	return fmt.Sprintf("The PVCs that stand in the way are in %d namespaces, and the commands below may cover only %d of those. "+
+		"Repeat the delete to see the next.",
+		namespaces.Len(), runbook.MaxListed)
 }

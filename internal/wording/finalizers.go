@@ -18,13 +18,8 @@ import (
 // Finalizer says which controller owns a finalizer, and what it is waiting to do.
 func Finalizer(finalizer string) string {
 	finalizer = runbook.Excerpt(finalizer)
-	for _, tool := range catalog.Tools() {
-		for _, known := range tool.Finalizers {
-			isPrefix := strings.HasSuffix(known.Name, "/") || strings.HasSuffix(known.Name, "-")
-			if finalizer == known.Name || isPrefix && strings.HasPrefix(finalizer, known.Name) {
-				return fmt.Sprintf("The finalizer %s belongs to %s, which %s.", finalizer, known.Owner, known.Job)
-			}
-		}
+	if known, ok := catalog.FinalizerNamed(finalizer); ok {
+		return fmt.Sprintf("The finalizer %s belongs to %s, which %s.", finalizer, known.Owner, known.Job)
 	}
 	domain, _, _ := strings.Cut(finalizer, "/")
 	return fmt.Sprintf("The finalizer %s belongs to the controller behind %s.", finalizer, domain)

@@ -104,7 +104,7 @@ func (t terms) volumeTraffic() traffic {
 		t.guarded(claimRef(newObject, "namespace")))
 	// A provisioner may sign in as a person, and must not wait for the guard.
 	fromFile := or(`request.?options.?fieldManager.orValue("").startsWith("kubectl")`, t.deploysFromGit())
-	destroys := and(isUpdate, or(and(unretains, inTrash), mayLoseClaim), t.guarded(namespace),
+	destroys := and(isUpdate, or(and(unretains, or(inTrash, and(released, t.person()))), mayLoseClaim), t.guarded(namespace),
 		not(acknowledged(oldObject, risk.DataLoss.Key())), not(acknowledged(newObject, risk.DataLoss.Key())))
 	return traffic{
 		name:        "volume",

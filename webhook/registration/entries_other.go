@@ -31,7 +31,8 @@ func (t terms) otherTraffic() []traffic {
 			and(isUpdate, or(
 				and(outOfService(newObject), not(outOfService(oldObject))),
 				and(outOfService(oldObject), not(outOfService(newObject)), t.person())))),
-		closed:      and(onlyIf(t.FailClosed.NodeDelete), t.enforced(policy.RuleNode), isDelete, t.person(), not(acknowledged(oldObject, risk.TwoWriters.Key()))),
+		closed: and(onlyIf(t.FailClosed.NodeDelete), t.enforced(policy.RuleNode), isDelete, t.person(),
+			not(acknowledged(oldObject, risk.TwoWriters.Key())), not(outOfService(oldObject))),
 		closedRules: onDelete.of(kinds.Node),
 	}, {
 		name:  "fence",

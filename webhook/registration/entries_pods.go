@@ -109,7 +109,8 @@ func (t terms) podUpdates(name string, member expr, resources ...string) traffic
 		rules:  onUpdate.on("", resources...),
 		judged: and(not(ownKubelet), member, or(freesName, byHand, setsAcknowledgement(risk.TwoWriters.Key())), t.inGuardedNamespace()),
 		within: and(not(ownKubelet), member, t.inGuardedNamespace()),
-		closed: and(t.enforced(policy.RuleFinalizer), removes, t.person(), mayBeRunning, not(t.trustedInAnyState()),
+		closed: and(t.enforced(policy.RuleFinalizer), or(removes, and(t.enforced(policy.RuleForceDelete), finished(newObject))),
+			t.person(), mayBeRunning, not(t.trustedInAnyState()),
 			not(acknowledged(oldObject, risk.TwoWriters.Key())), not(acknowledged(newObject, risk.TwoWriters.Key()))),
 	}
 }

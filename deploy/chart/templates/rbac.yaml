@@ -15,11 +15,8 @@ metadata:
 rules:
   # The evidence for a decision.
   - apiGroups: [""]
-    resources: [pods, nodes, persistentvolumeclaims, persistentvolumes]
+    resources: [pods, nodes, namespaces, persistentvolumeclaims, persistentvolumes]
     verbs: [get, list]
-  - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [get]
   - apiGroups: [apps, apps.kruise.io]
     resources: [statefulsets]
     verbs: [get, list]

@@ -115,11 +115,11 @@ func disguiseCases() []Case {
 	const noLabels, noOwner = `{"metadata":{"labels":null}}`, `{"metadata":{"ownerReferences":null}}`
 	written, removed := forceDelete.deny(policy.ReasonPhaseWritten), forceDelete.deny(policy.ReasonMarkRemoved)
 	return []Case{
-		{Name: "phase Failed", Given: given(unreachable, pod()), When: fail, Want: written, Says: says("phase Failed")},
-		{Name: "phase Succeeded on a Ready node", Given: given(ready, pod()), When: succeed, Want: written},
+		{Name: "phase Failed", Given: given(unreachable, pod()), When: fail, Want: written, Closed: true, Says: says("phase Failed")},
+		{Name: "phase Succeeded on a Ready node", Given: given(ready, pod()), When: succeed, Want: written, Closed: true},
 		{Name: "phase Failed, acknowledged", Given: given(unreachable, pod(), ack(podPath)), When: fail, Want: forceDelete.overridden()},
-		{Name: "phase Failed on a Fenced node", Given: given(fenced, pod()), When: fail, Want: nodeStopped},
-		{Name: "phase Failed on a pod with two markers", Given: given(unreachable, pod(labelled("atmostone.io/guard", "true"))), When: fail, Want: written},
+		{Name: "phase Failed on a Fenced node", Given: given(fenced, pod()), When: fail, Want: nodeStopped, Closed: true},
+		{Name: "phase Failed on a pod with two markers", Given: given(unreachable, pod(labelled("atmostone.io/guard", "true"))), When: fail, Want: written, Closed: true},
 		{Name: "phase Failed by the garbage collector", Given: given(unreachable, pod()), By: account("kube-system", "pod-garbage-collector"), When: fail},
 		{Name: "another status update by a person", Given: given(unreachable, pod()), When: patching(podPath+"/status", `{"status":{"message":"hello"}}`)},
 		{Name: "owner removed", Given: given(unreachable, pod()), When: patching(podPath, noOwner), Want: removed, Says: says("its owner")},

@@ -60,8 +60,8 @@ func volumeCases() []Case {
 		{Name: "such a volume created by a provisioner", By: Controller, When: savedVolume(corev1.PersistentVolumeReclaimDelete)},
 		{Name: "such a volume created to be retained", When: savedVolume(corev1.PersistentVolumeReclaimRetain)},
 
-		{Name: "Released volume changed to Delete", Given: given(releasedDisk), When: toDelete, Want: denyReleased},
-		{Name: "protected Released volume changed to Delete", Given: given(releasedDisk, protected), When: toDelete, Want: denyReleased},
+		{Name: "Released volume changed to Delete", Given: given(releasedDisk), When: toDelete, Want: denyReleased, Closed: true},
+		{Name: "protected Released volume changed to Delete", Given: given(releasedDisk, protected), When: toDelete, Want: denyReleased, Closed: true},
 		{Name: "the same, by a controller", Given: given(releasedDisk, protected), By: Controller, When: toDelete, Want: recordedDisk},
 		{Name: "disposable Released volume changed to Delete", Given: given(releasedDisk, disposable), When: toDelete},
 		{Name: "protected Bound volume changed to Delete", Given: given(retainedDisk, protected), When: toDelete},

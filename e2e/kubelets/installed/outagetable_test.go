@@ -34,6 +34,7 @@ var outageRows = []struct {
 	{"a forced collection delete", "delete --raw=/api/v1/namespaces/table/pods?labelSelector=app=plain&gracePeriodSeconds=0&dryRun=All", callFailed},
 	{"an eviction with no grace", "drain n1 --pod-selector=app=plain --grace-period=0", callFailed},
 	{"a person's finalizer removal", "patch pod plain-0 " + dropFinalizers, callFailed},
+	{"a person's delete of a Node", "delete node n2", callFailed},
 	{"the last step of a claim's delete", "patch persistentvolumeclaim ending " + dropFinalizers + as("tools:operator"), callFailed},
 
 	{"an acknowledged force delete", "delete pod acknowledged-0 --force", failedOpen},
@@ -42,7 +43,8 @@ var outageRows = []struct {
 	{"any other eviction", "drain n1 --pod-selector=app=plain", failedOpen},
 	{"a force delete by a tool that fences first", "delete pod plain-0 --force" + as("openshift-workload-availability:self-node-remediation-controller-manager"), failedOpen},
 	{"the rule zero-grace", `patch statefulset plain --patch={"spec":{"template":{"spec":{"terminationGracePeriodSeconds":0}}}}`, failedOpen},
-	{"the rule node", "delete node n1", failedOpen},
+	{"an acknowledged delete of a Node", "delete node n1", failedOpen},
+	{"a controller's delete of a Node", "delete node n2" + as("tools:operator"), failedOpen},
 	{"the out-of-service taint", "taint node n1 " + outOfService, failedOpen},
 	{"the rule volume", "delete persistentvolumeclaim data", failedOpen},
 

@@ -113,7 +113,7 @@ func (c *cluster) expectInstall(t *testing.T, version release.Version, ca *x509.
 		t.Error("the CA has changed")
 	}
 	// Unlike the stream, this meets a webhook that fails open.
-	if out, err := c.Kubectl(t.Context(), "delete", "node", steadyNode, "--dry-run=server"); classify(err) != refused {
-		t.Errorf("deleting a node with members was %s: %s", classify(err), out)
+	if out, err := c.Kubectl(t.Context(), "taint", "node", steadyNode, outOfService, "--dry-run=server"); classify(err) != refused {
+		t.Errorf("tainting a node with members was %s: %s", classify(err), out)
 	}
 }
