@@ -45,7 +45,7 @@ func newTestHandler(source evidence.Source) *Handler {
 }
 
 func post(body string) *http.Request {
-	return httptest.NewRequest(http.MethodPost, Path, strings.NewReader(body))
+	return httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))
 }
 
 func serve(h *Handler, r *http.Request) *httptest.ResponseRecorder {
@@ -80,7 +80,7 @@ func TestAFaultIsAnHTTPErrorAndIsCounted(t *testing.T) {
 		status  int
 		cause   cause
 	}{
-		"GET":                 {httptest.NewRequest(http.MethodGet, Path, nil), 405, causeMethod},
+		"GET":                 {httptest.NewRequest(http.MethodGet, "/", nil), 405, causeMethod},
 		"empty":               {post(""), 400, causeMalformed},
 		"no request":          {post(`{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview"}`), 400, causeMalformed},
 		"cut short":           {cutShort, 400, causeMalformed},
@@ -133,7 +133,7 @@ func TestLargeReviewsDoNotHoldUpSmallOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newTestHandler(silentNode)
 		stalled, sender := io.Pipe()
-		hog := httptest.NewRequest(http.MethodPost, Path, stalled)
+		hog := httptest.NewRequest(http.MethodPost, "/", stalled)
 		hog.ContentLength = MaxBodyBytes
 		go serve(h, hog)
 		synctest.Wait()

@@ -14,9 +14,6 @@ import (
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 )
 
-// Path is where reviews are sent.
-const Path = "/validate"
-
 // ServerOptions say how to serve.
 type ServerOptions struct {
 	// Listen is HOST:PORT, where HOST may be empty.
@@ -46,7 +43,7 @@ func NewServer(o ServerOptions, handler http.Handler) (ctrlwebhook.Server, error
 	}
 	// The handler goes straight on the mux, since Register would wrap it in metrics that nobody serves.
 	mux := http.NewServeMux()
-	mux.Handle(Path, handler)
+	mux.Handle("/", handler)
 	return ctrlwebhook.NewServer(ctrlwebhook.Options{
 		Host: host, Port: int(port), WebhookMux: mux, TLSOpts: []func(*tls.Config){o.configure},
 	}), nil

@@ -113,11 +113,11 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch, list]
-  # Its own registration. Without create, the off switch stays off.
+  # Its own registration, within the policy atmostone-registration. Without create, the off switch stays off.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [atmostone]
-    verbs: [get]
+    verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -282,11 +282,11 @@ spec:
           args:
             - serve
             - --config=/etc/atmostone/config.yaml
+            - --spare-token=/var/run/secrets/atmostone.io/token
             - --namespace=atmostone
             - --listen=:10250
             - --metrics-listen=:8080
             - --revision=abb2dbd3ea9d7b00
-            - --observe-only
             - --certificates=cert-manager
             - --secret=atmostone-tls
             - --sync-interval=5s
@@ -340,10 +340,18 @@ spec:
             - name: config
               mountPath: /etc/atmostone
               readOnly: true
+            - name: spare-token
+              mountPath: /var/run/secrets/atmostone.io
+              readOnly: true
       volumes:
         - name: config
           configMap:
             name: atmostone
+        # The kubelet renews this one soonest, if the ServiceAccount is ever created anew.
+        - name: spare-token
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, expirationSeconds: 600}
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -392,6 +400,29 @@ spec:
   - digital signature
   - server auth
 ---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: atmostone
+  labels:
+    app.kubernetes.io/name: atmostone
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  priorityLevelConfiguration:
+    name: atmostone
+  # Ahead of the schemas for service accounts, that for kube-system included.
+  matchingPrecedence: 850
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount:
+            name: atmostone
+            namespace: "atmostone"
+      # What a review waits for. Events and the history's writes must not hold that up.
+      resourceRules:
+        - {verbs: [get, list], apiGroups: ["*"], resources: ["*"], clusterScope: true, namespaces: ["*"]}
+        - {verbs: [patch], apiGroups: [""], resources: [persistentvolumes], clusterScope: true}
+---
 apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:
@@ -414,6 +445,140 @@ metadata:
 spec:
   ca:
     secretName: atmostone-ca
+---
+# A caller holds a seat in the API server while it waits for the guard. At a shared priority level,
+# a burst of callers takes every seat, and the reads for their decisions starve.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata:
+  name: atmostone
+  labels:
+    app.kubernetes.io/name: atmostone
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  type: Limited
+  limited:
+    nominalConcurrencyShares: 10
+    # A seat that was lent takes up to 10 s to come back, and a review has 4.
+    lendablePercent: 0
+    limitResponse:
+      type: Queue
+      queuing: {queues: 1, handSize: 1, queueLengthLimit: 1000}
+---
+# Whoever can write a webhook is sent every object that it names. RBAC can grant only the right to patch
+# the whole configuration, so this keeps the guard to the requests that it guards, and to its own Service.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: atmostone-registration
+  labels:
+    app.kubernetes.io/name: atmostone
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [admissionregistration.k8s.io]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [validatingwebhookconfigurations]
+  matchConditions:
+    - name: by-the-guard
+      expression: request.userInfo.username == "system:serviceaccount:atmostone:atmostone"
+  variables:
+    # Each is OPERATION GROUP/RESOURCE.
+    - name: guarded
+      expression: >-
+        [
+        "CREATE /configmaps",
+        "CREATE /namespaces",
+        "CREATE /namespaces/finalize",
+        "CREATE /namespaces/status",
+        "CREATE /persistentvolumeclaims",
+        "CREATE /persistentvolumeclaims/status",
+        "CREATE /persistentvolumes",
+        "CREATE /persistentvolumes/status",
+        "CREATE /pods",
+        "CREATE /pods/eviction",
+        "CREATE apps.kruise.io/statefulsets",
+        "CREATE apps/statefulsets",
+        "CREATE postgresql.cnpg.io/clusters",
+        "DELETE /namespaces",
+        "DELETE /namespaces/finalize",
+        "DELETE /namespaces/status",
+        "DELETE /nodes",
+        "DELETE /nodes/status",
+        "DELETE /persistentvolumeclaims",
+        "DELETE /persistentvolumeclaims/status",
+        "DELETE /persistentvolumes",
+        "DELETE /persistentvolumes/status",
+        "DELETE /pods",
+        "DELETE acid.zalan.do/postgresqls",
+        "DELETE apiextensions.k8s.io/customresourcedefinitions",
+        "DELETE apps.kruise.io/statefulsets",
+        "DELETE apps.kubeblocks.io/clusters",
+        "DELETE apps/statefulsets",
+        "DELETE cassandra.datastax.com/cassandradatacenters",
+        "DELETE cdi.kubevirt.io/datavolumes",
+        "DELETE clickhouse.altinity.com/clickhouseinstallations",
+        "DELETE core.pingcap.com/clusters",
+        "DELETE elasticsearch.k8s.elastic.co/elasticsearches",
+        "DELETE kafka.strimzi.io/kafkanodepools",
+        "DELETE kafka.strimzi.io/kafkas",
+        "DELETE pgv2.percona.com/perconapgclusters",
+        "DELETE planetscale.com/etcdlockservers",
+        "DELETE planetscale.com/vitessclusters",
+        "DELETE planetscale.com/vitessshards",
+        "DELETE postgres-operator.crunchydata.com/postgresclusters",
+        "DELETE postgresql.cnpg.io/clusters",
+        "DELETE ps.percona.com/perconaservermysqls",
+        "DELETE psmdb.percona.com/perconaservermongodbs",
+        "DELETE pxc.percona.com/perconaxtradbclusters",
+        "DELETE rabbitmq.com/rabbitmqclusters",
+        "DELETE storage.k8s.io/volumeattachments",
+        "DELETE storage.k8s.io/volumeattachments/status",
+        "DELETE workloads.kubeblocks.io/instancesets",
+        "UPDATE /configmaps",
+        "UPDATE /namespaces",
+        "UPDATE /namespaces/finalize",
+        "UPDATE /namespaces/status",
+        "UPDATE /nodes",
+        "UPDATE /nodes/status",
+        "UPDATE /persistentvolumeclaims",
+        "UPDATE /persistentvolumeclaims/status",
+        "UPDATE /persistentvolumes",
+        "UPDATE /persistentvolumes/status",
+        "UPDATE /pods",
+        "UPDATE /pods/status",
+        "UPDATE apps.kruise.io/statefulsets",
+        "UPDATE apps.kruise.io/statefulsets/scale",
+        "UPDATE apps/statefulsets",
+        "UPDATE apps/statefulsets/scale",
+        "UPDATE postgresql.cnpg.io/clusters",
+        "UPDATE storage.k8s.io/volumeattachments",
+        "UPDATE storage.k8s.io/volumeattachments/status",
+        ]
+    # What somebody else has registered may stay as it is.
+    - name: changed
+      expression: >-
+        object.?webhooks.orValue([]).filter(w, !oldObject.?webhooks.orValue([]).exists(old,
+        old.name == w.name && old.?rules == w.?rules && old.?objectSelector == w.?objectSelector &&
+        old.clientConfig.?service == w.clientConfig.?service && old.clientConfig.?url == w.clientConfig.?url))
+  validations:
+    - message: atmostone may register webhooks only to its own Service
+      expression: >-
+        variables.changed.all(w, w.clientConfig.?service.?name.orValue("") == "atmostone" &&
+        w.clientConfig.service["namespace"] == "atmostone")
+    - message: atmostone may register webhooks only for the requests that this policy lists, and of ConfigMaps only for its canary
+      expression: >-
+        variables.changed.all(w, w.?rules.orValue([]).all(rule,
+        rule.operations.all(operation, rule.apiGroups.all(group, rule.resources.all(resource,
+        operation + " " + group + "/" + resource in variables.guarded &&
+        (resource != "configmaps" || w.?objectSelector.?matchLabels[?"atmostone.io/canary"].orValue("") == "true"))))))
+    # A finalizer would disable the off switch.
+    - message: atmostone may change only the webhooks of its registration
+      expression: >-
+        ["labels", "annotations", "finalizers", "ownerReferences"].all(key, dyn(object.metadata)[?key] == dyn(oldObject.metadata)[?key])
 ---
 # RBAC can grant only the right to patch volumes. This narrows it, so that the guard can do
 # nothing but delay a delete that Kubernetes was about to carry out.
@@ -473,6 +638,17 @@ spec:
         variables.to == variables.from || variables.to == "Retain" ||
         variables.from == "Retain" && oldObject.?status.?phase.orValue("") == "Released" && variables.marked &&
         oldObject.metadata.?annotations[?"atmostone.io/deleted-claim"].orValue("").matches('"reclaimPolicy": *"' + variables.to + '"')
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: atmostone-registration
+  labels:
+    app.kubernetes.io/name: atmostone
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: atmostone-registration
+  validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -56,7 +56,7 @@ func observe(t *testing.T, cluster *controlplane.ControlPlane) *observer {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		recorder := httptest.NewRecorder()
-		handler.ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, webhook.Path, bytes.NewReader(body)))
+		handler.ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body)))
 		var review admissionv1.AdmissionReview
 		if err := json.Unmarshal(recorder.Body.Bytes(), &review); err != nil {
 			t.Errorf("the handler answered %d %s to %s", recorder.Code, recorder.Body, body)

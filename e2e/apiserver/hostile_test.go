@@ -49,11 +49,12 @@ func TestHostileInput(t *testing.T) {
 	g := guard.ForTest(t, cluster, guard.Options{})
 	configuration, err := cluster.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(t.Context(), registration.Name, metav1.GetOptions{})
 	testutil.Must(t, err)
+	path := registration.Paths(configuration.Webhooks)[0]
 	trust := &tls.Config{RootCAs: x509.NewCertPool()}
 	trust.RootCAs.AppendCertsFromPEM(configuration.Webhooks[0].ClientConfig.CABundle)
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: trust}, Timeout: time.Minute}
 	post := func(body string) (int, string) {
-		response, err := client.Post("https://"+g.Address+webhook.Path, "application/json", strings.NewReader(body))
+		response, err := client.Post("https://"+g.Address+path, "application/json", strings.NewReader(body))
 		if err != nil {
 			return 0, err.Error()
 		}
@@ -102,7 +103,7 @@ func TestHostileInput(t *testing.T) {
 		testutil.Must(t, err)
 		defer connection.Close()
 		testutil.Must(t, connection.SetDeadline(time.Now().Add(10*time.Second)))
-		_, err = fmt.Fprintf(connection, "POST %s HTTP/1.1\r\nHost: guard\r\nContent-Length: %d\r\n\r\n{", webhook.Path, length)
+		_, err = fmt.Fprintf(connection, "POST %s HTTP/1.1\r\nHost: guard\r\nContent-Length: %d\r\n\r\n{", path, length)
 		testutil.Must(t, err)
 		response, err := http.ReadResponse(bufio.NewReader(connection), nil)
 		testutil.Must(t, err)

@@ -39,18 +39,20 @@ func TestInstalled(t *testing.T) {
 		}
 	})
 	t.Run("the service account has no right to spare", func(t *testing.T) { testRights(t, cluster) })
-	t.Run("the admission policy passes the type check", func(t *testing.T) {
-		var check *registrationv1.TypeChecking
-		testutil.Await(t, "the check", func(ctx context.Context) error {
-			policy, err := cluster.Client.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(ctx, "atmostone", metav1.GetOptions{})
-			testutil.Must(t, err)
-			check = policy.Status.TypeChecking
-			return testutil.Unless(check != nil, "the status is %+v", policy.Status)
+	for _, name := range []string{"atmostone", "atmostone-registration"} {
+		t.Run("the admission policy "+name+" passes the type check", func(t *testing.T) {
+			var check *registrationv1.TypeChecking
+			testutil.Await(t, "the check", func(ctx context.Context) error {
+				policy, err := cluster.Client.AdmissionregistrationV1().ValidatingAdmissionPolicies().Get(ctx, name, metav1.GetOptions{})
+				testutil.Must(t, err)
+				check = policy.Status.TypeChecking
+				return testutil.Unless(check != nil, "the status is %+v", policy.Status)
+			})
+			if len(check.ExpressionWarnings) > 0 {
+				t.Error(check.ExpressionWarnings)
+			}
 		})
-		if len(check.ExpressionWarnings) > 0 {
-			t.Error(check.ExpressionWarnings)
-		}
-	})
+	}
 	t.Run("the budget holds only the last working replica", func(t *testing.T) { testBudget(t, cluster) })
 }
 

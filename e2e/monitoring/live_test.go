@@ -157,7 +157,9 @@ func provokeDecisions(t *testing.T, cluster *controlplane.ControlPlane) {
 func sendMalformedReview(t *testing.T, g *guard.Guard) {
 	t.Helper()
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
-	response, err := client.Post("https://"+g.Address+"/validate", "application/json", strings.NewReader("{"))
+	url, err := g.URL(t.Context())
+	testutil.Must(t, err)
+	response, err := client.Post(url, "application/json", strings.NewReader("{"))
 	testutil.Must(t, err)
 	testutil.Must(t, response.Body.Close())
 }

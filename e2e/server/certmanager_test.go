@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 
 	"atmostone.io/atmostone/internal/dev/chart"
+	"atmostone.io/atmostone/internal/dev/process"
 	"atmostone.io/atmostone/internal/dev/programs"
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
@@ -47,18 +49,77 @@ func manifestsDir(t *testing.T) string {
 	return filepath.Join(root, "deploy", "manifests")
 }
 
-func TestPlainManifestsRunWithNoWriteAccessToTheEntries(t *testing.T) {
+// printRegistration returns the output of `atmostone registration`.
+func printRegistration(t *testing.T, args ...string) string {
+	t.Helper()
+	text, err := cluster.Command(t.Context(), binary(t), append([]string{"registration", "--cert-manager"}, args...)...).Output()
+	testutil.Must(t, err)
+	return string(text)
+}
+
+// handOver is the step in CHANGELOG.md, for manifests that carried the webhooks.
+func handOver(t *testing.T) {
+	t.Helper()
+	changelog, err := os.ReadFile(filepath.Join(manifestsDir(t), "..", "..", "CHANGELOG.md"))
+	testutil.Must(t, err)
+	step := regexp.MustCompile("(?s)```sh\n(kubectl patch validatingwebhookconfiguration.*?)```").FindSubmatch(changelog)
+	_, err = process.Output(cluster.Command(t.Context(), "sh", "-ec", string(step[1])))
+	testutil.Must(t, err)
+}
+
+func TestPlainManifestsTakeOverTheWebhooksThatKubectlWrote(t *testing.T) {
 	installCertManagerCRDs(t)
 	i := installation{chart.Release{Cluster: cluster, Namespace: name}}
+	for _, how := range []string{"--server-side=false", "--server-side=true"} {
+		t.Run(how, func(t *testing.T) {
+			t.Cleanup(func() {
+				// The Namespace stays, since no controller here would finish deleting it.
+				_, err := cluster.Kubectl(context.Background(), "delete", "--kustomize", manifestsDir(t), "--selector", "app.kubernetes.io/name="+name)
+				testutil.Must(t, err)
+			})
+			_, err := cluster.Apply(t.Context(), strings.Replace(printRegistration(t), "name: fence.open", "name: retired.open", 1), how)
+			testutil.Must(t, err)
+			kubectl(t, "apply", how, "-f", filepath.Join(manifestsDir(t), "namespace.yaml"))
+			kubectl(t, "delete", "secret", "atmostone-tls", "-n", name, "--ignore-not-found")
+			_, ca := i.supply(t, "atmostone-tls", i.host())
+			editRegistration(t, func(entry *admissionregistrationv1.ValidatingWebhook) {
+				entry.ClientConfig.CABundle, entry.ClientConfig.Service.Path = ca, new(fixedPath)
+			})
+			before := registered(t).Webhooks
+
+			handOver(t)
+			kubectl(t, "apply", how, "--kustomize", manifestsDir(t))
+			if diff := cmp.Diff(before, registered(t).Webhooks); diff != "" {
+				t.Fatalf("the apply changed the webhooks before a new replica ran:\n%s", diff)
+			}
+			r := i.start(t, "--sync-interval=100ms")
+			awaitCalled(t)
+			r.awaitMetric(t, "atmostone_registration_drift", 0)
+			after := registered(t).Webhooks
+			if registeredPath(t) == fixedPath {
+				t.Error("the path is still the fixed one")
+			}
+			if out := kubectl(t, "apply", how, "--kustomize", manifestsDir(t)); strings.Contains(out, "Warning") || !cmp.Equal(after, registered(t).Webhooks) {
+				t.Errorf("a second apply changed the webhooks, or warned:\n%s", out)
+			}
+		})
+	}
+}
+
+func TestAnExternalRegistrationNeedsNoWriteAccess(t *testing.T) {
+	installCertManagerCRDs(t)
+	i := install(t, "certificates: {source: cert-manager}\nregistration: {external: true}")
+	printed := printRegistration(t, "--namespace", i.Namespace)
+	if printed == printRegistration(t, "--namespace", i.Namespace) {
+		t.Error("two runs printed the same path")
+	}
+	_, err := cluster.Apply(t.Context(), printed)
+	testutil.Must(t, err)
 	t.Cleanup(func() {
-		// The Namespace stays, since no controller here would finish deleting it.
-		_, err := cluster.Kubectl(context.Background(), "delete", "--kustomize", manifestsDir(t), "--selector", "app.kubernetes.io/name="+name)
+		_, err := cluster.Kubectl(context.Background(), "delete", "validatingwebhookconfiguration", name)
 		testutil.Must(t, err)
 	})
-	if out := kubectl(t, "apply", "--kustomize", manifestsDir(t)); strings.Contains(out, "Warning") {
-		t.Errorf("kubectl warned:\n%s", out)
-	}
-	if out, _ := cluster.Kubectl(t.Context(), "auth", "can-i", "patch", "validatingwebhookconfigurations/"+name, "--as=system:serviceaccount:atmostone:atmostone"); !slices.Contains(strings.Fields(out), "no") {
+	if out, _ := cluster.Kubectl(t.Context(), "auth", "can-i", "patch", "validatingwebhookconfigurations/"+name, "--as=system:serviceaccount:"+i.Namespace+":"+name); !slices.Contains(strings.Fields(out), "no") {
 		t.Errorf("may the server patch its entries? %s", out)
 	}
 	inject := func(cas ...[]byte) {
@@ -87,15 +148,4 @@ func TestPlainManifestsRunWithNoWriteAccessToTheEntries(t *testing.T) {
 	editRegistration(t, failOpen)
 	r.awaitMetric(t, "atmostone_registration_drift", 1)
 	r.awaitLog(t, "differs in failurePolicy")
-}
-
-func TestRegistrationCommandPrintsThePlainManifestsEntries(t *testing.T) {
-	manifest, err := os.ReadFile(filepath.Join(manifestsDir(t), "registration.yaml"))
-	testutil.Must(t, err)
-	_, want, _ := strings.Cut(string(manifest), "\n") // after the header
-	got, err := cluster.Command(t.Context(), binary(t), "registration", "--cert-manager").Output()
-	testutil.Must(t, err)
-	if diff := cmp.Diff(want, string(got)); diff != "" {
-		t.Errorf("(-manifest +printed)\n%s", diff)
-	}
 }

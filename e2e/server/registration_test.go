@@ -131,7 +131,8 @@ func TestConfigurationDoesNotOutliveItsServer(t *testing.T) {
 	testutil.Must(t, i.Uninstall(t.Context()))
 	r.awaitLog(t, "ValidatingWebhookConfiguration atmostone: ") // It has lost its rights.
 	wantNoRegistration(t)
-	const kinds = "secrets,configmaps,services,serviceaccounts,deployments,poddisruptionbudgets,roles,rolebindings,clusterroles,clusterrolebindings"
+	const kinds = "secrets,configmaps,services,serviceaccounts,deployments,poddisruptionbudgets,roles,rolebindings,clusterroles,clusterrolebindings," +
+		"flowschemas,prioritylevelconfigurations,validatingadmissionpolicies,validatingadmissionpolicybindings"
 	if left := kubectl(t, "get", kinds, "--all-namespaces", "--selector=app.kubernetes.io/name="+name, "--output=name"); left != "" {
 		t.Errorf("left behind:\n%s", left)
 	}

@@ -48,7 +48,7 @@ func TestBadInputStopsTheStartAndSaysWhy(t *testing.T) {
 		{serve(url, "--config", filepath.Join(dir, "missing.yaml")), "missing.yaml"},
 		{serve("--register-url=http://127.0.0.1:9443"), "https://HOST:PORT"},
 		{serve("--register-url=https://127.0.0.1:99999"), "from 1 to 65535"},
-		{serve("--register-url=https://127.0.0.1:9443/hook"), "answers only at /validate"},
+		{serve("--register-url=https://127.0.0.1:9443/hook"), "chooses its own"},
 		{serve(url, "--observe-only"), "no meaning with --register-url"},
 		{serve(url, "--listen", taken.Addr().String()), "--listen: listen tcp " + taken.Addr().String()},
 		{serve(url, "--metrics-listen", taken.Addr().String()), "--metrics-listen: listen tcp"},

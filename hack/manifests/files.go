@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/yaml"
 
 	"atmostone.io/atmostone/certs"
@@ -25,14 +26,15 @@ type file struct {
 	generate func(context.Context) (string, error)
 }
 
-// files is in order: the chart reads the first two, and the plain manifests come from the chart.
+// files is in order: the chart reads the first three, and the plain manifests come from the chart.
 var files = []file{
 	{"deploy/chart/generated/cert-manager.yaml", certManagerResources},
 	{"deploy/chart/generated/data-owners.yaml", dataOwners},
+	{"deploy/chart/generated/guarded-requests.yaml", guardedRequests},
 	{"deploy/manifests/kustomization.yaml", constant(kustomization)},
 	{"deploy/manifests/namespace.yaml", constant(namespaceManifest)},
-	{"deploy/manifests/server.yaml", server},
-	{"deploy/manifests/registration.yaml", entries},
+	{"deploy/manifests/server.yaml", rendered("registration: {enabled: false}")},
+	{"deploy/manifests/registration.yaml", rendered("", "--show-only", "templates/registration.yaml")},
 }
 
 func (f file) text(ctx context.Context) (string, error) {
@@ -86,17 +88,28 @@ func dataOwners(context.Context) (text string, _ error) {
 	return text, nil
 }
 
+// guardedRequests are those of the default configuration. Of the settings, only disks.extraDataOwners adds any.
+func guardedRequests(context.Context) (string, error) {
+	all := sets.New[string]()
+	for _, entry := range registration.Entries(policy.DefaultConfig(), registration.ServiceClient(namespace, service, 443)) {
+		for _, rule := range entry.Rules {
+			for _, operation := range rule.Operations {
+				for _, resource := range rule.Resources {
+					all.Insert(fmt.Sprintf("%s %s/%s", operation, rule.APIGroups[0], resource))
+				}
+			}
+		}
+	}
+	text, err := yaml.Marshal(sets.List(all))
+	return string(text), err
+}
+
 // helmNoise is what Helm puts between documents, which differs between its versions.
 var helmNoise = regexp.MustCompile(`(?m)^(# Source: .*)?\n`)
 
-func server(ctx context.Context) (string, error) {
-	text, err := chart.Render(ctx, namespace, "{certificates: {source: cert-manager}, registration: {external: true}}")
-	return helmNoise.ReplaceAllString(text, ""), err
-}
-
-func entries(context.Context) (string, error) {
-	configuration := registration.Configuration(registration.Entries(policy.DefaultConfig(), registration.ServiceClient(namespace, service, 443)))
-	configuration.Annotations[certs.InjectCAAnnotation] = namespace + "/" + certs.CertManagerCertificate
-	text, err := yaml.Marshal(configuration)
-	return string(text), err
+func rendered(values string, args ...string) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) {
+		text, err := chart.Render(ctx, namespace, "certificates: {source: cert-manager}\n"+values, args...)
+		return helmNoise.ReplaceAllString(text, ""), err
+	}
 }

@@ -23,6 +23,7 @@ const (
 
 type serveOptions struct {
 	config, kubeconfig    string
+	spareToken            string
 	listen, metricsListen string
 	pprof                 bool
 	address               address
@@ -66,7 +67,8 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringVar(&o.config, "config", "", "the configuration `FILE` (default: the built-in configuration)")
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "a kubeconfig `FILE` (default: $KUBECONFIG, else the pod's service account; never ~/.kube/config)")
-	flags.StringVar(&o.listen, "listen", ":10250", "the `ADDRESS` for HTTPS at /validate; with --register-url, the default is that URL's port")
+	flags.StringVar(&o.spareToken, "spare-token", "", "a `FILE` with a second token, to try when the API server rejects the first")
+	flags.StringVar(&o.listen, "listen", ":10250", "the `ADDRESS` for HTTPS; with --register-url, the default is that URL's port")
 	flags.StringVar(&o.metricsListen, "metrics-listen", ":8080", "the `ADDRESS` for /metrics, /healthz and /readyz over HTTP")
 	flags.Var(&o.address.url, "register-url", "run outside the cluster, and have the API server call this URL")
 

@@ -28,8 +28,9 @@ func newRegistrationCommand() *cobra.Command {
 		Short: "Print the ValidatingWebhookConfiguration for a configuration file",
 		Long: `Print the ValidatingWebhookConfiguration for a configuration file, as YAML.
 
-It is for installs in which the server does not write its own entries, such as
-the plain manifests. It contacts no cluster.`,
+It is for installs with registration.external, in which the server does not write
+its own webhooks. It contacts no cluster. Each run prints a new random path, which
+is all that keeps other callers out: keep the output as you would a password.`,
 		Example: "  atmostone registration --config config.yaml --cert-manager | kubectl apply -f -",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.print(cmd.OutOrStdout()) },
@@ -63,7 +64,7 @@ func (o *registrationOptions) print(out io.Writer) error {
 			return fmt.Errorf("--ca-file: %s holds no PEM certificate", o.caFile)
 		}
 	}
-	configuration := registration.Configuration(registration.Entries(cfg, client))
+	configuration := registration.Configuration(registration.At(registration.RandomPath(), registration.Entries(cfg, client)))
 	if o.certManager {
 		configuration.Annotations[certs.InjectCAAnnotation] = o.address.namespace + "/" + certs.CertManagerCertificate
 	}

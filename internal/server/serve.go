@@ -7,8 +7,6 @@ import (
 	"net"
 	"runtime"
 
-	"atmostone.io/atmostone/internal/trash"
-
 	admissionregistrationv1client "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -17,6 +15,7 @@ import (
 	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/overlap"
 	"atmostone.io/atmostone/internal/power"
+	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/internal/version"
 	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/webhook"
@@ -33,7 +32,8 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 	metrics := newMetrics()
 	log, flushLog := newLog(out, metrics)
 	defer flushLog()
-	ready := new(readiness)
+	account := &account{spareFile: o.spareToken}
+	ready := &readiness{rejected: func() bool { return account.rejectedFor() > rejectedRounds*o.syncInterval }}
 
 	// What can be wrong with the input is found before anything is started.
 	cfg, err := config.Load(o.config)
@@ -44,6 +44,7 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	rc.Wrap(account.wrap)
 	core, admission, err := newClients(rc)
 	if err != nil {
 		return err
@@ -59,7 +60,7 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 		registrar: registration.NewRegistrar(registration.Options{
 			Client:   admission.ValidatingWebhookConfigurations(),
 			Entries:  registration.Entries(cfg, o.address.client()),
-			Revision: o.revision, ObserveOnly: o.observeOnly,
+			Revision: o.revision, ObserveOnly: o.observeOnly, RollingOut: rollingOut(core, o.address),
 			Log: log, Metrics: metrics,
 		}),
 		interval: o.syncInterval, ready: ready, log: log,
@@ -99,7 +100,7 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 	server, err := webhook.NewServer(webhook.ServerOptions{
 		Listen: o.listen, GetCertificate: keep.keeper.GetCertificate,
 		ClientCAFile: o.clientCAFile, ClientNames: o.clientNames,
-	}, ready.shedConnections(handler))
+	}, ready.shedConnections(keep.registrar.Protect(handler)))
 	if err != nil {
 		return err
 	}

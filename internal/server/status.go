@@ -14,10 +14,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// readiness rises once and falls once. It must not follow the API server or the
-// registration: every replica would leave the Service at the same moment, and
-// an outage of theirs would become one of ours.
+// readiness must not follow the API server's health or the registration: every replica
+// would leave the Service at the same moment, and an outage of theirs would become one of ours.
 type readiness struct {
+	// rejected means that this replica can read nothing, so that any other would decide better.
+	rejected func() bool
 	obstacle atomic.Pointer[error] // what the start is waiting for
 	started  atomic.Bool
 	leaving  atomic.Bool
@@ -27,6 +28,8 @@ func (r *readiness) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	switch obstacle := r.obstacle.Load(); {
 	case r.leaving.Load():
 		http.Error(w, "shutting down", http.StatusServiceUnavailable)
+	case r.rejected():
+		http.Error(w, "the API server rejects this pod's token: replace the pod, or wait for the kubelet to renew it", http.StatusServiceUnavailable)
 	case r.started.Load():
 		fmt.Fprintln(w, "ok")
 	case obstacle != nil:
@@ -36,12 +39,12 @@ func (r *readiness) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	}
 }
 
-// shedConnections asks callers to reconnect once this replica is leaving. The
+// shedConnections asks callers to reconnect once this replica has left the Service. The
 // API server keeps a connection for as long as it works, whatever the Service's
 // endpoints say, and does not repeat a review that meets one as it closes.
 func (r *readiness) shedConnections(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if r.leaving.Load() {
+		if r.leaving.Load() || r.rejected() {
 			w.Header().Set("Connection", "close")
 		}
 		next.ServeHTTP(w, req)

@@ -16,8 +16,6 @@ const (
 	// aksAnnotation stops AKS from adding a namespaceSelector to each entry.
 	// With any selector, an object whose Namespace is gone cannot be deleted.
 	aksAnnotation = "admissions.enforcer/disabled"
-
-	validatePath = "/validate"
 )
 
 // Configuration returns the whole ValidatingWebhookConfiguration for entries.
@@ -40,16 +38,16 @@ func configurationType() metav1.TypeMeta {
 // ServiceClient tells the API server to call the guard through a Service.
 func ServiceClient(namespace, name string, port int32) admissionregistrationv1.WebhookClientConfig {
 	return admissionregistrationv1.WebhookClientConfig{
-		Service: &admissionregistrationv1.ServiceReference{Namespace: namespace, Name: name, Port: &port, Path: new(validatePath)},
+		Service: &admissionregistrationv1.ServiceReference{Namespace: namespace, Name: name, Port: &port, Path: new(FixedPath)},
 	}
 }
 
 // URLClient tells the API server to call the guard at the host and port of u.
 func URLClient(u *url.URL) admissionregistrationv1.WebhookClientConfig {
-	return admissionregistrationv1.WebhookClientConfig{URL: new(u.Scheme + "://" + u.Host + validatePath)}
+	return admissionregistrationv1.WebhookClientConfig{URL: new(u.Scheme + "://" + u.Host + FixedPath)}
 }
 
-// ParseURL accepts https://HOST[:PORT], with or without the guard's path.
+// ParseURL accepts https://HOST[:PORT], and ignores [FixedPath] after it.
 func ParseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
 	switch {
@@ -57,8 +55,8 @@ func ParseURL(text string) (*url.URL, error) {
 		return nil, fmt.Errorf("%q is not of the form https://HOST:PORT", text)
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
 		return nil, fmt.Errorf("%q has a user, a query or a fragment, which the API server does not allow", u.Redacted())
-	case u.Path != "" && u.Path != "/" && u.Path != validatePath:
-		return nil, fmt.Errorf("%q has a path, and the guard answers only at %s", text, validatePath)
+	case u.Path != "" && u.Path != "/" && u.Path != FixedPath:
+		return nil, fmt.Errorf("%q has a path, and the guard chooses its own", text)
 	}
 	return u, nil
 }

@@ -20,6 +20,8 @@ import (
 const (
 	// Name is the name of the ValidatingWebhookConfiguration.
 	Name = "atmostone"
+	// nameSuffix ends the name of each webhook.
+	nameSuffix = ".atmostone.io"
 	// TimeoutSeconds is how long the API server waits for an answer.
 	TimeoutSeconds = 5
 
@@ -56,13 +58,13 @@ func Entries(config policy.Config, client registrationv1.WebhookClientConfig) []
 			traffic.closed = never
 		}
 		if traffic.closed != never {
-			entry := traffic.entry(client, ".atmostone.io", registrationv1.Fail, and(cmp.Or(traffic.within, traffic.judged), traffic.closed))
+			entry := traffic.entry(client, nameSuffix, registrationv1.Fail, and(cmp.Or(traffic.within, traffic.judged), traffic.closed))
 			if traffic.closedRules != nil {
 				entry.Rules = traffic.closedRules
 			}
 			entries = append(entries, entry)
 		}
-		entries = append(entries, traffic.entry(client, ".open.atmostone.io", registrationv1.Ignore, and(traffic.judged, not(traffic.closed))))
+		entries = append(entries, traffic.entry(client, ".open"+nameSuffix, registrationv1.Ignore, and(traffic.judged, not(traffic.closed))))
 	}
 	return entries
 }

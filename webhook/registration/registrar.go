@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -22,22 +23,25 @@ const fieldManager = "atmostone"
 // Options configures a Registrar.
 type Options struct {
 	Client admissionregistrationv1client.ValidatingWebhookConfigurationInterface
-	// Entries is what should be registered, without a caBundle.
+	// Entries is what should be registered, without a caBundle. The registrar chooses their path.
 	Entries []admissionregistrationv1.ValidatingWebhook
 	// Revision is compared with the configuration's RevisionAnnotation. The
 	// default, none, matches a configuration that has no such annotation.
 	Revision string
 	// ObserveOnly leaves the entries and their caBundle to somebody else.
 	ObserveOnly bool
-	Log         *slog.Logger
-	Metrics     prometheus.Registerer
+	// RollingOut reports whether a replica of another version may be serving. Nil means never.
+	RollingOut func(context.Context) (bool, error)
+	Log        *slog.Logger
+	Metrics    prometheus.Registerer
 }
 
 // A Registrar keeps the entries of an existing configuration applied, and
-// reports on them. It is for one goroutine.
+// reports on them. Sync is for one goroutine.
 type Registrar struct {
 	options Options
 	report  *report
+	gate    *gate
 	// appliedVersion is the resourceVersion that our last apply left. What
 	// still differs there belongs to somebody else, and a second apply would
 	// not change it.
@@ -46,7 +50,7 @@ type Registrar struct {
 
 // NewRegistrar returns a Registrar that does nothing until Sync is called.
 func NewRegistrar(o Options) *Registrar {
-	return &Registrar{options: o, report: newReport(o.Log, o.Metrics)}
+	return &Registrar{options: o, report: newReport(o.Log, o.Metrics), gate: newGate(o)}
 }
 
 // A BundleFunc returns the PEM caBundle to register, given the registered one.
@@ -70,6 +74,7 @@ func (r *Registrar) Sync(ctx context.Context, bundle BundleFunc) (*State, error)
 		stored, err := r.options.Client.Get(ctx, Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			state = &State{}
+			r.gate.note(nil)
 			r.report.absent()
 			return nil
 		} else if err != nil {
@@ -79,7 +84,8 @@ func (r *Registrar) Sync(ctx context.Context, bundle BundleFunc) (*State, error)
 			stored, err = r.fix(ctx, stored, bundle)
 		}
 		state = &State{CABundles: caBundles(stored.Webhooks)}
-		r.report.found(len(stored.Webhooks), Diff(r.options.Entries, stored.Webhooks))
+		r.gate.note(stored.Webhooks)
+		r.report.found(len(stored.Webhooks), Diff(At(firstPath(stored.Webhooks), r.options.Entries), stored.Webhooks))
 		return err
 	})
 	if err != nil {
@@ -90,17 +96,18 @@ func (r *Registrar) Sync(ctx context.Context, bundle BundleFunc) (*State, error)
 
 // fix returns the configuration as it is afterwards, also when it fails.
 func (r *Registrar) fix(ctx context.Context, stored *admissionregistrationv1.ValidatingWebhookConfiguration, bundle BundleFunc) (*admissionregistrationv1.ValidatingWebhookConfiguration, error) {
-	entries := r.options.Entries
-	if stored.Annotations[RevisionAnnotation] != r.options.Revision && len(stored.Webhooks) > 0 {
-		// The entries are another revision's. This replica may serve for long
-		// yet, if the rollout is stuck, so its CA must stay in the bundle.
-		entries = stored.Webhooks
+	// Another revision's entries stay. This replica may serve for long yet, if
+	// the rollout is stuck, so its CA must stay in their bundle.
+	entries := stored.Webhooks
+	if stored.Annotations[RevisionAnnotation] == r.options.Revision || len(entries) == 0 {
+		entries = At(r.choosePath(ctx, firstPath(entries)), r.options.Entries)
 	}
 	registered := caBundles(stored.Webhooks)
 	caBundle := bundle(bytes.Join(registered, []byte("\n")))
 
 	bundleInPlace := len(registered) == 1 && bytes.Equal(registered[0], caBundle)
-	entriesInPlace := stored.ResourceVersion == r.appliedVersion || len(Diff(entries, stored.Webhooks)) == 0
+	entriesInPlace := stored.ResourceVersion == r.appliedVersion && firstPath(entries) == firstPath(stored.Webhooks) ||
+		len(Diff(entries, stored.Webhooks)) == 0
 	if bundleInPlace && entriesInPlace {
 		return stored, nil
 	}
@@ -113,10 +120,51 @@ func (r *Registrar) fix(ctx context.Context, stored *admissionregistrationv1.Val
 	if err != nil {
 		return stored, err
 	}
+	if applied, err = r.removeLeftovers(ctx, applied, entries); err != nil {
+		return stored, err
+	}
 	r.appliedVersion = applied.ResourceVersion
 	r.options.Log.Info("applied the webhooks", "entries", len(entries),
 		"entriesChanged", !entriesInPlace, "caBundleChanged", !bundleInPlace)
 	return applied, nil
+}
+
+func firstPath(entries []admissionregistrationv1.ValidatingWebhook) string {
+	return append(Paths(entries), "")[0]
+}
+
+// choosePath keeps a random path, and replaces any other. The fixed one stays until every replica can answer at another.
+func (r *Registrar) choosePath(ctx context.Context, registered string) string {
+	if IsRandom(registered) {
+		return registered
+	}
+	if r.options.RollingOut != nil && (registered == FixedPath || registered == "") {
+		rolling, err := r.options.RollingOut(ctx)
+		if err != nil {
+			r.options.Log.Warn("cannot tell whether a rollout is under way", "error", err)
+		}
+		if rolling || err != nil && registered == FixedPath {
+			return FixedPath
+		}
+	}
+	return RandomPath()
+}
+
+// removeLeftovers takes out the guard's entries that are no longer wanted. An apply leaves those that kubectl once wrote.
+func (r *Registrar) removeLeftovers(
+	ctx context.Context, stored *admissionregistrationv1.ValidatingWebhookConfiguration, wanted []admissionregistrationv1.ValidatingWebhook,
+) (*admissionregistrationv1.ValidatingWebhookConfiguration, error) {
+	var removals []string
+	for i, entry := range slices.Backward(stored.Webhooks) {
+		if isOurs(entry) && !slices.ContainsFunc(wanted, hasName(entry.Name)) {
+			removals = append(removals, fmt.Sprintf(`{"op":"remove","path":"/webhooks/%d"}`, i))
+		}
+	}
+	if len(removals) == 0 {
+		return stored, nil
+	}
+	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},%s]`, stored.ResourceVersion, strings.Join(removals, ","))
+	return r.options.Client.Patch(ctx, Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 }
 
 // applyPatch holds only for the very object that was read. It fails if the

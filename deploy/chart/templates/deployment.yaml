@@ -74,6 +74,7 @@ spec:
           args:
             - serve
             - --config=/etc/atmostone/config.yaml
+            - --spare-token=/var/run/secrets/atmostone.io/token
             - --namespace={{ .Release.Namespace }}
             - --listen=:{{ .Values.ports.webhook }}
             - --metrics-listen=:{{ .Values.ports.metrics }}
@@ -143,6 +144,9 @@ spec:
             - name: config
               mountPath: /etc/atmostone
               readOnly: true
+            - name: spare-token
+              mountPath: /var/run/secrets/atmostone.io
+              readOnly: true
             {{- if or $power.ca $power.token }}
             - name: power
               mountPath: /etc/atmostone-power
@@ -152,6 +156,11 @@ spec:
         - name: config
           configMap:
             name: atmostone
+        # The kubelet renews this one soonest, if the ServiceAccount is ever created anew.
+        - name: spare-token
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, expirationSeconds: 600}
         {{- if or $power.ca $power.token }}
         - name: power
           projected:

@@ -46,7 +46,7 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch, list]
-  # Its own registration. Without create, the off switch stays off.
+  # Its own registration, within the policy atmostone-registration. Without create, the off switch stays off.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [atmostone]

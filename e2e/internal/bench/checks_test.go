@@ -13,7 +13,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/webhook"
 )
 
 // These show that the checks, which keep a measure honest, can fail.
@@ -47,7 +46,7 @@ func TestBothChildrenRefuseTheReview(t *testing.T) {
 	}
 	for as, handler := range map[role]http.Handler{roleInMemory: newGuard(inMemoryFacts(), io.Discard, prometheus.NewRegistry()), roleDoNothing: http.HandlerFunc(refuseUnread)} {
 		answer := httptest.NewRecorder()
-		handler.ServeHTTP(answer, httptest.NewRequest(http.MethodPost, webhook.Path, bytes.NewReader(review)))
+		handler.ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(review)))
 		if err := checkAnswer(answer.Body.Bytes(), false); err != nil {
 			t.Errorf("%s: %v", as, err)
 		}

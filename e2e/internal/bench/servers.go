@@ -18,7 +18,6 @@ import (
 
 	"atmostone.io/atmostone/internal/dev/process"
 	"atmostone.io/atmostone/internal/dev/programs"
-	"atmostone.io/atmostone/webhook"
 )
 
 //go:embed data/force-delete.rego
@@ -106,7 +105,7 @@ func startChild(ctx context.Context, c *cluster, as role) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return startServer(ctx, c, string(as), webhook.Path, func(at endpoint) *exec.Cmd {
+	return startServer(ctx, c, string(as), "/", func(at endpoint) *exec.Cmd {
 		cmd := exec.Command(self, childArgument, string(as), at.address, at.certFile, at.keyFile, c.guardAccount.Kubeconfig)
 		cmd.Env = append(os.Environ(), env...)
 		return cmd

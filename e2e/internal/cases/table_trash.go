@@ -105,6 +105,6 @@ func trashCases() []Case {
 		{Name: "restored volume given its policy back", Given: given(trashedDisk, claim("$ns"), bound, protected),
 			When: purging(`{"labels":{"atmostone.io/trash":null}}`)},
 		{Name: "volume that was kept for good changed to Delete", Given: given(trashedDisk, after(keep)), When: toDelete,
-			Want: volumeRule.deny(policy.ReasonReleasedDiskDeleted)},
+			Want: volumeRule.deny(policy.ReasonReleasedDiskDeleted), Closed: true},
 	}
 }

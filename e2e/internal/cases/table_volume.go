@@ -63,7 +63,7 @@ func volumeCases() []Case {
 		{Name: "Released volume changed to Delete", Given: given(releasedDisk), When: toDelete, Want: denyReleased, Closed: true},
 		{Name: "protected Released volume changed to Delete", Given: given(releasedDisk, protected), When: toDelete, Want: denyReleased, Closed: true},
 		{Name: "the same, by a controller", Given: given(releasedDisk, protected), By: Controller, When: toDelete, Want: recordedDisk},
-		{Name: "disposable Released volume changed to Delete", Given: given(releasedDisk, disposable), When: toDelete},
+		{Name: "disposable Released volume changed to Delete", Given: given(releasedDisk, disposable), When: toDelete, Closed: true},
 		{Name: "protected Bound volume changed to Delete", Given: given(retainedDisk, protected), When: toDelete},
 		{Name: "volume of a terminating claim changed to Delete", Given: given(retainedDisk, after(deleteClaim), protected), When: toDelete},
 		{Name: "Bound volume whose claim is gone changed to Delete",

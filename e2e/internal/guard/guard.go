@@ -106,6 +106,15 @@ func (g *Guard) start(ctx context.Context, cmd *exec.Cmd, dir string) (_ *Guard,
 	return g, nil
 }
 
+// URL is where a guard outside the cluster answers reviews.
+func (g *Guard) URL(ctx context.Context) (string, error) {
+	registered, err := g.cluster.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, install, metav1.GetOptions{})
+	if err != nil {
+		return "", err
+	}
+	return *registered.Webhooks[0].ClientConfig.URL, nil
+}
+
 // ForTest starts a guard that stops cleanly when the test ends, unless the test has already ended it.
 // A test that fails shows the guard's log.
 func ForTest(t testing.TB, cluster *controlplane.ControlPlane, o Options) *Guard {

@@ -85,3 +85,17 @@ func (c *cluster) awaitDenial(t *testing.T, words string) {
 		return nil
 	})
 }
+
+func recreatedAccount(t *testing.T, c *cluster) {
+	replicas := c.settle(t)
+	c.kubectl(t, "delete", "-n", namespace, "serviceaccount", "atmostone")
+	c.reapply(t)
+	c.wait(t, "wait", "-n", namespace, "pod", "-l", replicaSelector, "--for=condition=Ready=false")
+	// A kubelet would renew the spare token within 8 minutes. One that has just started has none in its cache.
+	for _, r := range replicas {
+		testutil.Must(t, c.node(r.Spec.NodeName).StopKubelet(t.Context()))
+		testutil.Must(t, c.node(r.Spec.NodeName).StartKubelet(t.Context()))
+	}
+	c.awaitMetric(t, c.settle(t), "atmostone_canary_success", nil, 1)
+	c.requireUndisturbed(t, replicas...)
+}

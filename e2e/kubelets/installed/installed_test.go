@@ -21,6 +21,7 @@ var scenarios = []struct {
 	{"a powered-off node leaves the other replica deciding", poweredOffReplica},
 	{"an API server restart admits nothing", apiServerRestart},
 	{"refused reads still give an answer", refusedReads},
+	{"a ServiceAccount that is created anew needs no restart", recreatedAccount},
 	{"a deleted or corrupt Secret heals", secretHeals},
 	{"with both replicas gone", outage},
 	{"the off switch works with the guard down and stays off", offSwitch},

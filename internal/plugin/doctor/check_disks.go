@@ -6,13 +6,11 @@ import (
 	"strings"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/webhook/registration"
 )
 
 const reinstall = "Upgrade the release, or apply this version's manifests: a new image alone brings no rights."
@@ -48,20 +46,6 @@ func (e *examination) sendsToTrash() bool {
 	return e.guard.Registration == nil || slices.ContainsFunc(e.guard.Registration.Webhooks, func(webhook admissionregistrationv1.ValidatingWebhook) bool {
 		return strings.HasPrefix(webhook.Name, "trash.")
 	})
-}
-
-func (e *examination) checkAdmissionPolicy() Check {
-	const what = "the ValidatingAdmissionPolicy " + registration.Name
-	switch {
-	case !e.guard.Config.Disks.Trash.On():
-		return result(Skipped, "with the trash off, the guard needs no right to change volumes")
-	case apierrors.IsNotFound(e.admissionPolicy):
-		return result(Warning, "%s, or its binding, is missing, so nothing bounds the guard's writes to volumes", what).
-			cure("Upgrade the release, or apply this version's manifests, which creates both.")
-	case e.admissionPolicy != nil:
-		return notChecked("reading "+what, e.admissionPolicy)
-	}
-	return result(OK, "%s bounds the guard's writes to volumes", what)
 }
 
 func (e *examination) checkHistory() Check {

@@ -29,6 +29,9 @@ func (e *examination) checkRegistration() Check {
 	}
 	differences := registration.Diff(registration.Entries(e.guard.Config, e.guard.Client()), e.guard.Registration.Webhooks)
 	switch {
+	case len(differences) == 0 && !registration.IsRandom(registration.Paths(e.guard.Registration.Webhooks)[0]):
+		return result(Warning, "the webhooks call at a path that can be guessed, so any pod can send the guard a made-up review").
+			cure("The guard chooses a random one when its rollout has finished. With registration.external, generate the registration again.")
 	case len(differences) == 0:
 		return result(OK, "the webhooks match the configuration")
 	case e.guard.Origin == "":

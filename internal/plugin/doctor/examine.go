@@ -53,12 +53,13 @@ type examination struct {
 	machines read[[]machine.Machine]
 
 	// namespace is the guard's. The rest is read only if it is known.
-	namespace       string
-	service         error
-	deployment      read[*appsv1.Deployment]
-	pods            []corev1.Pod
-	missing         read[[]Right]
-	admissionPolicy error
+	namespace  string
+	service    error
+	deployment read[*appsv1.Deployment]
+	pods       []corev1.Pod
+	missing    read[[]Right]
+	// admissionPolicy names the first that could not be read.
+	admissionPolicy read[string]
 	secret          read[*corev1.Secret]
 	certManager     read[certs.CertManagerStatus]
 }
@@ -147,8 +148,12 @@ func (e *examination) readInstall(ctx context.Context, session *cluster.Session)
 	account := cmp.Or(e.deployment.value.Spec.Template.Spec.ServiceAccountName, "default")
 	e.missing = got(missingRights(ctx, session, e.guard.Config, e.namespace, account))
 	admission := session.Client.AdmissionregistrationV1()
-	if _, e.admissionPolicy = admission.ValidatingAdmissionPolicies().Get(ctx, registration.Name, get); e.admissionPolicy == nil {
-		_, e.admissionPolicy = admission.ValidatingAdmissionPolicyBindings().Get(ctx, registration.Name, get)
+	for _, name := range e.admissionPolicies() {
+		_, policyErr := admission.ValidatingAdmissionPolicies().Get(ctx, name, get)
+		_, bindingErr := admission.ValidatingAdmissionPolicyBindings().Get(ctx, name, get)
+		if e.admissionPolicy = got(name, cmp.Or(policyErr, bindingErr)); e.admissionPolicy.err != nil {
+			break
+		}
 	}
 	e.secret = got(core.Secrets(e.namespace).Get(ctx, e.secretName(), get))
 	if e.usesCertManager() {

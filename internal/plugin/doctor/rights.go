@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -16,6 +17,7 @@ import (
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
+	"atmostone.io/atmostone/webhook/registration"
 )
 
 const reviewsInFlight = 16
@@ -114,4 +116,25 @@ func (e *examination) checkRights() Check {
 	}
 	return result(Warning, "the guard may not %s", runbook.List(named)).
 		cure(reinstall + " -o json lists each one.")
+}
+
+// admissionPolicies are those that bound the guard's rights.
+func (e *examination) admissionPolicies() []string {
+	names := []string{registration.Name + "-registration"}
+	if e.guard.Config.Disks.Trash.On() {
+		names = append(names, registration.Name)
+	}
+	return names
+}
+
+func (e *examination) checkAdmissionPolicy() Check {
+	what := "the ValidatingAdmissionPolicy " + e.admissionPolicy.value
+	switch err := e.admissionPolicy.err; {
+	case apierrors.IsNotFound(err):
+		return result(Warning, "%s, or its binding, is missing, so the guard's account can do more than it needs to", what).
+			cure("Upgrade the release, or apply this version's manifests, which creates both.")
+	case err != nil:
+		return notChecked("reading "+what, err)
+	}
+	return result(OK, "admission policies bound what the guard may write")
 }
