@@ -112,7 +112,7 @@ func (in *inquiry) judge(rule Rule, f finding) judgement {
 	d := &Decision{
 		Rule: rule, Outcome: v.plain, Hazard: v.hazard, Reason: v.hazard, Mode: in.config.ModeOf(rule),
 		Caller: in.caller, Object: kinds.RefTo(h.object), Witness: machine.None.WitnessResult(),
-		Acknowledgement: h.ack, Affected: h.affected, RemovedFinalizers: h.finalizers,
+		Namespace: cmp.Or(h.home, homeNamespace(h.object)), Acknowledgement: h.ack, Affected: h.affected, RemovedFinalizers: h.finalizers,
 	}
 	_, d.SetsAcknowledgement = in.riskAcknowledged()
 	state := machine.Unreadable
@@ -128,7 +128,7 @@ func (in *inquiry) judge(rule Rule, f finding) judgement {
 		d.Outcome, d.Reason = v.acknowledged, ReasonAcknowledged
 	}
 	if d.Outcome != Admit && !h.installMode {
-		d.Mode = in.config.ModeIn(rule, in.labelsOf(cmp.Or(h.home, homeNamespace(h.object))))
+		d.Mode = in.config.ModeIn(rule, in.labelsOf(d.Namespace))
 	}
 	if in.facts.Provisional() {
 		return judgement{Decision: d} // Nobody would read its message.

@@ -100,6 +100,17 @@ const (
 	ReasonNodeStopped  Reason = "node_stopped"
 )
 
+// Setting is a key of the configuration that names users.
+type Setting string
+
+// The settings that can let a caller pass.
+const (
+	SettingTrusted         Setting = "trusted"
+	SettingPeople          Setting = "people"
+	SettingExtraAutomation Setting = "extraAutomation"
+	SettingExtraOperators  Setting = "disks.extraOperators"
+)
+
 // Decision is the answer to a guarded request, with its evidence.
 type Decision struct {
 	Rule    Rule    `json:"rule"`
@@ -110,6 +121,8 @@ type Decision struct {
 	Mode   Mode      `json:"mode"`
 	Caller Caller    `json:"caller"`
 	Object kinds.Ref `json:"object"`
+	// Namespace is the one that the request is about, which for a volume is its claim's.
+	Namespace string `json:"namespace,omitempty"`
 
 	// Node is nil where no node bears on the decision.
 	Node    *NodeEvidence         `json:"node,omitempty"`
@@ -126,8 +139,9 @@ type Decision struct {
 	Affected []kinds.Ref `json:"affected,omitempty"`
 	// Others are the further rules that the request met. Their evidence and facts are in this decision too.
 	Others []Rule `json:"otherRules,omitempty"`
-	// Hint names the setting, where a denial rests on who the caller is taken to be.
-	Hint string `json:"hint,omitempty"`
+	// Setting is set where a denial rests on who the caller is taken to be. Hint says so in a sentence.
+	Setting Setting `json:"setting,omitempty"`
+	Hint    string  `json:"hint,omitempty"`
 
 	// Runbook is the message of a denial. For Warn and Admit it has facts only.
 	Runbook runbook.Runbook `json:"runbook"`

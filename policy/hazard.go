@@ -48,8 +48,8 @@ type hazard struct {
 	forces bool
 	// peopleOnly marks a hazard that would pass if the caller were automation.
 	peopleOnly bool
-	// hint names another setting that would let the caller pass.
-	hint string
+	// deployed marks a hazard that would pass if the caller were no deploy tool.
+	deployed bool
 }
 
 func (h hazard) found() hazard { return h }

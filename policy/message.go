@@ -37,7 +37,7 @@ func (in *inquiry) runbook(h hazard, v verdict, m message, d *Decision) runbook.
 	}
 	// To a person, the advice to count them as a controller is noise. The log has it for everyone.
 	user := in.request.User
-	if d.Hint = in.settingHint(h, v); d.Hint != "" && (in.caller == Automation || in.config.ActsForPeople(user) || looksLikeProgram(user)) {
+	if d.Setting, d.Hint = in.settingHint(h, v); d.Hint != "" && (in.caller == Automation || in.config.ActsForPeople(user) || looksLikeProgram(user)) {
 		steps = append(steps, runbook.Do(d.Hint))
 	}
 	if contact := in.config.Contact; contact != "" {
@@ -50,21 +50,23 @@ var looksLikeProgram = regexp.MustCompile(
 	`(?i)controller|operator|manager|scheduler|scaler|provisioner|supervisor|service|daemon|\b(agent|bot|robot|ci)\b|^kubernetes-admin$`).MatchString
 
 // settingHint names the setting where a denial rests on who the caller is taken to be.
-func (in *inquiry) settingHint(h hazard, v verdict) string {
+func (in *inquiry) settingHint(h hazard, v verdict) (Setting, string) {
 	user := runbook.Excerpt(in.request.User)
 	switch {
 	case user == "":
 		// A manifest that is checked offline has no caller.
-	case h.hint != "":
-		return h.hint
+	case h.deployed:
+		return SettingExtraOperators, fmt.Sprintf("If %q deletes PVCs in its routine work, add it to the guard's setting disks.extraOperators.", user)
 	case h.peopleOnly && in.config.ActsForPeople(in.request.User):
-		return fmt.Sprintf("%q counts as a person, by the guard's setting people.", user)
+		return SettingPeople, fmt.Sprintf("%q counts as a person, by the guard's setting people.", user)
 	case h.peopleOnly:
-		return fmt.Sprintf("%q counts as a person. If it is a controller, add it to the guard's setting extraAutomation.", user)
+		return SettingExtraAutomation, fmt.Sprintf("%q counts as a person. If it is a controller, add it to the guard's setting extraAutomation.", user)
+	case h.forces && v.hazard == ReasonNodeDeleted:
+		return SettingTrusted, fmt.Sprintf("If %q makes sure that the node's pods have stopped, add it to the guard's setting trusted.", user)
 	case h.forces && in.caller == Automation && v.hazard != ReasonSpecZeroGrace:
-		return fmt.Sprintf("If %q makes sure that the pod has stopped, add it to the guard's setting trusted.", user)
+		return SettingTrusted, fmt.Sprintf("If %q makes sure that the pod has stopped, add it to the guard's setting trusted.", user)
 	}
-	return ""
+	return "", ""
 }
 
 func (in *inquiry) verb() string {

@@ -47,7 +47,7 @@ func (c Config) ModeOf(rule Rule) Mode {
 // stops a label from loosening a rule, and never tightens one.
 func (c Config) ModeIn(rule Rule, namespaceLabels map[string]string) Mode {
 	base := c.ModeOf(rule)
-	for _, label := range []string{modeLabelOf(rule), ModeLabel} {
+	for _, label := range []string{ModeLabelOf(rule), ModeLabel} {
 		if mode := Mode(slices.Index(modeNames, namespaceLabels[label])); mode >= 0 {
 			return min(mode, max(base, c.ModeFloor))
 		}
@@ -55,4 +55,5 @@ func (c Config) ModeIn(rule Rule, namespaceLabels map[string]string) Mode {
 	return base
 }
 
-func modeLabelOf(rule Rule) string { return ModeLabel + "." + string(rule) }
+// ModeLabelOf returns the label that sets one rule's mode in a namespace.
+func ModeLabelOf(rule Rule) string { return ModeLabel + "." + string(rule) }

@@ -87,9 +87,6 @@ func observeNode(in *inquiry) finding {
 		f.affected = append(f.affected, kinds.RefTo(pod))
 	}
 	f.machine, f.peopleOnly, f.forces = &m, !undrained, undrained && in.caller == Automation
-	if f.forces {
-		f.hint = fmt.Sprintf("If %q makes sure that the node's pods have stopped, add it to the guard's setting trusted.", runbook.Excerpt(in.request.User))
-	}
 	if way == ReasonOutOfService {
 		// The trail takes this for why the taint was added, so that of an acknowledgement that does not count must go.
 		if reason := risk.ReleaseReason(node, next); reason != "" || f.ack.State != risk.Valid {

@@ -11,7 +11,6 @@ import (
 	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/wording"
-	"atmostone.io/atmostone/policy/runbook"
 )
 
 // The rule volume guards disks. The trash saves the data, so it refuses only where one request is the whole accident.
@@ -109,8 +108,8 @@ func (in *inquiry) observeClaimDelete(claim *corev1.PersistentVolumeClaim) findi
 	if in.caller == Person {
 		f.holder, f.peopleOnly = in.config.HolderOf(in.facts, claim), !f.protected
 		f.tie = f.holder.Tie
-	} else if f.deployTool {
-		f.hint = fmt.Sprintf("If %q deletes PVCs in its routine work, add it to the guard's setting disks.extraOperators.", runbook.Excerpt(in.request.User))
+	} else {
+		f.deployed = f.deployTool
 	}
 	// Kubernetes' own controllers only carry out somebody else's delete.
 	if !f.retained && !isControlPlane(in.request.User) {

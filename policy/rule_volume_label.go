@@ -78,7 +78,7 @@ func labelValues(object metav1.Object, key string) []string {
 	switch {
 	case key == disks.ProtectLabel:
 		return []string{"true", "false"}
-	case isNamespace && (key == ModeLabel || slices.ContainsFunc(Rules(), func(rule Rule) bool { return key == modeLabelOf(rule) })):
+	case isNamespace && (key == ModeLabel || slices.ContainsFunc(Rules(), func(rule Rule) bool { return key == ModeLabelOf(rule) })):
 		return modeNames
 	}
 	return nil

@@ -106,7 +106,7 @@ func (f zeroGraceFinding) describe(in *inquiry, _ verdict) (m message) {
 		m.advise("The safe way: set spec.template.spec.terminationGracePeriodSeconds to 1 or more. 1 is nearly as quick.")
 		if in.request.User != "" && in.config.ModeFloor != Enforce {
 			m.advise("If a chart or an operator writes this set and cannot be changed, have this rule only warn in its namespace:",
-				runbook.Kubectl("", "label", "namespace", ref.Namespace, "--overwrite", modeLabelOf(RuleZeroGrace)+"="+WarnOnly.String()))
+				runbook.Kubectl("", "label", "namespace", ref.Namespace, "--overwrite", ModeLabelOf(RuleZeroGrace)+"="+WarnOnly.String()))
 		}
 		if in.request.Old == nil {
 			annotateManifest("the StatefulSet's own")

@@ -17,7 +17,7 @@ func (h *Handler) record(ctx context.Context, c call) {
 	h.metrics.decided(c.decision, c.DryRun, c.took)
 	h.log.LogAttrs(ctx, slog.LevelInfo, "decision", logLine(c.Review, c.decision)...)
 	if !c.DryRun {
-		sendEvent(h.events, c.Request.User, c.decision)
+		sendEvent(h.events, c.Request, c.decision)
 	}
 	if h.history != nil && !c.DryRun {
 		h.history.Record(c.decision, c.Request.User, time.Now())

@@ -1,8 +1,10 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -29,24 +31,37 @@ func NewEvents(ctx context.Context, config *rest.Config, perSecond int) (record.
 		return nil, fmt.Errorf("connecting to the API server: %w", err)
 	}
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{
-		LRUCacheSize: 256,
+		// Every Event counts as one of a series, which its first repeat then updates with the newest message.
+		MaxEvents: 1, MessageFunc: func(e *corev1.Event) string { return e.Message },
+		KeyFunc: func(e *corev1.Event) (series, _ string) {
+			return about(e) + cmp.Or(e.Annotations[seriesKey], e.Message), ""
+		},
 		// By reason too, so that a run of denials does not use up the Event of the override after them.
-		SpamKeyFunc: func(e *corev1.Event) string { return string(e.InvolvedObject.UID) + e.InvolvedObject.Name + e.Reason },
+		SpamKeyFunc: about,
 	}))
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.Events("")})
 	return broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "atmostone"}), nil
+}
+
+// seriesKey tells the correlator what the repeats of an Event share, since their messages hold ages. It is not stored.
+const seriesKey = "series"
+
+func about(e *corev1.Event) string {
+	o := e.InvolvedObject
+	return strings.Join([]string{o.Kind, o.Namespace, o.Name, string(o.UID), e.Reason, ""}, "/")
 }
 
 var eventReasons = map[policy.Outcome]string{
 	policy.Deny: "Denied", policy.WouldDeny: "WouldDeny", policy.Warn: "Warned", policy.Admit: "Admitted",
 }
 
-func sendEvent(events record.EventRecorder, user string, d *policy.Decision) {
+func sendEvent(events record.EventRecorder, request policy.Request, d *policy.Decision) {
+	user := runbook.Excerpt(request.User)
 	eventType, reason := corev1.EventTypeWarning, eventReasons[d.Outcome]
 	if d.Outcome == policy.Admit {
 		eventType = corev1.EventTypeNormal
 	}
-	message := fmt.Sprintf("%s, by %s: %s", d.Rule, runbook.Excerpt(user), runbook.Excerpt(d.Runbook.Facts[0]))
+	message := fmt.Sprintf("%s, by %s: %s", d.Rule, user, runbook.Excerpt(d.Runbook.Facts[0]))
 	switch {
 	case d.Reason == policy.ReasonAcknowledged:
 		reason = "Overridden"
@@ -59,5 +74,9 @@ func sendEvent(events record.EventRecorder, user string, d *policy.Decision) {
 	object := &corev1.ObjectReference{
 		APIVersion: d.Object.APIVersion, Kind: d.Object.Kind, Namespace: d.Object.Namespace, Name: d.Object.Name, UID: d.Object.UID,
 	}
-	events.Event(object, eventType, reason, runbook.Printable(message))
+	if d.Outcome == policy.Deny && request.Old == nil && request.Object.GetUID() == object.UID {
+		object.UID = "" // Each attempt at a create gets a new one.
+	}
+	series := fmt.Sprint(d.Rule, "/", d.Hazard, "/", user, "/", d.Acknowledgement.Reason)
+	events.AnnotatedEventf(object, map[string]string{seriesKey: series}, eventType, reason, "%s", runbook.Printable(message))
 }

@@ -83,6 +83,9 @@ func (m Member) Outcome() string {
 // MarkStep is what to do about the overlaps of these members, or of the first few. Its reason is for the reader to replace.
 func MarkStep(members ...Member) runbook.Step {
 	step := runbook.Do("Check each member's data for the work of two writers. Then mark its overlap as dealt with, which ends the alert:")
+	if len(members) > runbook.MaxListed {
+		step.Text = fmt.Sprintf("This covers %d of the %d overlaps, so look again afterwards. %s", runbook.MaxListed, len(members), step.Text)
+	}
 	for _, m := range members[:min(len(members), runbook.MaxListed)] {
 		step.Commands = append(step.Commands,
 			runbook.Kubectl("", "atmostone", "history", "pod/"+m.Name, "-n", m.Namespace, "--dealt-with", "--reason", risk.CheckedPlaceholder))

@@ -3,7 +3,6 @@
 package history
 
 import (
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -21,6 +20,8 @@ type History struct {
 	Dropped Dropped `json:"dropped,omitzero"`
 	// Entries are oldest first.
 	Entries []Entry `json:"entries"`
+	// WouldDeny has room of its own, so it takes none from the entries.
+	WouldDeny Tally `json:"wouldDeny,omitzero"`
 }
 
 // Dropped says what no longer fitted.
@@ -96,6 +97,8 @@ type Object struct {
 	Namespace string    `json:"namespace,omitempty"`
 	Name      string    `json:"name"`
 	UID       types.UID `json:"uid"`
+	// After is how many seconds after the entry's time its own request came.
+	After int `json:"after,omitzero"`
 	// Volume and Handle are set for a claim whose disk entered or left the trash.
 	Volume string `json:"volume,omitempty"`
 	Handle string `json:"handle,omitempty"`
@@ -106,84 +109,6 @@ type Object struct {
 // Ref names one of the entry's objects.
 func (a Act) Ref(o Object) kinds.Ref {
 	return kinds.Ref{APIVersion: a.ObjectAPIVersion, Kind: a.ObjectKind, Namespace: o.Namespace, Name: o.Name, UID: o.UID}
-}
-
-const (
-	// burst is how long an entry takes further requests.
-	burst = 5 * time.Minute
-	// maxObjects keeps an entry small enough to be dropped by itself.
-	maxObjects = 500
-)
-
-// add files the objects of an entry that are not yet on record, and reports whether there were any.
-func (h *History) add(e Entry) (changed bool) {
-	var known []types.UID
-	open, seen := -1, false
-	for i, old := range h.Entries {
-		// A label that is removed, set and removed again has changed three times.
-		if old.Kind == LabelChanged && old.Act != e.Act && !old.Time.After(e.Time) && slices.ContainsFunc(old.Objects, e.has) {
-			known, open, seen = nil, -1, false
-		}
-		together := e.Last.Sub(old.Time).Abs() < burst
-		if old.Act != e.Act || old.Tainted != e.Tainted || !old.ReadyChanged.Equal(e.ReadyChanged) || !together {
-			continue
-		}
-		seen = true
-		for _, o := range old.Objects {
-			known = append(known, o.UID)
-		}
-		if len(old.Objects)+len(e.Objects) <= maxObjects {
-			open = i
-		}
-	}
-	e.Objects = slices.DeleteFunc(slices.Clone(e.Objects), func(o Object) bool { return slices.Contains(known, o.UID) })
-	switch {
-	case len(e.Objects) == 0 && seen:
-		return false
-	case open < 0:
-		h.Entries = append(h.Entries, e)
-		slices.SortStableFunc(h.Entries, func(a, b Entry) int { return a.Time.Compare(b.Time) })
-	default:
-		into := &h.Entries[open]
-		into.Objects, into.Last = append(into.Objects, e.Objects...), later(into.Last, e.Last)
-	}
-	return true
-}
-
-func (e Entry) has(o Object) bool {
-	return slices.ContainsFunc(e.Objects, func(own Object) bool { return own.UID == o.UID })
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
-
-// worth orders entries for dropping: routine work goes first, and what still needs attention last.
-func (e Entry) worth() int {
-	switch {
-	case slices.ContainsFunc(e.Objects, Object.Unsettled):
-		return 2
-	case e.Caller == policy.Person || e.Tainted || e.Kind == VolumeDeleted || slices.ContainsFunc(e.Objects, func(o Object) bool { return o.Overlap != nil }):
-		return 1
-	}
-	return 0
-}
-
-// dropOne removes the oldest of the entries that are worth the least, and returns it.
-func (h *History) dropOne() Entry {
-	i := 0
-	for j, e := range h.Entries {
-		if e.worth() < h.Entries[i].worth() {
-			i = j
-		}
-	}
-	dropped := h.Entries[i]
-	h.Entries = slices.Delete(h.Entries, i, i+1)
-	h.Dropped = Dropped{Entries: h.Dropped.Entries + 1, Newest: later(h.Dropped.Newest, dropped.Last)}
-	return dropped
 }
 
 // Deleters returns who started the delete of each claim. A person comes before the automation that followed them.

@@ -8,11 +8,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"atmostone.io/atmostone/internal/dev/testutil"
 	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
 var epoch = time.Date(2026, 3, 1, 3, 0, 0, 0, time.UTC)
@@ -122,5 +125,78 @@ func TestWhoDeletedAClaim(t *testing.T) {
 	record("operator", policy.Automation, policy.Admit, claims[1], claims[1])
 	if by := h.Deleters(); len(by) != 1999 || by[claims[1].UID] != "alice" || len(h.Entries) != 5 {
 		t.Errorf("%d entries name %d claims, and the second was deleted by %q", len(h.Entries), len(by), by[claims[1].UID])
+	}
+}
+
+func TestAutomationNeverCrowdsOutAPersonOrAnOverlap(t *testing.T) {
+	closed := pod(Overlapped)
+	closed.Overlap = &Overlap{DealtWith: &Mark{}}
+	for _, kind := range []Kind{NodeDeleted, OutOfService, VolumeDeleted} {
+		h := History{Version: Version}
+		h.add(entry(Override, policy.Person, "kept", 0, pod(Rebooted)))
+		h.add(entry(Force, policy.Automation, "kept", time.Second, closed))
+		for i := range 3000 {
+			h.Entries = append(h.Entries, entry(kind, policy.Automation, fmt.Sprint(i), time.Hour, pod(Open), pod(Returned)))
+		}
+		if _, err := h.fit(); err != nil || h.Dropped.Entries == 0 || h.Entries[0].Node != "kept" || h.Entries[1].Node != "kept" {
+			t.Errorf("%s: %d were dropped (%v), and the oldest are on %s and %s", kind, h.Dropped.Entries, err, h.Entries[0].Node, h.Entries[1].Node)
+		}
+	}
+}
+
+func TestEachRequestOfABurstKeepsItsTime(t *testing.T) {
+	var stored, one, other History
+	old := entry(ClaimDeleted, policy.Person, "", 0, pod(""), pod(""))
+	old.Last = epoch.Add(9 * time.Second)
+	stored.Entries = []Entry{old}
+	// Two replicas write their batches out of order.
+	want := map[types.UID]time.Time{}
+	for batch, seconds := range map[*History][]time.Duration{&one: {70, 200, 70}, &other: {130, 20}} {
+		for _, s := range seconds {
+			e := entry(ClaimDeleted, policy.Person, "", s*time.Second, pod(""))
+			batch.add(e)
+			want[e.Objects[0].UID] = e.Time
+		}
+	}
+	for _, batch := range []History{one, other, one} {
+		stored.merge(batch)
+	}
+	if len(stored.Entries) != 2 || !cmp.Equal(stored.Entries[0].Requests(), []Entry{old}) {
+		t.Fatalf("want the undated entry as it was, and one more, got %+v", stored.Entries)
+	}
+	got := map[types.UID]time.Time{}
+	for _, request := range stored.Entries[1].Requests() {
+		for _, o := range request.Objects {
+			got[o.UID] = request.Last
+		}
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestTheTallyIsBoundedAndTakesNoRoomFromTheEntries(t *testing.T) {
+	h := History{Version: Version}
+	for i := range 3000 {
+		h.Entries = append(h.Entries, entry(Override, policy.Person, fmt.Sprint(i), 0, pod(Rebooted)))
+	}
+	_, err := h.fit()
+	testutil.Must(t, err)
+	entries := len(h.Entries)
+	const users, each = maxCounts + 50, maxNamespaces + 5
+	for user := range users {
+		for namespace := range each {
+			d := &policy.Decision{Namespace: fmt.Sprintf("%063d", namespace), Runbook: runbook.Runbook{Facts: []string{strings.Repeat("\x01", 999)}}}
+			h.WouldDeny.add(countOf(d, fmt.Sprint(user), epoch.Add(time.Duration(user)*time.Second)))
+		}
+	}
+	text, err := h.fit()
+	testutil.Must(t, err)
+	counts := h.WouldDeny.Counts
+	if len(text) > 1<<20 || len(h.Entries) != entries || len(counts)+h.WouldDeny.Dropped.Entries != users {
+		t.Errorf("%d bytes hold %d of %d entries, and %d counts with %d dropped", len(text), len(h.Entries), entries, len(counts), h.WouldDeny.Dropped.Entries)
+	}
+	if last := counts[len(counts)-1]; last.User != fmt.Sprint(users-1) || last.Requests != each || last.Elsewhere != each-maxNamespaces {
+		t.Errorf("the last count is %+v", last)
 	}
 }

@@ -12,6 +12,8 @@ const (
 	// writePause lets a burst gather between two writes, and failurePause spares an API server in trouble.
 	writePause, failurePause = time.Second, 5 * time.Second
 	writeTimeout             = 10 * time.Second
+	// tallyPause spares the API server a write each second while some controller retries what would be refused.
+	tallyPause = 10 * time.Second
 	// maxWaiting bounds the entries that wait for a history that cannot be written.
 	maxWaiting = 500
 )
@@ -37,6 +39,11 @@ func (r *Recorder) Record(d *policy.Decision, user string, now time.Time) {
 	for _, e := range entriesFor(d, user, now) {
 		r.Add(e)
 	}
+	if d.Outcome == policy.WouldDeny {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.waiting.WouldDeny.add(countOf(d, user, now))
+	}
 }
 
 // Add is [Recorder.Record] for what is no decision.
@@ -58,11 +65,12 @@ func (r *Recorder) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-r.wake:
-			for ctx.Err() == nil && r.write(ctx) != nil {
-				pause(ctx, failurePause)
-			}
-			pause(ctx, writePause)
+		case <-time.After(tallyPause):
 		}
+		for ctx.Err() == nil && r.write(ctx) != nil {
+			pause(ctx, failurePause)
+		}
+		pause(ctx, writePause)
 	}
 	_ = r.write(ctx)
 }
@@ -74,7 +82,7 @@ func pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// write may be repeated after a failure, since nothing is added twice.
+// write may be repeated after a failure, since no entry is added twice. A count can be, if only the answer was lost.
 func (r *Recorder) write(ctx context.Context) error {
 	r.mu.Lock()
 	r.writing.merge(r.waiting)
@@ -84,7 +92,7 @@ func (r *Recorder) write(ctx context.Context) error {
 	batch := r.writing
 	r.waiting = History{}
 	r.mu.Unlock()
-	if len(batch.Entries) == 0 {
+	if len(batch.Entries)+len(batch.WouldDeny.Counts) == 0 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
@@ -100,8 +108,14 @@ func (r *Recorder) write(ctx context.Context) error {
 
 func (h *History) merge(other History) (changed bool) {
 	for _, e := range other.Entries {
-		changed = h.add(e) || changed
+		for _, request := range e.Requests() {
+			changed = h.add(request) || changed
+		}
 	}
-	h.Dropped = Dropped{Entries: h.Dropped.Entries + other.Dropped.Entries, Newest: later(h.Dropped.Newest, other.Dropped.Newest)}
+	for _, c := range other.WouldDeny.Counts {
+		h.WouldDeny.add(c)
+		changed = true
+	}
+	h.Dropped, h.WouldDeny.Dropped = h.Dropped.plus(other.Dropped), h.WouldDeny.Dropped.plus(other.WouldDeny.Dropped)
 	return changed
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,8 +24,6 @@ const (
 	Name = "atmostone-history"
 	// Key is where in it the history is, as JSON.
 	Key = "history.json"
-	// maxBytes leaves room under the 1 MiB that a ConfigMap can hold.
-	maxBytes = 900 << 10
 )
 
 // Why a history cannot be used.
@@ -118,20 +115,6 @@ func (s Store) Update(ctx context.Context, change func(*History) bool) error {
 		}
 		return err
 	}))
-}
-
-// fit drops entries until the text is small enough.
-func (h *History) fit() ([]byte, error) {
-	for {
-		text, err := json.Marshal(h, jsontext.AllowInvalidUTF8(true))
-		if err != nil || len(text) <= maxBytes {
-			return text, err
-		}
-		for excess := len(text) - maxBytes; excess > 0; {
-			dropped, _ := json.Marshal(h.dropOne(), jsontext.AllowInvalidUTF8(true))
-			excess -= len(dropped) + 1
-		}
-	}
 }
 
 // explain names the ConfigMap.

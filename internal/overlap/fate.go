@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/internal/history"
@@ -69,39 +70,54 @@ func readyCondition(node *corev1.Node) machine.Observation {
 type sighting struct {
 	now  time.Time
 	node *corev1.Node
-	// lingers means that the old pod is still in the API.
-	lingers bool
 	// killed is when the node's kubelet last said that it was stopping the old pod.
 	killed time.Time
-	// replacement reads the pod that has the name now, which is nil if there is none.
-	replacement func() (*corev1.Pod, error)
+	// holder is zero if no pod has the member's name.
+	holder holder
 }
 
-// next returns the member's fate after a sighting. After an error, it is the same.
-func next(m history.Member, s sighting) (history.Fate, error) {
+// holder is what matters of the pod that has a member's name: the old one, or its replacement.
+type holder struct {
+	uid     types.UID
+	node    string
+	started time.Time
+	grace   time.Duration
+}
+
+func holderOf(pod *corev1.Pod) holder {
+	return holder{pod.UID, pod.Spec.NodeName, started(pod), time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second}
+}
+
+// heard reports whether the member's kubelet has been heard from since its release.
+func (s sighting) heard(m history.Member) bool {
+	return courseOf(s.node, m.Entry).back() || !s.killed.Before(m.Entry.Time) || m.Release == history.Returned
+}
+
+// next returns the member's fate after a sighting. That needs the holder if the release is pending, or the kubelet was heard.
+func next(m history.Member, s sighting) history.Fate {
 	node, age := courseOf(s.node, m.Entry), s.now.Sub(m.Entry.Last)
 	if s.killed.Before(m.Entry.Time) {
 		s.killed = time.Time{}
 	}
 	stayedReady := node == unchanged && readyCondition(s.node).Reading == machine.Up && age > silenceDue
-	heard := node.back() || !s.killed.IsZero() || m.Release == history.Returned
+	lingers := m.Release == history.Pending && s.holder.uid == m.UID
 	switch {
-	case s.lingers && (node.back() || stayedReady || age > lifetime):
-		return history.Fate{Release: history.NotFreed}, nil
-	case s.lingers:
-		return m.Fate, nil
-	case heard:
+	case lingers && (node.back() || stayedReady || age > lifetime):
+		return history.Fate{Release: history.NotFreed}
+	case lingers:
+		return m.Fate
+	case s.heard(m):
 		return judge(m, s, node)
 	case stayedReady:
-		return history.Fate{Release: history.NotFreed}, nil
+		return history.Fate{Release: history.NotFreed}
 	case age > lifetime:
-		return history.Fate{Release: history.Expired}, nil
+		return history.Fate{Release: history.Expired}
 	}
-	return history.Fate{Release: history.Open}, nil
+	return history.Fate{Release: history.Open}
 }
 
 // judge takes a member whose old pod is gone from the API, and whose kubelet has been heard from.
-func judge(m history.Member, s sighting, node course) (history.Fate, error) {
+func judge(m history.Member, s sighting, node course) history.Fate {
 	waiting := history.Fate{Release: history.Returned, Heard: m.Heard, Back: m.Back}
 	if waiting.Heard.IsZero() {
 		waiting.Heard = s.now
@@ -109,41 +125,30 @@ func judge(m history.Member, s sighting, node course) (history.Fate, error) {
 	if waiting.Back.IsZero() && node == neverStopped {
 		waiting.Back = readyCondition(s.node).At.UTC()
 	}
+	if s.killed.IsZero() && node == rebooted && m.Back.IsZero() {
+		return history.Fate{Release: history.Rebooted}
+	}
 	due := s.now.Sub(waiting.Heard) >= eventsDue
-	switch {
-	case s.killed.IsZero() && node == rebooted && m.Back.IsZero():
-		return history.Fate{Release: history.Rebooted}, nil
-	case s.killed.IsZero() && !due:
-		return waiting, nil
-	}
-	pod, err := s.replacement()
-	if err != nil {
-		return m.Fate, err
-	}
-	if from := started(pod); !from.IsZero() && pod.UID != m.UID && pod.Spec.NodeName != m.Entry.Node {
+	if pod, from := s.holder, s.holder.started; !from.IsZero() && pod.uid != m.UID && pod.node != m.Entry.Node {
 		// The stamps are cut to the second, and a container runs a moment before its own.
-		overlap := &history.Overlap{From: from.Add(-time.Second), Until: s.now, NewUID: pod.UID, NewNode: pod.Spec.NodeName}
+		overlap := &history.Overlap{From: from.Add(-time.Second), Until: s.now, NewUID: pod.uid, NewNode: pod.node}
 		// The Event marks the start of the old pod's grace period, which is that of the same template.
-		grace := time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second
-		stopped := s.killed.Add(max(grace, leastGrace) + time.Second)
+		stopped := s.killed.Add(max(pod.grace, leastGrace) + time.Second)
 		if s.killed.After(from) {
 			overlap.Certain, overlap.Until = true, stopped
 		}
 		if overlap.Certain || due && !from.After(waiting.Back) && (s.killed.IsZero() || stopped.After(from)) {
-			return history.Fate{Release: history.Overlapped, Overlap: overlap}, nil
+			return history.Fate{Release: history.Overlapped, Overlap: overlap}
 		}
 	}
 	if !due {
-		return waiting, nil
+		return waiting
 	}
-	return history.Fate{Release: history.NotReplaced}, nil
+	return history.Fate{Release: history.NotReplaced}
 }
 
 // started returns when the first of a pod's containers started, or zero if none has.
 func started(pod *corev1.Pod) time.Time {
-	if pod == nil {
-		return time.Time{}
-	}
 	var starts []time.Time
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		switch {

@@ -1,7 +1,6 @@
 package overlap
 
 import (
-	"errors"
 	"testing"
 	"time"
 
@@ -81,17 +80,17 @@ func TestWhatComesOfARelease(t *testing.T) {
 			Entry:  &history.Entry{Act: history.Act{Node: "n1", BootID: "b1"}, Time: at(0), Last: at(0), ReadyChanged: at(changed)},
 			Object: &history.Object{UID: "old", Fate: tc.from},
 		}
-		s := sighting{now: at(tc.now), node: tc.node, lingers: tc.lingers, replacement: func() (*corev1.Pod, error) { return tc.pod, nil }}
+		s := sighting{now: at(tc.now), node: tc.node}
+		if tc.lingers {
+			s.holder.uid = m.UID
+		} else if tc.pod != nil {
+			s.holder = holderOf(tc.pod)
+		}
 		if tc.killed != 0 {
 			s.killed = at(tc.killed)
 		}
-		got, err := next(m, s)
-		if diff := cmp.Diff(tc.want, got); diff != "" || err != nil {
-			t.Errorf("%s (-want +got, error %v):\n%s", name, err, diff)
-		}
-		s.replacement = func() (*corev1.Pod, error) { return nil, errors.New("down") }
-		if got, _ := next(m, s); (tc.want.Overlap != nil || tc.want.Release == history.NotReplaced) && got != tc.from {
-			t.Errorf("%s: a failed read gave %+v", name, got)
+		if diff := cmp.Diff(tc.want, next(m, s)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package overlap
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -11,10 +10,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/flowcontrol"
 
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/kinds"
@@ -24,11 +26,19 @@ import (
 
 const (
 	// interval and eventsDue together keep a report within a minute of a node's return.
-	interval     = 9 * time.Second
-	roundTimeout = 30 * time.Second
+	interval = 9 * time.Second
+	// roundTimeout is less than the five minutes for which the pages of a list can be had.
+	roundTimeout = 4 * time.Minute
 )
 
-// Options are what a [Watcher] works with. All are required.
+// Throttled returns the configuration for a watcher's clients, which together then send at most 30 requests in any minute.
+func Throttled(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.RateLimiter, config.Timeout = flowcontrol.NewTokenBucketRateLimiter(22.0/60, 8), 30*time.Second
+	return config
+}
+
+// Options are what a [Watcher] works with. All but OrdinaryLabels are required.
 type Options struct {
 	Store   history.Store
 	Health  *history.Health
@@ -37,6 +47,8 @@ type Options struct {
 	Events  record.EventRecorder
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
+	// OrdinaryLabels keep the pods of Deployments and the like out of a list.
+	OrdinaryLabels []string
 }
 
 // Watcher runs on every replica, and keeps all its state in the history. The replica whose write is the first
@@ -46,9 +58,10 @@ type Watcher struct {
 	releases, overlaps, taintedReady prometheus.Gauge
 	panics                           panics.Recorder
 
-	known    *history.History
-	version  string
-	lastSlow time.Time
+	known     *history.History
+	version   string
+	lastRound time.Time
+	gone      sets.Set[string]
 }
 
 // NewWatcher registers its metrics.
@@ -57,7 +70,7 @@ func NewWatcher(o Options) *Watcher {
 		return promauto.With(o.Metrics).NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
 	}
 	return &Watcher{
-		o: o, known: &history.History{}, panics: panics.NewRecorder("overlap_read", o.Log, o.Metrics),
+		o: o, known: &history.History{}, gone: sets.New[string](), panics: panics.NewRecorder("overlap_read", o.Log, o.Metrics),
 		releases:     gauge("atmostone_open_releases", "Members whose names were freed on a silent node that has not come back."),
 		overlaps:     gauge("atmostone_overlaps", "Members that ran twice, or may have, and that nobody has marked as dealt with."),
 		taintedReady: gauge("atmostone_out_of_service_ready_nodes", "Ready nodes that still have an out-of-service taint that the guard admitted."),
@@ -67,7 +80,7 @@ func NewWatcher(o Options) *Watcher {
 // Run returns when ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
-		if err := w.follow(ctx); ctx.Err() == nil && !w.panics.Record(err) {
+		if err := panics.Catch(func() error { return w.follow(ctx) }); ctx.Err() == nil && !w.panics.Record(err) {
 			w.o.Health.Note(history.Following, err)
 		}
 	}, interval)
@@ -76,14 +89,14 @@ func (w *Watcher) Run(ctx context.Context) {
 func (w *Watcher) follow(ctx context.Context) error {
 	looking, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
-	if err := w.refresh(looking); err != nil {
+	if h, err := w.o.Store.ReadIfChanged(looking, w.o.Headers, &w.version); err != nil {
 		return err
+	} else if h != nil {
+		w.learn(h)
 	}
-	r := &round{core: w.o.Core, headers: w.o.Headers, now: time.Now().UTC().Truncate(time.Second)}
-	if r.slow = r.now.Sub(w.lastSlow) >= slowEvents; r.slow {
-		w.lastSlow = r.now
-	}
-	failure := r.run(looking, w.known)
+	r := &round{previous: w.lastRound, began: time.Now(), gone: w.gone}
+	w.lastRound = r.began
+	failure := r.run(looking, reader{w.o.Core, w.o.OrdinaryLabels}, w.known)
 	w.taintedReady.Set(float64(len(r.taintedReady)))
 	if len(r.fates) == 0 && !slices.ContainsFunc(w.known.Entries, r.lifted) {
 		return failure
@@ -93,8 +106,10 @@ func (w *Watcher) follow(ctx context.Context) error {
 	writing, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	var found []history.Member
+	var written *history.History
 	err := w.o.Store.Update(writing, func(h *history.History) (changed bool) {
 		found, changed = r.apply(h)
+		written = h
 		return changed
 	})
 	if err != nil {
@@ -103,14 +118,11 @@ func (w *Watcher) follow(ctx context.Context) error {
 	for _, m := range found {
 		w.report(m)
 	}
-	return cmp.Or(failure, w.refresh(writing))
+	w.learn(written)
+	return failure
 }
 
-func (w *Watcher) refresh(ctx context.Context) error {
-	h, err := w.o.Store.ReadIfChanged(ctx, w.o.Headers, &w.version)
-	if h == nil {
-		return err
-	}
+func (w *Watcher) learn(h *history.History) {
 	var releases, overlaps float64
 	for _, m := range h.Unsettled() {
 		if m.Overlap != nil {
@@ -122,7 +134,6 @@ func (w *Watcher) refresh(ctx context.Context) error {
 	w.known = h
 	w.releases.Set(releases)
 	w.overlaps.Set(overlaps)
-	return nil
 }
 
 func (w *Watcher) report(m history.Member) {

@@ -14,16 +14,22 @@ import (
 // newHistory builds what writes the history and what follows it. It fills in the clients and the store of o.
 func newHistory(rc *rest.Config, at address, o overlap.Options) (*history.Recorder, *overlap.Watcher, error) {
 	rc = rest.CopyConfig(rc)
-	// A zone's return is looked at within a minute, and does not swamp the API server.
-	rc.QPS, rc.Burst, rc.ContentType = 200, 200, runtime.ContentTypeProtobuf
-	var err error
+	rc.ContentType = runtime.ContentTypeProtobuf
+	// What is recorded does not wait for the watcher's turn.
+	recording, err := corev1client.NewForConfig(rc)
+	if err != nil {
+		return nil, nil, err
+	}
+	rc = overlap.Throttled(rc)
 	if o.Core, err = corev1client.NewForConfig(rc); err != nil {
 		return nil, nil, err
 	}
 	if o.Headers, err = metadata.NewForConfig(rc); err != nil {
 		return nil, nil, err
 	}
-	o.Store = history.Store{Client: o.Core, Namespace: canary.Namespace(at.client()), Creates: at.outsideCluster()}
+	store := history.Store{Client: recording, Namespace: canary.Namespace(at.client()), Creates: at.outsideCluster()}
+	o.Store = store
+	o.Store.Client = o.Core
 	o.Health = history.NewHealth(o.Log, o.Metrics)
-	return history.NewRecorder(o.Store, o.Health), overlap.NewWatcher(o), nil
+	return history.NewRecorder(store, o.Health), overlap.NewWatcher(o), nil
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"atmostone.io/atmostone/certs"
+	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/overlap"
 	"atmostone.io/atmostone/internal/power"
@@ -85,7 +86,9 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	recorder, watcher, err := newHistory(rc, o.address, overlap.Options{Events: events, Log: log, Metrics: metrics})
+	recorder, watcher, err := newHistory(rc, o.address, overlap.Options{
+		Events: events, Log: log, Metrics: metrics, OrdinaryLabels: catalog.OrdinaryLabels(cfg.Owners),
+	})
 	if err != nil {
 		return err
 	}

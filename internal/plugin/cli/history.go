@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -33,14 +35,12 @@ which a member ran twice, that nobody has dealt with.`,
 			}
 		}
 		switch given := strings.TrimSpace(reason) != ""; {
-		case query.Since < 0:
-			return nil, errors.New("--since takes a length of time, such as 12h")
 		case dealtWith != given:
 			return nil, errors.New("--dealt-with and --reason go together")
 		case dealtWith && (query.Target.Kind == nil || query.Target.Kind.Namespaced && query.Namespace == ""):
 			return nil, errors.New("--dealt-with needs node/NAME, or pod/NAME with -n")
 		}
-		if err := ack.CheckReason(reason); err != nil {
+		if err := cmp.Or(checkSince(query.Since), ack.CheckReason(reason)); err != nil {
 			return nil, err
 		}
 		session, guard, err := p.connect(cmd.Context())
@@ -56,4 +56,11 @@ which a member ran twice, that nobody has dealt with.`,
 	cmd.Flags().BoolVar(&dealtWith, "dealt-with", false, "mark the overlaps of a pod or a node as dealt with, which ends their alert")
 	cmd.Flags().StringVar(&reason, "reason", "", "with --dealt-with, the `TEXT` that says what was checked")
 	return cmd
+}
+
+func checkSince(since time.Duration) error {
+	if since < 0 {
+		return errors.New("--since takes a length of time, such as 12h")
+	}
+	return nil
 }

@@ -84,7 +84,7 @@ The exit code is 0 when all is well, 1 on findings or a refusal, and 2 on an err
 	p.completeGlobalFlags(root)
 
 	root.AddCommand(p.explainCommand(), p.releaseCommand(), p.ackCommand(), p.scanCommand(), p.checkCommand(), p.doctorCommand(), p.historyCommand())
-	root.AddCommand(p.trashCommand(), p.restoreCommand(), p.purgeCommand())
+	root.AddCommand(p.trashCommand(), p.restoreCommand(), p.purgeCommand(), p.auditCommand())
 	root.AddCommand(optionsCommand(root), &cobra.Command{
 		Use:   "version",
 		Short: "Print the plugin's version",

@@ -1,4 +1,4 @@
-// Package history is the verb that says who overrode what, when, why, and what came of it.
+// Package history has the verbs that read the guard's history: who overrode what, and what enforce would have refused.
 package history
 
 import (
@@ -27,15 +27,23 @@ type Query struct {
 
 // Show reads the history, which needs no running guard.
 func Show(ctx context.Context, s *cluster.Session, g cluster.Guard, q Query) (*Report, error) {
-	store, err := s.FindHistory(ctx, g)
+	store, h, err := read(ctx, s, g)
 	if err != nil {
 		return nil, err
 	}
+	return q.report(store, h, s.Now()), nil
+}
+
+func read(ctx context.Context, s *cluster.Session, g cluster.Guard) (stored.Store, *stored.History, error) {
+	store, err := s.FindHistory(ctx, g)
+	if err != nil {
+		return store, nil, err
+	}
 	h, err := store.Read(ctx)
 	if err != nil {
-		return nil, Unusable{err, store}
+		return store, nil, Unusable{err, store}
 	}
-	return q.report(store, h, s.Now()), nil
+	return store, h, nil
 }
 
 // MarkDealtWith ends the alert of each overlap that the query selects.

@@ -20,18 +20,22 @@ type Report struct {
 	// Marked is how many this run has marked as dealt with.
 	Marked int `json:"marked,omitzero"`
 
-	open []stored.Member
+	open      []stored.Member
+	wouldDeny bool
 }
 
 func (q Query) report(store stored.Store, h *stored.History, now time.Time) *Report {
-	r := &Report{Source: store.String(), History: stored.History{Version: h.Version, Dropped: h.Dropped}}
-	for _, e := range h.Entries {
-		bare := len(e.Objects) == 0 && q.selects(e, stored.Object{}, now)
-		e.Objects = slices.DeleteFunc(slices.Clone(e.Objects), func(o stored.Object) bool { return !q.selects(e, o, now) })
-		if bare || len(e.Objects) > 0 {
-			r.Entries = append(r.Entries, e)
+	r := &Report{Source: store.String(), History: stored.History{Version: h.Version, Dropped: h.Dropped}, wouldDeny: len(h.WouldDeny.Counts) > 0}
+	for _, burst := range h.Entries {
+		for _, e := range burst.Requests() {
+			bare := len(e.Objects) == 0 && q.selects(e, stored.Object{}, now)
+			e.Objects = slices.DeleteFunc(slices.Clone(e.Objects), func(o stored.Object) bool { return !q.selects(e, o, now) })
+			if bare || len(e.Objects) > 0 {
+				r.Entries = append(r.Entries, e)
+			}
 		}
 	}
+	r.Sort()
 	r.open = slices.DeleteFunc(r.Unsettled(), func(m stored.Member) bool { return m.Overlap == nil })
 	r.Overlaps = len(r.open)
 	return r
@@ -55,16 +59,27 @@ func (r *Report) Print(p *display.Printer) {
 	for i := range r.Entries {
 		e := &r.Entries[i]
 		p.Gap()
-		p.Sayf(display.Strong, "%s  %s %s.", stored.Stamp(e.Time), e.User, act(e))
+		p.Sayf(display.Strong, "%s  %s %s.", span(e.Time, e.Last), e.User, act(e))
 		for _, line := range details(e) {
 			p.Say(display.Plain, "  "+line)
 		}
+	}
+	if r.wouldDeny {
+		p.Gap()
+		p.Step("", runbook.Do("To see the requests that only the mode let through:", runbook.Kubectl("", "atmostone", "audit")))
 	}
 	if r.Overlaps > 0 {
 		p.Gap()
 		p.Sayf(display.Bad, "Nobody has dealt with %s.", runbook.Count(r.Overlaps, "overlap"))
 		p.Step("", stored.MarkStep(r.open...))
 	}
+}
+
+func span(first, last time.Time) string {
+	if last.After(first) {
+		return stored.Stamp(first) + " to " + stored.Stamp(last)
+	}
+	return stored.Stamp(first)
 }
 
 func act(e *stored.Entry) string {

@@ -1,0 +1,83 @@
+package history
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"atmostone.io/atmostone/policy"
+)
+
+// The bytes that the entries and the tally may take of the 1 MiB that a ConfigMap can hold.
+const maxBytes, maxTallyBytes = 900 << 10, 100 << 10
+
+// worth says which entries are dropped first when the history is full.
+type worth int
+
+const (
+	// routine includes the Nodes that automation deletes, which with spot instances is all day.
+	routine worth = iota
+	automationsRelease
+	// lastHandle is all that leads to a retained disk.
+	lastHandle
+	personsAct
+	personsRelease
+	openOverlap
+)
+
+func (e Entry) worth() worth {
+	var unsettled, returned, overlapped bool
+	for _, o := range e.Objects {
+		if o.Overlap.Open() {
+			return openOverlap
+		}
+		unsettled, returned, overlapped = unsettled || o.Unsettled(), returned || o.Release == Returned, overlapped || o.Overlap != nil
+	}
+	switch {
+	case e.Caller == policy.Person && unsettled:
+		return personsRelease
+	case e.Caller == policy.Person || overlapped:
+		return personsAct
+	case e.Kind == VolumeDeleted:
+		return lastHandle
+	case returned || e.Tainted || unsettled && e.Kind != NodeDeleted:
+		return automationsRelease
+	}
+	return routine
+}
+
+// dropOne removes the oldest of the entries that are worth the least, and returns it.
+func (h *History) dropOne() Entry {
+	i, least := 0, openOverlap
+	for j, e := range h.Entries {
+		if w := e.worth(); w < least {
+			i, least = j, w
+		}
+	}
+	dropped := h.Entries[i]
+	h.Entries = slices.Delete(h.Entries, i, i+1)
+	h.Dropped = h.Dropped.plus(Dropped{Entries: 1, Newest: dropped.Last})
+	return dropped
+}
+
+func (d Dropped) plus(other Dropped) Dropped {
+	return Dropped{Entries: d.Entries + other.Entries, Newest: later(d.Newest, other.Newest)}
+}
+
+// fit drops what there is no room for, and returns the text of the rest.
+func (h *History) fit() ([]byte, error) {
+	for size(h.WouldDeny) > maxTallyBytes {
+		h.WouldDeny.dropOne()
+	}
+	for excess := size(History{Version: h.Version, Dropped: h.Dropped, Entries: h.Entries}) - maxBytes; excess > 0; {
+		excess -= size(h.dropOne())
+	}
+	return json.Marshal(h, jsontext.AllowInvalidUTF8(true))
+}
+
+// size is 0 for what cannot be written, which the write itself then reports.
+func size[T History | Entry | Tally](part T) int {
+	text, _ := json.Marshal(part, jsontext.AllowInvalidUTF8(true))
+	return len(text)
+}

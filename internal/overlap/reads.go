@@ -1,0 +1,129 @@
+package overlap
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"atmostone.io/atmostone/internal/history"
+	"atmostone.io/atmostone/policy/evidence"
+)
+
+const (
+	// few is how many objects are read by name. For more, one list takes fewer requests.
+	few      = 3
+	pageSize = 500
+)
+
+// reader takes a number of requests that does not grow with the number of releases.
+type reader struct {
+	core corev1client.CoreV1Interface
+	// ordinaryLabels mark the pods whose names are never given again.
+	ordinaryLabels []string
+}
+
+// nodes returns those that exist.
+func (r reader) nodes(ctx context.Context, names sets.Set[string]) (map[string]*corev1.Node, error) {
+	found := map[string]*corev1.Node{}
+	keep := func(node *corev1.Node) error {
+		if names.Has(node.Name) {
+			found[node.Name] = &corev1.Node{Spec: node.Spec, Status: corev1.NodeStatus{Conditions: node.Status.Conditions, NodeInfo: node.Status.NodeInfo}}
+		}
+		return nil
+	}
+	if len(names) > few {
+		return found, evidence.Each(ctx, r.core.Nodes().List, metav1.ListOptions{Limit: pageSize}, keep)
+	}
+	for name := range names {
+		if err := ifFound(keep)(r.core.Nodes().Get(ctx, name, metav1.GetOptions{})); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func nameOf(m history.Member) types.NamespacedName {
+	return types.NamespacedName{Namespace: m.Namespace, Name: m.Name}
+}
+
+// holders returns the pods that have the members' names now.
+func (r reader) holders(ctx context.Context, members []history.Member) (map[types.NamespacedName]holder, error) {
+	found := map[types.NamespacedName]holder{}
+	for _, m := range members {
+		found[nameOf(m)] = holder{}
+	}
+	keep := func(pod *corev1.Pod) error {
+		name := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+		if _, wanted := found[name]; wanted {
+			found[name] = holderOf(pod)
+		}
+		return nil
+	}
+	if len(found) > few {
+		var without []string
+		for _, key := range r.ordinaryLabels {
+			without = append(without, "!"+key)
+		}
+		options := metav1.ListOptions{LabelSelector: strings.Join(without, ","), Limit: pageSize}
+		return found, evidence.Each(ctx, r.core.Pods(scopeOf(members)).List, options, keep)
+	}
+	for _, name := range slices.Collect(maps.Keys(found)) {
+		if err := ifFound(keep)(r.core.Pods(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// killings returns when its node's kubelet last said that it was stopping each member's old pod.
+func (r reader) killings(ctx context.Context, members []history.Member) (map[types.UID]time.Time, error) {
+	if len(members) == 0 {
+		return nil, nil
+	}
+	nodes, last := map[types.UID]string{}, map[types.UID]time.Time{}
+	for _, m := range members {
+		nodes[m.UID] = m.Entry.Node
+	}
+	// Events are small, and a busy cluster has many.
+	options := metav1.ListOptions{FieldSelector: "reason=Killing,source=kubelet", Limit: 10 * pageSize}
+	err := evidence.Each(ctx, r.core.Events(scopeOf(members)).List, options, func(e *corev1.Event) error {
+		pod := e.InvolvedObject.UID
+		if node, wanted := nodes[pod]; wanted && node == e.Source.Host && e.LastTimestamp.After(last[pod]) {
+			last[pod] = e.LastTimestamp.UTC()
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listing Events: %w", err)
+	}
+	return last, nil
+}
+
+// scopeOf returns the members' namespace, or all if they have several.
+func scopeOf(members []history.Member) string {
+	if slices.ContainsFunc(members, func(m history.Member) bool { return m.Namespace != members[0].Namespace }) {
+		return metav1.NamespaceAll
+	}
+	return members[0].Namespace
+}
+
+func ifFound[T any](visit func(*T) error) func(*T, error) error {
+	return func(object *T, err error) error {
+		if apierrors.IsNotFound(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return visit(object)
+	}
+}
