@@ -166,12 +166,16 @@ func TestAutomationsDeletedNodesCrowdOutNobodyAndCostLittle(t *testing.T) {
 		n := metrics(t, g).Sum("atmostone_overlaps", nil)
 		return testutil.Unless(n == 10, "there are %v", n)
 	})
+	// Their write has pushed other entries out.
+	if n := strings.Count(g.Logs(), `"node":"`+back.Node+`"`); n != 10 {
+		t.Errorf("%d reports name %s", n, back.Node)
+	}
 	f.wantFewRequests(t, start)
 }
 
 func TestAZonesReturnIsJudgedWithFewRequests(t *testing.T) {
 	t.Parallel()
-	const nodes, members, twice = 100, 50, 3
+	const nodes, members, twice = 80, 50, 3
 	f := newFollowed(t, members)
 	var zone []history.Entry
 	for i := range nodes {

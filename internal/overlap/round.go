@@ -137,6 +137,7 @@ func (r *round) apply(h *history.History) (overlaps []history.Member, changed bo
 		if fate, found := r.fates[m.UID]; found && m.Release.Watched() && fate.Release != m.Release && (m.Release != history.Returned || !fate.Release.Watched()) {
 			m.Fate, changed = fate, true
 			if fate.Overlap != nil && !reported[m.UID] {
+				m.Entry = new(*m.Entry) // A history that is full moves its entries as it is written.
 				reported[m.UID], overlaps = true, append(overlaps, m)
 			}
 		}

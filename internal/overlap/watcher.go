@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/klog/v2"
 
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/kinds"
@@ -79,6 +81,7 @@ func NewWatcher(o Options) *Watcher {
 
 // Run returns when ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
+	ctx = klog.NewContext(ctx, logr.Discard()) // client-go would log each wait for the throttle.
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		if err := panics.Catch(func() error { return w.follow(ctx) }); ctx.Err() == nil && !w.panics.Record(err) {
 			w.o.Health.Note(history.Following, err)
