@@ -411,7 +411,7 @@
   sends: whatever a pipeline runs
   request: delete-claim
   answer: admitted
-  note: They count as automation, and so skip the node and finalizer rules, and the refusals about ordinary disks. List them under `extraPeople`.
+  note: They count as automation, and so skip the finalizer rule, most of the node rule, and the refusals about ordinary disks. List them under `extraPeople`.
   needs: person
   scan: {accounts: [ci, "ci-*", "*-ci", "*deployer", "*jenkins*", "*gitlab-runner*", "*github-actions*"], if: its pipelines should be judged as a person is}
 

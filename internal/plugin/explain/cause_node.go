@@ -150,6 +150,9 @@ func (d *draft) diagnoseStoppedNode(node machine.Machine) {
 				d.advise(fmt.Sprintf("Delete %s, which stays because %s:", kinds.RefTo(pod), why), kinds.RefTo(pod).Kubectl("delete", "--wait=false"))
 			}
 		}
+		if len(d.atRisk) > runbook.MaxListed {
+			d.say(fmt.Sprintf("Only %d of its %d members were checked for a toleration that keeps them there.", runbook.MaxListed, len(d.atRisk)))
+		}
 		d.advise("Follow its members until they run elsewhere:", release)
 	default:
 		d.say("The cloud says that the machine is off, but Kubernetes frees its pods only on the out-of-service taint.")

@@ -152,7 +152,11 @@ func printTimeout(out *display.Printer, s survey, waiting []member) {
 	for _, m := range waiting[:min(len(waiting), runbook.MaxListed)] {
 		explain = append(explain, display.Plugin("explain", m.ref))
 	}
-	out.Step("", runbook.Do("To see why:", explain...))
+	why := "To see why:"
+	if len(explain) < len(waiting) {
+		why = fmt.Sprintf("To see why, for the first %d:", len(explain))
+	}
+	out.Step("", runbook.Do(why, explain...))
 	out.Step("", runbook.Do("To go on waiting:", display.Plugin("release", s.ref())))
 }
 
