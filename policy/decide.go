@@ -55,11 +55,12 @@ func Decide(config Config, request Request, known *facts.Store) *Decision {
 	in := &inquiry{config: &config, request: request, caller: config.Caller(request.User), facts: known, readNamespace: known.Namespace}
 	var all []judgement
 	for _, rule := range rules() {
-		// Every decision says whether the request sets an acknowledgement, so that needs a record of its own only alone.
-		if rule.name == RuleAcknowledgement && len(all) > 0 {
-			break
+		f := rule.observe(in)
+		if f == nil || f.table() == (verdict{}) {
+			continue
 		}
-		if f := rule.observe(in); f != nil && f.table() != (verdict{}) {
+		// Every decision says whether the request sets an acknowledgement, so that needs no second record.
+		if rule.name != RuleAcknowledgement || len(all) == 0 || f.table().plain == Deny {
 			all = append(all, in.judge(rule.name, f))
 		}
 	}

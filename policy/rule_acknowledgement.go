@@ -19,11 +19,13 @@ type ackSituation struct {
 	futile bool
 	// revives means that a change to some other annotation would make a stale one look new.
 	revives bool
+	// byKubectl marks such a change from a script. A controller is not refused, since it could not act on that.
+	byKubectl bool
 }
 
 func (s ackSituation) table() verdict {
 	switch {
-	case s.caller == Person && s.revives:
+	case s.revives && (s.caller == Person || s.byKubectl):
 		return deny(ReasonAckRevived)
 	case s.caller == Person && s.futile:
 		return warn(ReasonAckSet)
@@ -54,6 +56,7 @@ func observeAcknowledgement(in *inquiry) finding {
 		if old != nil && in.stored(r, old).State == risk.Expired && in.stored(r, object).State == risk.Valid {
 			// A new reason is a renewal.
 			f.hazard, f.revives = in.risking(r, object), r.Written(old).Reason == r.Written(object).Reason
+			f.byKubectl = in.stored(r, object).JustWrittenByKubectl()
 			return f
 		}
 	}

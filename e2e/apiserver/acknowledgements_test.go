@@ -24,6 +24,7 @@ func TestAnAcknowledgementCountsFromWhenItWasSet(t *testing.T) {
 		return `echo '{apiVersion: v1, kind: Namespace, metadata: {name: $ns, labels: {commit: ` + commit + `}, annotations: {ack-data-loss-risk: "true"` +
 			annotations + `}}}' | kubectl apply --server-side --field-manager=kustomize-controller -f -`
 	}
+	const asPipeline = "--as=system:serviceaccount:ci:deployer --as-group=system:masters"
 	const farAhead = `, atmostone.io/ack-time: "2999-01-01T00:00:00Z"`
 	rows := []struct {
 		name, scene string
@@ -35,6 +36,13 @@ func TestAnAcknowledgementCountsFromWhenItWasSet(t *testing.T) {
 		{name: "another annotation", scene: claim, before: ackClaim, later: "kubectl annotate pvc data-pg-0 note=x"},
 		{name: "another annotation that comes and goes", scene: claim, before: ackClaim,
 			later: "kubectl annotate pvc data-pg-0 note=x && ! kubectl annotate pvc data-pg-0 note-", says: "would make it count again"},
+		{name: "the same from a pipeline", scene: claim, before: ackClaim,
+			later: "kubectl annotate pvc data-pg-0 note=x && ! kubectl annotate pvc data-pg-0 note- " + asPipeline, says: "would make it count again"},
+		{name: "the same where another rule has something to say", scene: claim, says: "would make it count again",
+			before: ackClaim + " && kubectl label pvc data-pg-0 atmostone.io/protect=true",
+			later: `kubectl annotate pvc data-pg-0 note=x && ! kubectl patch pvc data-pg-0 --field-manager=kubectl-annotate ` +
+				`-p '{"metadata":{"annotations":{"note":null},"labels":{"atmostone.io/protect":null}}}'`},
+		{name: "a controller that removes that annotation is not refused", scene: pod, before: ackPod + " note=x", later: `kubectl annotate pod pg-0 note- --field-manager=operator ` + asPipeline},
 		{name: "the other risk's acknowledgement", scene: namespace, before: ackNamespace, later: "kubectl annotate namespace $ns ack-at-most-one-risk=true"},
 		{name: "a sync that changes a label", scene: namespace, before: sync("a", ""), later: sync("b", "")},
 		{name: "the same, dated far ahead", scene: namespace, before: sync("a", farAhead), later: sync("b", farAhead)},
@@ -42,6 +50,7 @@ func TestAnAcknowledgementCountsFromWhenItWasSet(t *testing.T) {
 		{name: "a new reason", scene: pod, before: ackPod, later: ackPod + " atmostone.io/ack-reason=INC-8", counts: true},
 		{name: "a plain annotation beside an older one", scene: pod, before: "kubectl annotate pod pg-0 note=x", later: ackPod, says: "To make it count: "},
 		{name: "one on a terminating namespace", scene: claim, before: "kubectl delete namespace $ns --wait=false && sleep 2 && " + ackNamespace},
+		{name: "the same, beside another annotation", scene: claim, before: "kubectl delete namespace $ns --wait=false && sleep 2 && " + ackNamespace + " note=x"},
 		{name: "one that was valid at the namespace's delete", scene: claim, before: ackNamespace + " && kubectl delete namespace $ns --wait=false", counts: true},
 	}
 	cluster := controlplane.ForTest(t, controlplane.Options{})

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,7 +33,9 @@ func TestThePowerFilesAreWhereTheConfigurationSays(t *testing.T) {
 	settings, err := config.Parse("config.yaml", []byte(renderOne[corev1.ConfigMap](t, "configmap.yaml", values).Data["config.yaml"]))
 	testutil.Must(t, err)
 	pod := renderOne[appsv1.Deployment](t, "deployment.yaml", values).Spec.Template.Spec
-	mount, sources := pod.Containers[0].VolumeMounts[1].MountPath+"/", pod.Volumes[1].Projected.Sources
+	mounts := pod.Containers[0].VolumeMounts
+	mount := mounts[slices.IndexFunc(mounts, func(m corev1.VolumeMount) bool { return m.Name == "power" })].MountPath + "/"
+	sources := pod.Volumes[slices.IndexFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == "power" })].Projected.Sources
 	ca, token := sources[0].ConfigMap, sources[1].Secret
 	got := []string{ca.Name, ca.Items[0].Key, mount + ca.Items[0].Path, token.Name, token.Items[0].Key, mount + token.Items[0].Path}
 	if diff := cmp.Diff([]string{"roots", "1", settings.Power.CAFile, "reader", "bearer", settings.Power.TokenFile}, got); diff != "" {

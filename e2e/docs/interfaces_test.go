@@ -88,7 +88,7 @@ func TestJSONFields(t *testing.T) {
 	var lines []string
 	for verb, report := range map[string]any{
 		"ack": ack.Report{}, "check": check.Report{}, "doctor": doctor.Report{}, "explain": explain.Report{},
-		"history": history.Report{}, "scan": scan.Report{}, "several": fleet.Report{},
+		"audit": history.Audit{}, "history": history.Report{}, "scan": scan.Report{}, "several": fleet.Report{},
 		"trash": trash.Listing{}, "restore and purge": trash.Report{},
 	} {
 		lines = append(lines, verb+" "+shape(reflect.TypeOf(report)))

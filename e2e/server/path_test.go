@@ -18,7 +18,7 @@ const fixedPath = "/validate"
 
 const madeUpReview = `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"r1","kind":{"kind":"Pod"},
 	"operation":"DELETE","userInfo":{"username":"nobody"},"options":{"gracePeriodSeconds":0},
-	"oldObject":{"metadata":{"name":"pg-0","namespace":"db","uid":"p1","labels":{"atmostone.io/guard":"true"}},"spec":{"nodeName":"n7"}}}}`
+	"oldObject":{"metadata":{"name":"pg-0","namespace":"default","uid":"p1","labels":{"atmostone.io/guard":"true"}},"spec":{"nodeName":"n7"}}}}`
 
 // post sends a replica a review, as any pod could.
 func (i installation) post(t *testing.T, r *replica, path string) (status int, answer string) {

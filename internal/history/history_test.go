@@ -200,3 +200,19 @@ func TestTheTallyIsBoundedAndTakesNoRoomFromTheEntries(t *testing.T) {
 		t.Errorf("the last count is %+v", last)
 	}
 }
+
+func TestPeoplesEntriesLeaveRoomForAutomationsNewestReleases(t *testing.T) {
+	h := History{Version: Version}
+	for i := range 4000 {
+		h.Entries = append(h.Entries, entry(ClaimDeleted, policy.Person, fmt.Sprint(i), 0, pod("")))
+	}
+	for i := range 1000 {
+		h.Entries = append(h.Entries, entry(TrustedForce, policy.Automation, fmt.Sprint(i), time.Duration(i+1)*time.Second, pod(Open)))
+	}
+	text, err := h.fit()
+	testutil.Must(t, err)
+	open := h.Unsettled()
+	if len(text)+maxTallyBytes > 1<<20 || len(open) < 100 || open[len(open)-1].Entry.Node != "999" {
+		t.Errorf("%d bytes hold %d open releases", len(text), len(open))
+	}
+}

@@ -9,8 +9,8 @@ import (
 	"atmostone.io/atmostone/policy"
 )
 
-// The bytes that the entries and the tally may take of the 1 MiB that a ConfigMap can hold.
-const maxBytes, maxTallyBytes = 900 << 10, 100 << 10
+// How the 1 MiB of a ConfigMap is shared. The reserve keeps years of people's entries from ending the watch on automation's releases.
+const maxBytes, reserveBytes, maxTallyBytes = 900 << 10, 60 << 10, 50 << 10
 
 // worth says which entries are dropped first when the history is full.
 type worth int
@@ -70,9 +70,19 @@ func (h *History) fit() ([]byte, error) {
 	for size(h.WouldDeny) > maxTallyBytes {
 		h.WouldDeny.dropOne()
 	}
+	var reserved []Entry
+	for i, room := len(h.Entries)-1, reserveBytes; i >= 0; i-- {
+		if e := h.Entries[i]; (e.worth() == automationsRelease || e.worth() == lastHandle) && size(e) < room {
+			room -= size(e) + 1
+			reserved, h.Entries = append(reserved, e), slices.Delete(h.Entries, i, i+1)
+		}
+	}
 	for excess := size(History{Version: h.Version, Dropped: h.Dropped, Entries: h.Entries}) - maxBytes; excess > 0; {
 		excess -= size(h.dropOne())
 	}
+	slices.Reverse(reserved)
+	h.Entries = append(h.Entries, reserved...)
+	h.Sort()
 	return json.Marshal(h, jsontext.AllowInvalidUTF8(true))
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // The bounds of a tally. A pipeline that makes a namespace for each run must not fill it.
-const maxCounts, maxNamespaces = 200, 20
+const maxCounts, maxNamespaces = 100, 20
 
 // Tally counts the requests that only the mode let through.
 type Tally struct {

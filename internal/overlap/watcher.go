@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
@@ -15,10 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
-	"k8s.io/client-go/util/flowcontrol"
-	"k8s.io/klog/v2"
 
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/kinds"
@@ -32,13 +28,6 @@ const (
 	// roundTimeout is less than the five minutes for which the pages of a list can be had.
 	roundTimeout = 4 * time.Minute
 )
-
-// Throttled returns the configuration for a watcher's clients, which together then send at most 30 requests in any minute.
-func Throttled(config *rest.Config) *rest.Config {
-	config = rest.CopyConfig(config)
-	config.RateLimiter, config.Timeout = flowcontrol.NewTokenBucketRateLimiter(22.0/60, 8), 30*time.Second
-	return config
-}
 
 // Options are what a [Watcher] works with. All but OrdinaryLabels are required.
 type Options struct {
@@ -81,7 +70,6 @@ func NewWatcher(o Options) *Watcher {
 
 // Run returns when ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
-	ctx = klog.NewContext(ctx, logr.Discard()) // client-go would log each wait for the throttle.
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		if err := panics.Catch(func() error { return w.follow(ctx) }); ctx.Err() == nil && !w.panics.Record(err) {
 			w.o.Health.Note(history.Following, err)

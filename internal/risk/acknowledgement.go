@@ -50,8 +50,7 @@ type Acknowledgement struct {
 	leftovers   []string
 	dating      dating
 	judged      time.Time
-	estimated   bool
-	copied      bool
+	origin      origin
 	disproved   bool
 	needsReason bool
 }
@@ -71,20 +70,25 @@ func (r Risk) On(object metav1.Object, now time.Time, lifetime time.Duration) Ac
 	if ack.dating, ack.judged = datingOf(object, ack.Key), now; ack.State != Valid {
 		return ack
 	}
-	origin := originOf(object, ack.Key, now)
-	ack.Set, ack.estimated = origin.set, origin.estimated
-	switch {
+	ack.origin = originOf(object, ack.Key, now)
+	switch ack.Set = ack.origin.set; {
 	case !ack.Set.IsZero() && now.Sub(ack.Set) > lifetime:
-		ack.State, ack.copied = Expired, origin.inherited
-	case origin.inherited:
+		ack.State = Expired
+	case ack.origin.inherited:
 		ack.State = Inherited
 	}
 	return ack
 }
 
+// JustWrittenByKubectl reports whether its date is that of a write by kubectl, a moment ago.
+func (a Acknowledgement) JustWrittenByKubectl() bool {
+	return a.origin.byKubectl && a.judged.Sub(a.Set) < moment
+}
+
 // Covering counts one that has expired since, if it was valid at the time of an earlier delete.
 func (a Acknowledgement) Covering(deleted time.Time, lifetime time.Duration) Acknowledgement {
-	if age := deleted.Sub(a.Set); a.State == Expired && !a.copied && age > -time.Second && age <= lifetime { // The delete's time is cut to the second.
+	before := later(a.Set, a.origin.lastWrite).Sub(deleted) < time.Second // The delete's time is cut to the second.
+	if a.State == Expired && !a.origin.inherited && before && deleted.Sub(a.Set) <= lifetime {
 		a.State = Valid
 	}
 	return a
@@ -148,7 +152,7 @@ func (a Acknowledgement) Problem(now time.Time) string {
 	case Expired:
 		age := runbook.Age(now.Sub(a.Set))
 		switch {
-		case a.estimated:
+		case a.origin.estimated:
 			return fmt.Sprintf("%s on %s does not count: nothing shows when it was set, so it is taken to be as old as the object, %s.", a.Key, a.On, age)
 		case a.disproved:
 			return fmt.Sprintf("%s on %s has ended: the node has been running since it was set, %s ago.", a.Key, a.On, age)

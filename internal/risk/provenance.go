@@ -14,8 +14,12 @@ import (
 	"atmostone.io/atmostone/internal/kinds"
 )
 
-// clockSkew is how far ahead the clock of whoever wrote [TimeKey] may be.
-const clockSkew = time.Minute
+const (
+	// clockSkew is how far off the clock of whoever wrote [TimeKey] may be.
+	clockSkew = time.Minute
+	// moment covers the time between a request's entry in managedFields, and its review or its storing.
+	moment = 5 * time.Second
+)
 
 // origin is what an object shows of when its acknowledgement was set, and by whom.
 type origin struct {
@@ -23,46 +27,54 @@ type origin struct {
 	// estimated means that nothing dates it, so that set is the object's creation.
 	estimated bool
 	inherited bool
+	// lastWrite is the latest that an estimated one can have been set.
+	lastWrite time.Time
+	// byKubectl means that set is the time of a write by kubectl.
+	byKubectl bool
 }
 
 // originOf takes the latest time that can be trusted. managedFields has one time for each manager, which every
 // write of that manager moves, so it dates an acknowledgement only where the manager owns nothing else.
 func originOf(object metav1.Object, key string, now time.Time) origin {
 	created := object.GetCreationTimestamp().Time
-	var own, shared, copied bool
+	var own, shared, copied, byKubectl bool
 	var set, lastWrite time.Time
 	for _, entry := range object.GetManagedFields() {
 		switch fields := fieldsOf(entry); {
 		case !fields.has("metadata", "annotations", key):
-		case copies(entry.Manager, fields):
+		case copies(object, entry.Manager, fields):
 			copied = true
 		case entry.Time == nil:
 			shared = true
 		case fields.only(key):
-			own, set = true, later(set, entry.Time.Time)
+			own, set, byKubectl = true, later(set, entry.Time.Time), byKubectl || isKubectl(entry.Manager)
 		default:
 			shared, lastWrite = true, later(lastWrite, entry.Time.Time)
 		}
 	}
+	// A restore brings back managedFields too, with times from before the object existed.
 	if own || copied && !shared {
-		// A restore brings back managedFields too, with times from before the object existed.
-		return origin{set: set, inherited: !own || set.Before(created)}
+		return origin{set: set, inherited: !own || set.Before(created), byKubectl: byKubectl}
 	}
 	if lastWrite.IsZero() {
 		lastWrite = now
 	}
+	restored := lastWrite.Add(moment).Before(created)
 	if stated, err := time.Parse(time.RFC3339, object.GetAnnotations()[TimeKey]); err == nil && stated.Before(lastWrite.Add(clockSkew)) {
-		return origin{set: stated}
+		return origin{set: stated, inherited: restored || stated.Add(clockSkew).Before(created)}
 	}
-	return origin{set: created, estimated: true}
+	return origin{set: created, estimated: true, inherited: restored, lastWrite: lastWrite}
 }
 
 // copies reports whether the manager wrote the object from a template, a backup or Git.
-func copies(manager string, f fields) bool {
-	// Nobody writes a Namespace's spec, but whoever creates one owns the label with its name.
-	wroteSpec := f.has("spec") || f.has("metadata", "labels", corev1.LabelMetadataName)
-	return manager == "kube-controller-manager" || wroteSpec && !strings.HasPrefix(manager, "kubectl")
+func copies(object metav1.Object, manager string, f fields) bool {
+	// Nobody writes a Namespace's spec, so its labels stand in.
+	_, isNamespace := object.(*corev1.Namespace)
+	wroteSpec := f.has("spec") || isNamespace && f.has("metadata", "labels")
+	return manager == "kube-controller-manager" || wroteSpec && !isKubectl(manager)
 }
+
+func isKubectl(manager string) bool { return strings.HasPrefix(manager, "kubectl") }
 
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
