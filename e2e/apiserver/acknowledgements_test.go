@@ -21,7 +21,7 @@ func TestAnAcknowledgementCountsFromWhenItWasSet(t *testing.T) {
 		"kubectl annotate namespace $ns ack-data-loss-risk=true"
 	const clearManagers = `kubectl patch pod pg-0 --type=merge -p '{"metadata":{"managedFields":[{}]}}'`
 	sync := func(commit, annotations string) string {
-		return `echo '{apiVersion: v1, kind: Namespace, metadata: {name: $ns, labels: {commit: ` + commit + `}, annotations: {ack-data-loss-risk: "true"` +
+		return `printf -- '---\n{apiVersion: v1, kind: Namespace, metadata: {name: $ns, labels: {commit: ` + commit + `}, annotations: {ack-data-loss-risk: "true"` +
 			annotations + `}}}' | kubectl apply --server-side --field-manager=kustomize-controller -f -`
 	}
 	const asPipeline = "--as=system:serviceaccount:ci:deployer --as-group=system:masters"

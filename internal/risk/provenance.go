@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// clockSkew is how far off the clock of whoever wrote [TimeKey] may be.
+	// clockSkew is how far ahead the clock of whoever wrote [TimeKey] may be.
 	clockSkew = time.Minute
 	// moment covers the time between a request's entry in managedFields, and its review or its storing.
 	moment = 5 * time.Second
@@ -61,7 +61,7 @@ func originOf(object metav1.Object, key string, now time.Time) origin {
 	}
 	restored := lastWrite.Add(moment).Before(created)
 	if stated, err := time.Parse(time.RFC3339, object.GetAnnotations()[TimeKey]); err == nil && stated.Before(lastWrite.Add(clockSkew)) {
-		return origin{set: stated, inherited: restored || stated.Add(clockSkew).Before(created)}
+		return origin{set: stated, inherited: restored}
 	}
 	return origin{set: created, estimated: true, inherited: restored, lastWrite: lastWrite}
 }
