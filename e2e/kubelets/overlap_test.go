@@ -78,14 +78,14 @@ func TestAWrongWordIsReportedAfterwards(t *testing.T) {
 		t.Errorf("the machine that was off gave %+v", fate)
 	}
 
-	t.Log("with no guard, the history still has it, and its own command ends one alert")
+	t.Log("with no guard, the history still has it, and its own command, with a reason, ends one alert")
 	g.Kill()
 	out, _ := c.plugin(t, "history -n forced")
 	t.Log(out)
 	expectWords(t, out, "Reason given: INC-7")
 	_, mark, _ := strings.Cut(out, "kubectl atmostone ")
 	mark, _, _ = strings.Cut(mark, "\n")
-	_, err := c.plugin(t, mark)
+	_, err := c.plugin(t, strings.Replace(mark, "what was checked", "the journal is whole", 1))
 	testutil.Must(t, err)
 	g = c.startGuard(t)
 	awaitGauge(t, g, "atmostone_overlaps", 2)
