@@ -65,6 +65,14 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestAFailClosedListReplacesTheDefault(t *testing.T) {
+	for text, want := range map[string]bool{"{}": true, "failClosed: []": false, "failClosed: [claim-delete]": false, "failClosed: [node-delete]": true} {
+		if got := parse(t, text).FailClosed.NodeDelete; got != want {
+			t.Errorf("%s: node-delete is %t", text, got)
+		}
+	}
+}
+
 func TestTheTrashsBounds(t *testing.T) {
 	for text, want := range map[string]disks.Retention{
 		"{}":                   {Min: time.Hour, Max: 168 * time.Hour},

@@ -45,12 +45,10 @@ func read(root value) policy.Config {
 		"disks":           func(v value) { readDisks(v, &c) },
 		"failClosed": func(v value) {
 			closed := &c.FailClosed
-			closed.NodeDelete = false
 			choices := map[string]*bool{"node-delete": &closed.NodeDelete, "claim-delete": &closed.ClaimDelete, "protected-claim-delete": &closed.ProtectedClaimDelete}
-			for _, name := range each(v, func(v value) string { return choice(v, slices.Sorted(maps.Keys(choices))) }) {
-				if name != "" {
-					*choices[name] = true
-				}
+			listed := each(v, func(v value) string { return choice(v, slices.Sorted(maps.Keys(choices))) })
+			for name, setting := range choices {
+				*setting = slices.Contains(listed, name)
 			}
 		},
 		"acknowledgementTTL":     func(v value) { c.AcknowledgementTTL = lifetime(v) },
