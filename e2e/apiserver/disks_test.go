@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -81,19 +80,14 @@ func TestACRDWithClaimsIn2000Namespaces(t *testing.T) {
 	t.Parallel()
 	cluster := controlplane.ForTest(t, controlplane.Options{})
 	stage(t, cluster, "crds", nil)
-	var creating errgroup.Group
-	creating.SetLimit(8)
-	for i := range 2000 {
-		creating.Go(func() error {
-			ctx, core, name := t.Context(), cluster.Client.CoreV1(), fmt.Sprint("team-", i)
-			_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
-			err = errors.Join(err, cases.CreateDisk(ctx, cluster.Client, name, name))
-			_, patchErr := core.PersistentVolumeClaims(name).Patch(ctx, name, types.MergePatchType,
-				[]byte(`{"metadata":{"ownerReferences":[{"apiVersion":"postgresql.cnpg.io/v1","kind":"Cluster","name":"pg","uid":"u"}]}}`), metav1.PatchOptions{})
-			return errors.Join(err, patchErr)
-		})
-	}
-	testutil.Must(t, creating.Wait())
+	inParallel(t, 2000, func(i int) error {
+		ctx, core, name := t.Context(), cluster.Client.CoreV1(), fmt.Sprint("team-", i)
+		_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+		err = errors.Join(err, cases.CreateDisk(ctx, cluster.Client, name, name))
+		_, patchErr := core.PersistentVolumeClaims(name).Patch(ctx, name, types.MergePatchType,
+			[]byte(`{"metadata":{"ownerReferences":[{"apiVersion":"postgresql.cnpg.io/v1","kind":"Cluster","name":"pg","uid":"u"}]}}`), metav1.PatchOptions{})
+		return errors.Join(err, patchErr)
+	})
 	p := newProxy(t, cluster)
 	guard.ForTest(t, cluster, guard.Options{Kubeconfig: p.kubeconfig})
 	remove := func() (denial string) {
@@ -122,12 +116,7 @@ func TestANamespaceOf2000Claims(t *testing.T) {
 	cluster := controlplane.ForTest(t, controlplane.Options{})
 	kubectl(t, cluster, "create", "namespace", "big")
 	kubectl(t, cluster, "label", "namespace", "big", "atmostone.io/protect=true")
-	var creating errgroup.Group
-	creating.SetLimit(8)
-	for i := range 2000 {
-		creating.Go(func() error { return cases.CreateDisk(t.Context(), cluster.Client, "big", fmt.Sprint("data-", i)) })
-	}
-	testutil.Must(t, creating.Wait())
+	inParallel(t, 2000, func(i int) error { return cases.CreateDisk(t.Context(), cluster.Client, "big", fmt.Sprint("data-", i)) })
 	remove := func() string {
 		output, _ := cluster.Kubectl(t.Context(), "delete", "namespace", "big", "--dry-run=server")
 		return output

@@ -52,7 +52,7 @@ func team(i int) string { return fmt.Sprintf("payments-team-%05d", i) }
 func inParallel(t *testing.T, n int, do func(i int) error) {
 	t.Helper()
 	var group errgroup.Group
-	group.SetLimit(16)
+	group.SetLimit(8)
 	for i := range n {
 		group.Go(func() error { return do(i) })
 	}
