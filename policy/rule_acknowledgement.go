@@ -53,10 +53,13 @@ func observeAcknowledgement(in *inquiry) finding {
 		return f
 	}
 	for _, r := range risk.On(object) {
-		if old != nil && in.stored(r, old).State == risk.Expired && in.stored(r, object).State == risk.Valid {
+		if old == nil || in.stored(r, old).State != risk.Expired {
+			continue
+		}
+		if next := in.stored(r, object); next.State == risk.Valid {
 			// A new reason is a renewal.
 			f.hazard, f.revives = in.risking(r, object), r.Written(old).Reason == r.Written(object).Reason
-			f.byKubectl = in.stored(r, object).JustWrittenByKubectl()
+			f.byKubectl = next.JustWrittenByKubectl()
 			return f
 		}
 	}

@@ -3,7 +3,6 @@ package overlap
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -77,7 +76,7 @@ func (r reader) holders(ctx context.Context, members []history.Member) (map[type
 		options := metav1.ListOptions{LabelSelector: strings.Join(without, ","), Limit: pageSize}
 		return found, evidence.Each(ctx, r.core.Pods(scopeOf(members)).List, options, keep)
 	}
-	for _, name := range slices.Collect(maps.Keys(found)) {
+	for name := range found {
 		if err := ifFound(keep)(r.core.Pods(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})); err != nil {
 			return nil, err
 		}

@@ -63,7 +63,7 @@ func (r Risk) On(object metav1.Object, now time.Time, lifetime time.Duration) Ac
 	}
 	for _, other := range On(object) {
 		// Where one manager owns both, removing ours alone would make the other look new.
-		if other != r && other.Written(object).State == Valid && originOf(object, other.Key(), now).estimated && ack.State != Absent {
+		if ack.State != Absent && other != r && other.Written(object).State == Valid && originOf(object, other.Key(), now).estimated {
 			ack.leftovers = append(ack.leftovers, other.Key())
 		}
 	}
@@ -87,7 +87,7 @@ func (a Acknowledgement) JustWrittenByKubectl() bool {
 
 // Covering counts one that has expired since, if it was valid at the time of an earlier delete.
 func (a Acknowledgement) Covering(deleted time.Time, lifetime time.Duration) Acknowledgement {
-	before := later(a.Set, a.origin.lastWrite).Sub(deleted) < time.Second // The delete's time is cut to the second.
+	before := max(a.Set.Sub(deleted), a.origin.lastWrite.Sub(deleted)) < time.Second // The delete's time is cut to the second.
 	if a.State == Expired && !a.origin.inherited && before && deleted.Sub(a.Set) <= lifetime {
 		a.State = Valid
 	}

@@ -37,25 +37,30 @@ type origin struct {
 // write of that manager moves, so it dates an acknowledgement only where the manager owns nothing else.
 func originOf(object metav1.Object, key string, now time.Time) origin {
 	created := object.GetCreationTimestamp().Time
-	var own, shared, copied, byKubectl bool
-	var set, lastWrite time.Time
+	var own, shared []time.Time
+	var copied, byKubectl bool
 	for _, entry := range object.GetManagedFields() {
 		switch fields := fieldsOf(entry); {
 		case !fields.has("metadata", "annotations", key):
 		case copies(object, entry.Manager, fields):
 			copied = true
 		case entry.Time == nil:
-			shared = true
+			shared = append(shared, time.Time{})
 		case fields.only(key):
-			own, set, byKubectl = true, later(set, entry.Time.Time), byKubectl || isKubectl(entry.Manager)
+			own, byKubectl = append(own, entry.Time.Time), byKubectl || isKubectl(entry.Manager)
 		default:
-			shared, lastWrite = true, later(lastWrite, entry.Time.Time)
+			shared = append(shared, entry.Time.Time)
 		}
 	}
-	// A restore brings back managedFields too, with times from before the object existed.
-	if own || copied && !shared {
-		return origin{set: set, inherited: !own || set.Before(created), byKubectl: byKubectl}
+	switch {
+	case len(own) > 0:
+		// A restore brings back managedFields too, with times from before the object existed.
+		set := slices.MaxFunc(own, time.Time.Compare)
+		return origin{set: set, inherited: set.Before(created), byKubectl: byKubectl}
+	case copied && len(shared) == 0:
+		return origin{inherited: true}
 	}
+	lastWrite := slices.MaxFunc(append(shared, time.Time{}), time.Time.Compare)
 	if lastWrite.IsZero() {
 		lastWrite = now
 	}
@@ -75,13 +80,6 @@ func copies(object metav1.Object, manager string, f fields) bool {
 }
 
 func isKubectl(manager string) bool { return strings.HasPrefix(manager, "kubectl") }
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
 
 // dating is what a command must add, for the acknowledgement that it sets to be dated.
 type dating int
