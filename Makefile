@@ -9,10 +9,10 @@ RUN := go run ./hack/programs run
 TEST := go test -vet=off -count=1
 LDFLAGS := $(if $(VERSION),-X atmostone.io/atmostone/internal/version.release=$(VERSION))
 
-.PHONY: help build install demo unit test e2e bench fuzz lint govulncheck manifests image dist publish
+.PHONY: help build install demo unit test e2e test-release bench fuzz lint govulncheck manifests image dist publish
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build both programs into bin/
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -31,9 +31,13 @@ test: ## Unit tests and tests on a real API server (K8S_VERSION=1.30, 1.34 or 1.
 	go run ./hack/programs fetch
 	$(TEST) -timeout 30m ./...
 
-e2e: ## Scenarios on real kubelets (Linux, root)
+e2e: ## Tests with real kubelets, operators and Prometheus (Linux, root)
 	go run ./hack/programs fetch helm helm3 cert-manager cloudnative-pg
-	$(TEST) -tags e2e -p 1 -timeout 60m -v ./e2e/trash ./e2e/kubelets/... ./internal/dev/image ./hack/dist
+	$(TEST) -tags e2e -p 1 -timeout 60m -v ./e2e/trash ./e2e/kubelets/... ./e2e/monitoring ./e2e/power
+
+test-release: ## Test the image, the archives and publishing to a local registry (Linux, root)
+	go run ./hack/programs fetch helm goreleaser syft crane
+	$(TEST) -tags e2e -timeout 60m -v ./internal/dev/image ./hack/dist
 
 bench: ## Measure the guard beside the alternatives
 	go run ./e2e/cmd/bench $(BENCH_FLAGS)

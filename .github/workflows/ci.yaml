@@ -47,7 +47,9 @@ jobs:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/setup
       # The runner brings containerd and runc with Docker.
-      - run: sudo apt-get update && sudo apt-get install -y buildah busybox-static containernetworking-plugins freeipmi-tools iproute2 iptables openipmi postgresql prometheus-ipmi-exporter
+      - run: >-
+          sudo apt-get update && sudo apt-get install -y buildah busybox-static containernetworking-plugins
+          freeipmi-tools iproute2 iptables openipmi postgresql prometheus prometheus-ipmi-exporter
       - run: sudo env "PATH=$PATH" make e2e
 
   govulncheck:

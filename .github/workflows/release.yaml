@@ -11,8 +11,17 @@ jobs:
   ci:
     uses: ./.github/workflows/ci.yaml
 
+  test-release:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/setup
+      - run: sudo apt-get update && sudo apt-get install -y buildah busybox-static
+      - run: sudo env "PATH=$PATH" make test-release
+
   publish:
-    needs: ci
+    needs: [ci, test-release]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     permissions:

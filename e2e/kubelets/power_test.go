@@ -88,10 +88,7 @@ func (c cluster) startBMC(t *testing.T, node *rig.Node) string {
 		return path
 	}
 	start := func(program string, args ...string) *process.Process {
-		path, err := exec.LookPath(program)
-		if err != nil {
-			t.Fatalf("%v; on Debian: apt-get install freeipmi-tools openipmi prometheus-ipmi-exporter", err)
-		}
+		path := testutil.Installed(t, program, "freeipmi-tools openipmi prometheus-ipmi-exporter")
 		running, err := process.Start(c.Command(context.WithoutCancel(t.Context()), path, args...), filepath.Join(dir, program+".log"))
 		testutil.Must(t, err)
 		t.Cleanup(running.Kill)

@@ -1,7 +1,6 @@
 //go:build e2e
 
-// The release flags share no compiled package with the other tests but the image's, so these tests
-// run with those, in `make e2e`.
+// `make test-release` runs these tests.
 
 package main
 

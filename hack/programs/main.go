@@ -15,10 +15,7 @@ import (
 	"atmostone.io/atmostone/internal/dev/programs"
 )
 
-var forTests = []programs.Program{
-	programs.Etcd, programs.APIServer, programs.ControllerManager, programs.Kubectl,
-	programs.Helm, programs.Promtool, programs.Prometheus,
-}
+var forTests = []programs.Program{programs.Etcd, programs.APIServer, programs.ControllerManager, programs.Kubectl, programs.Helm}
 
 func main() {
 	process.Main("programs", func(ctx context.Context) error { return run(ctx, os.Args[1:]) })

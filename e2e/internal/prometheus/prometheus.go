@@ -1,4 +1,4 @@
-// Package prometheus runs a real Prometheus for a test.
+// Package prometheus runs this machine's Prometheus for a test, which therefore needs the build tag e2e.
 package prometheus
 
 import (
@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"atmostone.io/atmostone/internal/dev/process"
-	"atmostone.io/atmostone/internal/dev/programs"
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
@@ -23,8 +22,7 @@ type Server struct {
 // control plane's Command, which puts it on that one's network.
 func ForTest(t testing.TB, command func(ctx context.Context, path string, args ...string) *exec.Cmd, config string) Server {
 	t.Helper()
-	path, err := programs.Path(t.Context(), programs.Prometheus)
-	testutil.Must(t, err)
+	path := testutil.Installed(t, "prometheus", "prometheus")
 	port, err := process.FreePort()
 	testutil.Must(t, err)
 	dir, address := t.TempDir(), process.Loopback(port)

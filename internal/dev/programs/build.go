@@ -18,7 +18,6 @@ import (
 type build struct {
 	module          string // "" for a pkg of the form PATH@VERSION
 	pkg             string
-	tags            string
 	stampKubernetes bool
 	minutes         int // on two cores, with Go's cache holding only the programs that are fetched before it
 }
@@ -44,9 +43,9 @@ func (b build) install(ctx context.Context, p Program, dir string) error {
 	partial := filepath.Join(dir, "partial")
 	built := filepath.Join(partial, p.file())
 	// With the image's flags, the two share what Go has compiled.
-	args := []string{"install", "-trimpath", "-tags", b.tags}
+	args := []string{"install", "-trimpath"}
 	if b.module != "" {
-		args = []string{"build", "-trimpath", "-tags", b.tags, "-o", built}
+		args = []string{"build", "-trimpath", "-o", built}
 	}
 	if b.stampKubernetes {
 		stamp, err := b.kubernetesStamp(ctx)

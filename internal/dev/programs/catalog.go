@@ -19,11 +19,10 @@ const (
 var condaKubernetes = map[string]string{oldest: "1.30.3", middle: "1.34.3"}
 
 type entry struct {
-	cluster    bool  // follows K8S_VERSION and KUBEBUILDER_ASSETS
-	conda      conda // nil where conda-forge has no package; K8S_VERSION decides for a cluster's programs
-	build      build
-	file       string // where it is not the program's name
-	anyVersion bool   // one that is on the PATH will do
+	cluster bool  // follows K8S_VERSION and KUBEBUILDER_ASSETS
+	conda   conda // nil where conda-forge has no package; K8S_VERSION decides for a cluster's programs
+	build   build
+	file    string // where it is not the program's name
 }
 
 var catalog = map[Program]entry{
@@ -34,8 +33,6 @@ var catalog = map[Program]entry{
 	Kubelet:           {cluster: true, build: kubernetes(Kubelet, 2)},
 	Kubectl:           {cluster: true, build: kubernetes(Kubectl, 2)},
 	OPA:               {build: build{module: toolsModule, pkg: "github.com/open-policy-agent/opa", minutes: 3}},
-	Prometheus:        {conda: conda{"prometheus=2.34.0"}, build: prometheus(Prometheus)},
-	Promtool:          {anyVersion: true, build: prometheus(Promtool)},
 	Helm:              {conda: conda{"kubernetes-helm=4.2.0"}, build: build{pkg: "helm.sh/helm/v4/cmd/helm@v4.2.0", minutes: 4}},
 	Helm3:             {file: "helm", conda: conda{"kubernetes-helm=3.19.0"}, build: build{pkg: "helm.sh/helm/v3/cmd/helm@v3.19.0", minutes: 4}},
 	GolangCILint:      {conda: conda{"golangci-lint=2.12.2"}, build: build{pkg: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2", minutes: 3}},
@@ -49,11 +46,6 @@ var catalog = map[Program]entry{
 
 func kubernetes(p Program, minutes int) build {
 	return build{module: toolsModule, pkg: "k8s.io/kubernetes/cmd/" + string(p), stampKubernetes: true, minutes: minutes}
-}
-
-func prometheus(p Program) build {
-	// The tag leaves out the SDK of every cloud, which is most of the build.
-	return build{pkg: "github.com/prometheus/prometheus/cmd/" + string(p) + "@v0.316.0", tags: "remove_all_sd", minutes: 4}
 }
 
 // choose picks the source of p, given the value of K8S_VERSION.

@@ -32,8 +32,6 @@ const (
 	Kubectl           Program = "kubectl"
 	Helm              Program = "helm"
 	Helm3             Program = "helm3"
-	Prometheus        Program = "prometheus"
-	Promtool          Program = "promtool"
 	OPA               Program = "opa"
 	GolangCILint      Program = "golangci-lint"
 	Actionlint        Program = "actionlint"
@@ -59,9 +57,6 @@ type source interface {
 func Path(ctx context.Context, p Program) (string, error) {
 	if path, err := fromAssets(p); path != "" || err != nil {
 		return path, err
-	}
-	if path, err := exec.LookPath(p.file()); err == nil && catalog[p].anyVersion {
-		return path, nil
 	}
 	_, err := exec.LookPath("micromamba")
 	from, err := choose(p, os.Getenv("K8S_VERSION"), err == nil)

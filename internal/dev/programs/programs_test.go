@@ -28,7 +28,6 @@ func TestTheSourceFollowsTheVersionAndTheMachine(t *testing.T) {
 		{Helm, "", false, "helm@v"},
 		{Helm3, "", true, "kubernetes-helm-3."},
 		{CertManager, "", true, "neighbours-"},
-		{Promtool, "", true, "promtool@v"},
 		{APIServer, "1.30", false, "K8S_VERSION=1.30 comes from conda-forge, and micromamba is not on the PATH"},
 		{APIServer, "v1.34", true, `K8S_VERSION is "v1.34": the choices are 1.30, 1.34 and 1.37`},
 		{"docker", "", true, `unknown program "docker": the choices are actionlint, cert-manager,`},

@@ -4,6 +4,7 @@ package testutil
 import (
 	"context"
 	"fmt"
+	"os/exec"
 	"testing"
 
 	"atmostone.io/atmostone/internal/dev/poll"
@@ -29,4 +30,14 @@ func Unless(ok bool, format string, args ...any) error {
 		return nil
 	}
 	return fmt.Errorf(format, args...)
+}
+
+// Installed returns the path of a program on the PATH, or ends the test and names the Debian package that has it.
+func Installed(t testing.TB, program, debianPackage string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		t.Fatalf("%v; on Debian: apt-get install %s", err, debianPackage)
+	}
+	return path
 }
