@@ -8,7 +8,7 @@ import (
 
 	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/enum"
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 // KubeletPrefix and a node's name make the user name of that node's kubelet.

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/disks"
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/disks"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 // Config is everything that an administrator may set. Start from [DefaultConfig].

@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/disks"
 )
 
 const flux = "system:serviceaccount:flux-system:kustomize-controller"

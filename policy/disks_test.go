@@ -13,10 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"atmostone.io/atmostone/internal/disks"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/disks"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 func labelled[T metav1.Object](object T, key, value string) T {

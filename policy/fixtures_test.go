@@ -15,11 +15,11 @@ import (
 	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/kinds"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 func shutDown(n *corev1.Node) {

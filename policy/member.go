@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // OverdueAfter is how long past its deletionTimestamp a pod may be before it counts as stuck.

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 // HasTaint matches by key alone, as Kubernetes does for the out-of-service taint.

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // FenceAnnotation on a CloudNativePG Cluster is a JSON list of the instances that are asked to shut

@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 func (w world) powered(reading machine.Reading) world { w.power = reading; return w }

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/policy/disks"
 )
 
 // Request is what somebody asks of the API server.

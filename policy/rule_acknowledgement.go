@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy/disks"
 )
 
 // The rule acknowledgement records who sets or renews one, and keeps a stale one from counting again by accident.

@@ -3,7 +3,7 @@ package policy
 import (
 	"testing"
 
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 func TestFinalizerTable(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/disks"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/wording"
+	"atmostone.io/atmostone/policy/disks"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // The rule volume guards disks. The trash saves the data, so it refuses only where one request is the whole accident.

@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/review"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // served decides as the server would: on the request as the review decoder leaves it, and on slimmed lists.
@@ -68,7 +68,7 @@ func (w world) decideTwice(t *testing.T, config policy.Config, request policy.Re
 	t.Helper()
 	whole := w.decide(config, request)
 	if diff := cmp.Diff(string(marshal(t, whole)), string(marshal(t, w.served(t, config, request)))); diff != "" {
-		t.Fatalf("the server would decide otherwise: add the field to internal/kinds/table.go (-whole objects +served):\n%s", diff)
+		t.Fatalf("the server would decide otherwise: add the field to policy/kinds/table.go (-whole objects +served):\n%s", diff)
 	}
 	return whole
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 // row is one line of a table as the docs would give it. It covers every situation for which when holds.

@@ -15,12 +15,12 @@ import (
 
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/internal/review"
 	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 	"atmostone.io/atmostone/webhook/registration"
 )

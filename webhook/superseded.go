@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/internal/review"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // The API server may call several times for one request, each time on any replica. It starts from the object

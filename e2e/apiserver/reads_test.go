@@ -20,9 +20,9 @@ import (
 	"atmostone.io/atmostone/internal/dev/testutil"
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // checkUnableToRead runs a guard that may register itself and read nothing.

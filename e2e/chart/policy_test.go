@@ -17,8 +17,8 @@ import (
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/internal/dev/chart"
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/trash"
+	"atmostone.io/atmostone/policy/disks"
 )
 
 // Parts of the admission policy's messages.

@@ -14,7 +14,7 @@ import (
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/process"
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 // A Node with no Ready condition is silent, and with no address the witness dials nothing.

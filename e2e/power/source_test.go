@@ -26,9 +26,9 @@ import (
 
 	"atmostone.io/atmostone/internal/dev/testutil"
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/power"
 	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 const byName machine.Selector = `chassis{node="${node}"}`

@@ -10,7 +10,7 @@ import (
 
 	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/policy/disks"
 )
 
 // The test speaks for the two controllers that end a claim and release its volume.

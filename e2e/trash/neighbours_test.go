@@ -21,7 +21,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/policy/disks"
 )
 
 const protected = `labels: {atmostone.io/protect: "true"}`

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/disks"
 )
 
 func readDisks(v value, c *policy.Config) {

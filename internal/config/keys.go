@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

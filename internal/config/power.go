@@ -4,7 +4,7 @@ import (
 	"net/url"
 	"strings"
 
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 func power(v value) (p machine.PowerSettings) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 func TestPower(t *testing.T) {

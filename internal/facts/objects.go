@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // Pod returns a pod. Like each getter, it returns nil and no error for an object that does not exist.

@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"atmostone.io/atmostone/internal/kinds"
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 // TopicWitness asks whether anything answers at the address Name, which is "ip:port". The topics that

@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // Version is that of the format. A guard never writes over a later one.

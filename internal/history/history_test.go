@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

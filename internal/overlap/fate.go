@@ -11,7 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/panics"
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

@@ -16,7 +16,7 @@ import (
 	_ "golang.org/x/crypto/x509roots/fallback"
 	"k8s.io/client-go/transport"
 
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 // maxResponse is room for a machine's series, and not for a fleet's.

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

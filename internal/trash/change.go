@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/policy/disks"
 )
 
 // Change is one write to a volume, as a merge patch. A nil value removes its key.

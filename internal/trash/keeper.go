@@ -12,14 +12,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

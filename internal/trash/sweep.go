@@ -13,10 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/evidence"
 )
 

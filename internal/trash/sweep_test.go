@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/disks"
 )
 
 func onHost(name string) string {

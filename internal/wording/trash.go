@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/disks"
-	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/policy/disks"
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

@@ -25,9 +25,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 // inProcess serves a client without a socket, so that tests can run on synctest's clock.

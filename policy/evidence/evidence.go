@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // Source answers questions. It is safe for concurrent use, and returns once the context ends.

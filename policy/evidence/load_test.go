@@ -18,9 +18,9 @@ import (
 
 	"atmostone.io/atmostone/internal/dev/testutil"
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 func TestListsInFlightAreBounded(t *testing.T) {

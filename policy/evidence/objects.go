@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // Objects is the [Source] for objects that are already in memory, such as those of a manifest.

@@ -15,10 +15,10 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/disks"
+	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/cache"
 
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 const (

@@ -3,9 +3,9 @@ package registration
 import (
 	"strings"
 
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 // These are the policy's words, in CEL. An error in a condition refuses the request under

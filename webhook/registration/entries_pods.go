@@ -7,9 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // podTraffic keeps the busy paths cheap. Each entry whose rules and selector match makes the API server

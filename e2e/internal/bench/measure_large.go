@@ -13,7 +13,7 @@ import (
 
 	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/e2e/internal/guard"
-	"atmostone.io/atmostone/internal/disks"
+	"atmostone.io/atmostone/policy/disks"
 )
 
 const (

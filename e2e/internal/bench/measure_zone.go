@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 const (

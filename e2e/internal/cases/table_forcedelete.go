@@ -4,8 +4,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 var (

@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/manifest"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // judged are the kinds that a rule judges, or reads, on a create.

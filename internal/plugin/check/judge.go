@@ -10,12 +10,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/manifest"
 	"atmostone.io/atmostone/internal/plugin/spec"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // fields says where in an object each hazard is written.

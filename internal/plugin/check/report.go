@@ -3,10 +3,10 @@ package check
 import (
 	"fmt"
 
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/plugin/exit"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/trash"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // completerName is the program that kubectl runs to complete a plugin's arguments. A link of that name

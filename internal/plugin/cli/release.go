@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/ack"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/release"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 func (p *plugin) releaseCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // Kinds are the types that a verb takes.

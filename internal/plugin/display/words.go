@@ -3,8 +3,8 @@ package display
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

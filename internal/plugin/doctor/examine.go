@@ -15,11 +15,11 @@ import (
 
 	"atmostone.io/atmostone/certs"
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/kinds"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/webhook/canary"
 	"atmostone.io/atmostone/webhook/registration"
 )

@@ -13,9 +13,9 @@ import (
 
 	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 	"atmostone.io/atmostone/webhook/registration"
 )

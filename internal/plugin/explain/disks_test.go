@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/evidence"
 )
 

@@ -3,7 +3,7 @@ package explain
 import (
 	"slices"
 
-	"atmostone.io/atmostone/internal/machine"
+	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

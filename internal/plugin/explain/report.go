@@ -7,11 +7,11 @@ package explain
 import (
 	"time"
 
-	"atmostone.io/atmostone/internal/kinds"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/exit"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

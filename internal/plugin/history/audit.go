@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	stored "atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/plugin/exit"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

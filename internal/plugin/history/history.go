@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	stored "atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

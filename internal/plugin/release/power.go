@@ -6,8 +6,8 @@ import (
 	"errors"
 	"time"
 
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 // Each look at power is a dry run, and so a line in the guard's log.

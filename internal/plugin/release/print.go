@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"time"
 
-	"atmostone.io/atmostone/internal/disks"
-	"atmostone.io/atmostone/internal/kinds"
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/policy/disks"
+	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

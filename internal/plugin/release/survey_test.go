@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/machine"
 	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy/machine"
 )
 
 func TestTheWitnessRefusesButNeverTrapsOrLoosens(t *testing.T) {

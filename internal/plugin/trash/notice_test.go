@@ -9,10 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/disks"
 )
 
 func TestAnAcknowledgedOldDiskHidesNoOther(t *testing.T) {

@@ -12,11 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/disks"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/risk"
 	marking "atmostone.io/atmostone/internal/trash"
+	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/runbook"
 )
 

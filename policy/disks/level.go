@@ -11,7 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/kinds"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // ProtectLabel makes a claim, or the claims of a namespace, protected with "true" and disposable with "false".

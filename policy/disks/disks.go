@@ -11,8 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/kinds"
 	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // Live reports whether a claim is bound, and has not been deleted.
