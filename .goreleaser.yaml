@@ -35,7 +35,7 @@ builds:
     # the same bytes as a clone.
     env: [CGO_ENABLED=0]
     flags: [-trimpath, -buildvcs=false]
-    ldflags: ["-s -w -X atmostone.io/atmostone/internal/version.release=v{{ .Version }}"]
+    ldflags: ["-s -w -X atmostone.io/atmostone/internal/config.release=v{{ .Version }}"]
     mod_timestamp: "315532800" # 1980, the earliest time that zip can hold
   - <<: *build
     id: server

@@ -8,7 +8,7 @@ RUN go mod download
 COPY . .
 ARG VERSION
 RUN CGO_ENABLED=0 go build -trimpath \
-    -ldflags "-s -w -X atmostone.io/atmostone/internal/version.release=$VERSION" \
+    -ldflags "-s -w -X atmostone.io/atmostone/internal/config.release=$VERSION" \
     -o /out/atmostone ./cmd/atmostone
 
 # The usual CA roots, for a Prometheus with a public certificate, are compiled into the program.

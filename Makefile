@@ -7,7 +7,7 @@ export VERSION K8S_VERSION
 RUN := go run ./hack/programs run
 # make lint runs go vet. Here it would analyse every dependency a second time.
 TEST := go test -vet=off -count=1
-LDFLAGS := $(if $(VERSION),-X atmostone.io/atmostone/internal/version.release=$(VERSION))
+LDFLAGS := $(if $(VERSION),-X atmostone.io/atmostone/internal/config.release=$(VERSION))
 
 .PHONY: help build install demo unit test e2e test-release bench fuzz lint govulncheck manifests image dist publish
 
@@ -43,7 +43,7 @@ bench: ## Measure the guard beside the alternatives
 	go run ./e2e/cmd/bench $(BENCH_FLAGS)
 
 fuzz: ## Fuzz the review decoder for a minute
-	go test -run '^$$' -fuzz FuzzDecode -fuzztime 1m -fuzzminimizetime 100x ./internal/review
+	go test -run '^$$' -fuzz FuzzDecode -fuzztime 1m -fuzzminimizetime 100x ./webhook
 
 lint: ## gofmt, go vet, golangci-lint and actionlint
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }

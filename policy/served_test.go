@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"atmostone.io/atmostone/internal/review"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/webhook"
 )
 
 // served decides as the server would: on the request as the review decoder leaves it, and on slimmed lists.
@@ -44,7 +44,7 @@ func (w world) served(t *testing.T, config policy.Config, request policy.Request
 	}
 	wire.UserInfo.Username = request.User
 	wire.Object.Raw, wire.OldObject.Raw, wire.Options.Raw = marshal(t, request.Object), marshal(t, request.Old), marshal(t, options)
-	decoded, err := review.Decode(marshal(t, admissionv1.AdmissionReview{
+	decoded, err := webhook.Decode(marshal(t, admissionv1.AdmissionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"}, Request: wire,
 	}))
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"time"
 
-	"atmostone.io/atmostone/internal/review"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
@@ -24,7 +23,7 @@ func (h *Handler) record(ctx context.Context, c call) {
 	}
 }
 
-func logLine(rev review.Review, d *policy.Decision) []slog.Attr {
+func logLine(rev Review, d *policy.Decision) []slog.Attr {
 	line := append(make([]slog.Attr, 0, 20),
 		slog.String("rule", string(d.Rule)),
 		slog.String("outcome", d.Outcome.String()),

@@ -16,7 +16,6 @@ import (
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/panics"
-	"atmostone.io/atmostone/internal/review"
 	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
@@ -95,7 +94,7 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) *fault {
 		return f
 	}
 	defer release()
-	rev, err := review.Decode(body)
+	rev, err := Decode(body)
 	if err != nil {
 		return &fault{causeMalformed, err}
 	}
@@ -175,7 +174,7 @@ func (h *Handler) dialReady(ctx context.Context, d *policy.Decision) {
 }
 
 // answerCanary also tells the plugin whether the trash works, which only the guard's own account can try.
-func (h *Handler) answerCanary(ctx context.Context, rev review.Review) *admissionv1.AdmissionResponse {
+func (h *Handler) answerCanary(ctx context.Context, rev Review) *admissionv1.AdmissionResponse {
 	answer := denial(rev.UID, http.StatusForbidden, registration.CanaryRefusal)
 	if rev.WantsTokens && h.trash != nil {
 		answer.Warnings = []string{h.trash.Check(ctx).Token()}
@@ -183,7 +182,7 @@ func (h *Handler) answerCanary(ctx context.Context, rev review.Review) *admissio
 	return answer
 }
 
-func isCanary(rev review.Review) bool {
+func isCanary(rev Review) bool {
 	configMap, ok := rev.Request.Object.(*corev1.ConfigMap)
 	return ok && rev.DryRun && configMap.Labels[registration.CanaryLabel] == "true"
 }

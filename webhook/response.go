@@ -8,13 +8,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/review"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 )
 
 // response admits a request that no rule guards.
-func response(rev review.Review, d *policy.Decision) *admissionv1.AdmissionResponse {
+func response(rev Review, d *policy.Decision) *admissionv1.AdmissionResponse {
 	r := &admissionv1.AdmissionResponse{UID: rev.UID, Allowed: true}
 	if d == nil {
 		return r

@@ -11,7 +11,6 @@ import (
 
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/panics"
-	"atmostone.io/atmostone/internal/review"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
@@ -26,7 +25,7 @@ const pendingBytes = 1 << 20
 
 // call is a review that has been decided.
 type call struct {
-	review.Review
+	Review
 	decision *policy.Decision
 	took     time.Duration
 	// version is that of the object under review. It is empty where the call cannot be, or be found to be, superseded.

@@ -22,7 +22,6 @@ import (
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/testutil"
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/overlap"
 )
 
 const auditGuardsReads = `{"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["ResponseComplete"],
@@ -85,7 +84,7 @@ func TestOfReplicasThatSeeAnOverlapOneReportsIt(t *testing.T) {
 	var replicas sync.WaitGroup
 	for range 4 {
 		log, metrics := slog.New(slog.DiscardHandler), prometheus.NewRegistry()
-		watcher := overlap.NewWatcher(overlap.Options{
+		watcher := history.NewWatcher(history.WatcherOptions{
 			Store: store, Health: history.NewHealth(log, metrics), Core: cluster.Client.CoreV1(), Headers: metadata.NewForConfigOrDie(cluster.Config),
 			Events: events, Log: log, Metrics: metrics,
 		})

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/webhook/canary"
+	"atmostone.io/atmostone/webhook/registration"
 )
 
 const lastCanary = "atmostone_canary_last_success_timestamp_seconds"
@@ -34,11 +34,11 @@ func TestBlockedPortIsNotHiddenByFailingOpen(t *testing.T) {
 func TestCanaryChangesNothingAndRefusesNobodyElse(t *testing.T) {
 	i := install(t, "")
 	stored := func() string {
-		return kubectl(t, "get", "configmap", canary.ConfigMapName, "--namespace", i.Namespace, "--output=yaml")
+		return kubectl(t, "get", "configmap", registration.CanaryName, "--namespace", i.Namespace, "--output=yaml")
 	}
 	before := stored()
-	if err := canary.Probe(t.Context(), cluster.Client.CoreV1(), i.Namespace); !errors.Is(err, canary.ErrAdmitted) {
-		t.Errorf("with no guard the probe gives %v, want %v", err, canary.ErrAdmitted)
+	if err := registration.ProbeCanary(t.Context(), cluster.Client.CoreV1(), i.Namespace); !errors.Is(err, registration.ErrCanaryAdmitted) {
+		t.Errorf("with no guard the probe gives %v, want %v", err, registration.ErrCanaryAdmitted)
 	}
 	r := i.start(t)
 	r.awaitMetric(t, "atmostone_canary_success", 1)
@@ -46,10 +46,10 @@ func TestCanaryChangesNothingAndRefusesNobodyElse(t *testing.T) {
 		t.Errorf("the ConfigMap was\n%s\nand is\n%s", before, after)
 	}
 	// A GitOps tool finds its differences with such a dry run.
-	kubectl(t, "annotate", "configmap", canary.ConfigMapName, "a=b", "--dry-run=server", "--namespace", i.Namespace)
+	kubectl(t, "annotate", "configmap", registration.CanaryName, "a=b", "--dry-run=server", "--namespace", i.Namespace)
 
 	// An error that is not the guard's refusal is no success.
-	kubectl(t, "delete", "configmap", canary.ConfigMapName, "--namespace", i.Namespace)
+	kubectl(t, "delete", "configmap", registration.CanaryName, "--namespace", i.Namespace)
 	r.awaitMetric(t, "atmostone_canary_success", 0)
 	r.awaitLog(t, "sending the canary")
 }

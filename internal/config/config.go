@@ -10,7 +10,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"atmostone.io/atmostone/internal/textfile"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -39,7 +38,7 @@ func Parse(name string, data []byte) (policy.Config, error) {
 	if len(data) > maxBytes {
 		return policy.Config{}, fmt.Errorf("%s: the configuration is larger than 1 MiB", name)
 	}
-	text, err := io.ReadAll(textfile.Decode(bytes.NewReader(data)))
+	text, err := io.ReadAll(DecodeText(bytes.NewReader(data)))
 	if err != nil {
 		return policy.Config{}, fmt.Errorf("%s: %w", name, err)
 	}
@@ -53,7 +52,7 @@ func Parse(name string, data []byte) (policy.Config, error) {
 		return config, nil
 	}
 	if bytes.ContainsRune(text, '\u00a0') {
-		faults = append(faults, fmt.Errorf("%s: %s", name, textfile.NoBreakSpace))
+		faults = append(faults, fmt.Errorf("%s: %s", name, NoBreakSpace))
 	}
 	return policy.Config{}, errors.Join(faults...)
 }
@@ -67,7 +66,7 @@ func onlyDocument(text []byte) (*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return found, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%w%s", err, textfile.Hint(text))
+			return nil, fmt.Errorf("%w%s", err, YAMLHint(text))
 		}
 		if len(document.Content) == 0 || isNull(document.Content[0]) {
 			continue

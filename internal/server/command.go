@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"atmostone.io/atmostone/internal/version"
+	"atmostone.io/atmostone/internal/config"
 )
 
 // NewCommand returns the command line of the program atmostone.
@@ -26,7 +26,7 @@ func NewCommand() *cobra.Command {
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "atmostone", version.String())
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "atmostone", config.Version())
 			return err
 		},
 	})

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"atmostone.io/atmostone/webhook/canary"
+	"atmostone.io/atmostone/webhook/registration"
 )
 
 const (
@@ -39,7 +39,7 @@ func webhookPart(server ctrlwebhook.Server) runnable {
 
 // temporaryRegistration is for a guard outside the cluster. Somebody is watching it start, so it fails
 // where a pod would wait and try again.
-func temporaryRegistration(s *syncer, monitor *canary.Monitor, url string) runnable {
+func temporaryRegistration(s *syncer, monitor *registration.CanaryMonitor, url string) runnable {
 	var created bool
 	start := func(ctx context.Context) error {
 		// A signal must not cut off a write, or nobody would know whether it happened.

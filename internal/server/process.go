@@ -20,8 +20,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"atmostone.io/atmostone/internal/server/logqueue"
-	"atmostone.io/atmostone/internal/version"
+	"atmostone.io/atmostone/internal/config"
 )
 
 // defaultMemoryLimit makes the collector work harder before a burst of large
@@ -37,7 +36,7 @@ func limitMemory() {
 // newLog returns a JSON logger that never waits for out, and sends the libraries' logs there too.
 func newLog(out io.Writer, metrics prometheus.Registerer) (log *slog.Logger, flush func()) {
 	signal.Ignore(syscall.SIGPIPE) // Otherwise Go ends a process whose standard output is closed.
-	queue := logqueue.New(out, metrics)
+	queue := NewLogQueue(out, metrics)
 	log = slog.New(slog.NewJSONHandler(queue, nil))
 	slog.SetDefault(log)
 	klog.SetSlogLogger(log)
@@ -51,7 +50,7 @@ func newMetrics() *prometheus.Registry {
 	promauto.With(metrics).NewGauge(prometheus.GaugeOpts{
 		Name:        "atmostone_build_info",
 		Help:        "Always 1. The label names the version that is running.",
-		ConstLabels: prometheus.Labels{"version": version.String()},
+		ConstLabels: prometheus.Labels{"version": config.Version()},
 	}).Set(1)
 	return metrics
 }
@@ -74,7 +73,7 @@ func loadRESTConfig(kubeconfig string) (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	rc.UserAgent = "atmostone/" + version.String()
+	rc.UserAgent = "atmostone/" + config.Version()
 	return rc, nil
 }
 

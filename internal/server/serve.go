@@ -14,13 +14,11 @@ import (
 	"atmostone.io/atmostone/certs"
 	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/config"
-	"atmostone.io/atmostone/internal/overlap"
+	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/power"
 	"atmostone.io/atmostone/internal/trash"
-	"atmostone.io/atmostone/internal/version"
 	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/webhook"
-	"atmostone.io/atmostone/webhook/canary"
 	"atmostone.io/atmostone/webhook/registration"
 )
 
@@ -66,8 +64,8 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 		}),
 		interval: o.syncInterval, ready: ready, log: log,
 	}
-	monitor := canary.NewMonitor(canary.Options{
-		Client: core, Namespace: canary.Namespace(o.address.client()), Interval: o.canaryInterval,
+	monitor := registration.NewCanaryMonitor(registration.CanaryOptions{
+		Client: core, Namespace: registration.CanaryNamespace(o.address.client()), Interval: o.canaryInterval,
 		Log: log, Metrics: metrics,
 	})
 
@@ -86,7 +84,7 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	recorder, watcher, err := newHistory(rc, o.address, overlap.Options{
+	recorder, watcher, err := newHistory(rc, o.address, history.WatcherOptions{
 		Events: events, Log: log, Metrics: metrics, OrdinaryLabels: catalog.OrdinaryLabels(cfg.Owners),
 	})
 	if err != nil {
@@ -112,7 +110,7 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("--metrics-listen: %w", err)
 	}
-	log.Info("starting", "version", version.String(), "cluster", rc.Host, "listen", o.listen, "metricsListen", statusListener.Addr().String())
+	log.Info("starting", "version", config.Version(), "cluster", rc.Host, "listen", o.listen, "metricsListen", statusListener.Addr().String())
 	register := runnable{name: "registration", start: keep.awaitTrust}
 	if o.address.outsideCluster() {
 		register = temporaryRegistration(keep, monitor, o.address.url.String())

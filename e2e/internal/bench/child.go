@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"atmostone.io/atmostone/internal/server/logqueue"
+	server "atmostone.io/atmostone/e2e/internal/prometheus"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/webhook"
@@ -55,7 +55,7 @@ func ServeChild(ctx context.Context) error {
 			return err
 		}
 		metrics := prometheus.NewRegistry()
-		log := logqueue.New(os.Stdout, metrics)
+		log := server.NewLogQueue(os.Stdout, metrics)
 		defer log.Close()
 		guard := newGuard(source, log, metrics)
 		defer guard.Wait()

@@ -15,10 +15,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/display"
 	"atmostone.io/atmostone/internal/plugin/exit"
-	"atmostone.io/atmostone/internal/version"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -90,7 +90,7 @@ The exit code is 0 when all is well, 1 on findings or a refusal, and 2 on an err
 		Short: "Print the plugin's version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "kubectl-atmostone", version.String())
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "kubectl-atmostone", config.Version())
 			return err
 		},
 	})

@@ -12,14 +12,13 @@ import (
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
-	"atmostone.io/atmostone/webhook/canary"
 	"atmostone.io/atmostone/webhook/registration"
 )
 
 // History is where the registered guard keeps its history. The guard need not be running.
 func (s *Session) History(g Guard) history.Store {
 	client := g.Client()
-	return history.Store{Client: s.Client.CoreV1(), Namespace: canary.Namespace(client), Creates: client.Service == nil}
+	return history.Store{Client: s.Client.CoreV1(), Namespace: registration.CanaryNamespace(client), Creates: client.Service == nil}
 }
 
 // FindHistory also works after the off switch, when no registration names the guard's namespace.

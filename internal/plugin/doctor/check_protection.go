@@ -10,7 +10,6 @@ import (
 	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
-	"atmostone.io/atmostone/webhook/canary"
 	"atmostone.io/atmostone/webhook/registration"
 )
 
@@ -59,7 +58,7 @@ func (e *examination) checkCanary() Check {
 		return result(OK, "the API server reaches the guard")
 	case e.callFailure != "":
 		return e.unreachable(e.callFailure)
-	case errors.Is(e.canary, canary.ErrAdmitted):
+	case errors.Is(e.canary, registration.ErrCanaryAdmitted):
 		return e.withLog(result(Fault, "the API server admitted the canary, so it does not reach the guard"),
 			"Check that a replica is ready, and that the control plane may reach its port.")
 	}

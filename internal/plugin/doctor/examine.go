@@ -20,7 +20,6 @@ import (
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
-	"atmostone.io/atmostone/webhook/canary"
 	"atmostone.io/atmostone/webhook/registration"
 )
 
@@ -72,7 +71,7 @@ func Examine(ctx context.Context, session *cluster.Session, guard cluster.Guard,
 		e.readNamespaces(ctx, session)
 		ordinary := e.ordinaryNamespace(session.Namespace)
 		reply := cluster.Send(ctx, func(ctx context.Context) error {
-			return canary.Send(ctx, session.Client.CoreV1(), canary.Namespace(guard.Client()), cluster.DryRun(true))
+			return registration.SendCanary(ctx, session.Client.CoreV1(), registration.CanaryNamespace(guard.Client()), cluster.DryRun(true))
 		})
 		if e.canary, e.trash = reply.Err, trash.StatusIn(reply.Warnings); e.canary != nil {
 			e.callFailure = askWhyCallsFail(ctx, session, ordinary)

@@ -15,7 +15,7 @@ import (
 	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
-	"atmostone.io/atmostone/webhook/canary"
+	"atmostone.io/atmostone/webhook/registration"
 )
 
 // askGuard sends the draft's attempts as dry runs. It learns from them what the guard sees, and whether it is up.
@@ -47,7 +47,7 @@ func (s *situation) askGuard(ctx context.Context, session *cluster.Session, d *d
 	case answered:
 	case failed:
 		s.outage = &outage{registered: true}
-	case errors.Is(s.sendCanary(ctx, session, []string{metav1.DryRunAll}).Err, canary.ErrAdmitted):
+	case errors.Is(s.sendCanary(ctx, session, []string{metav1.DryRunAll}).Err, registration.ErrCanaryAdmitted):
 		s.outage = &outage{registered: s.guard.Presence == cluster.Registered}
 	}
 	// A dry run marks no volume, and so cannot show that the trash would hold the request up.
@@ -72,9 +72,11 @@ func (h hearsay) Read(ctx context.Context, q facts.Question) facts.Answer {
 // sendCanary tells a guard that has nothing to say from one that is down. The canary works in any
 // namespace in which the user may write a ConfigMap.
 func (s *situation) sendCanary(ctx context.Context, session *cluster.Session, dryRun []string) (reply cluster.Reply) {
-	for _, namespace := range []string{cmp.Or(s.namespace(), session.Namespace), canary.Namespace(s.guard.Client())} {
-		reply = cluster.Send(ctx, func(ctx context.Context) error { return canary.Send(ctx, session.Client.CoreV1(), namespace, dryRun) })
-		if reply.Err == nil || errors.Is(reply.Err, canary.ErrAdmitted) {
+	for _, namespace := range []string{cmp.Or(s.namespace(), session.Namespace), registration.CanaryNamespace(s.guard.Client())} {
+		reply = cluster.Send(ctx, func(ctx context.Context) error {
+			return registration.SendCanary(ctx, session.Client.CoreV1(), namespace, dryRun)
+		})
+		if reply.Err == nil || errors.Is(reply.Err, registration.ErrCanaryAdmitted) {
 			break
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
-	"atmostone.io/atmostone/webhook/canary"
 	"atmostone.io/atmostone/webhook/registration"
 )
 
@@ -52,7 +51,7 @@ func (d *draft) rightFor(words []string) (r cluster.Right, ok bool) {
 	case "doctor":
 		return cluster.Right{Verb: "get", Resource: schema.ParseGroupResource("validatingwebhookconfigurations.admissionregistration.k8s.io"), Name: registration.Name}, true
 	case "history":
-		return cluster.Right{Verb: "update", Resource: kinds.ConfigMap.Resource().GroupResource(), Namespace: canary.Namespace(d.guard.Client()), Name: history.Name}, true
+		return cluster.Right{Verb: "update", Resource: kinds.ConfigMap.Resource().GroupResource(), Namespace: registration.CanaryNamespace(d.guard.Client()), Name: history.Name}, true
 	}
 	word, name, slashed := strings.Cut(words[1], "/")
 	if !slashed && len(words) > 2 && !strings.HasPrefix(words[2], "-") {

@@ -11,7 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/textfile"
+	"atmostone.io/atmostone/internal/config"
 )
 
 // The limits. Input past one is refused as soon as that is seen.
@@ -44,7 +44,7 @@ var (
 // Read cuts the input into documents first, so that a broken one does not hide those after it.
 func (r Reader) Read(input io.Reader) {
 	limited := &io.LimitedReader{R: input, N: MaxInputBytes + 1}
-	text, err := io.ReadAll(textfile.Decode(limited))
+	text, err := io.ReadAll(config.DecodeText(limited))
 	switch {
 	case err != nil:
 		r.Fail(Problem{Cause: err.Error()})

@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
 
-	"atmostone.io/atmostone/internal/textfile"
+	"atmostone.io/atmostone/internal/config"
 )
 
 var errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
@@ -24,7 +24,7 @@ func (r Reader) readYAML(d document) *Problem {
 		if strings.Contains(err.Error(), "exceeded max depth") {
 			return d.problem(line, tooDeep, MaxDepth)
 		}
-		return d.problem(line, "not valid YAML: %s%s", errorPrefix.ReplaceAllString(err.Error(), ""), textfile.Hint(d.text))
+		return d.problem(line, "not valid YAML: %s%s", errorPrefix.ReplaceAllString(err.Error(), ""), config.YAMLHint(d.text))
 	}
 	var root yaml.Node
 	if err := yaml.Unmarshal(d.text, &root); err != nil {
@@ -78,11 +78,11 @@ func (in *inspection) inspect(node, alias *yaml.Node, depth int) *Problem {
 			key := pair[0]
 			switch seen[key.Value]++; {
 			case len(key.Content) > 0:
-				return in.problem(key.Line, "a key must be a string%s", textfile.Hint(in.text))
+				return in.problem(key.Line, "a key must be a string%s", config.YAMLHint(in.text))
 			case seen[key.Value] > 1 && key.Tag != "!!merge":
 				repeats = append(repeats, key)
 			case strings.HasPrefix(key.Value, "\u00a0"):
-				in.warn(*in.problem(key.Line, textfile.NoBreakSpace))
+				in.warn(*in.problem(key.Line, config.NoBreakSpace))
 			}
 		}
 		// Here the last value would hide a whole object.

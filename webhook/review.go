@@ -1,7 +1,4 @@
-// Package review decodes an AdmissionReview in one pass, keeping only what the rules read.
-//
-// Keys match case-sensitively, as they do in the API server, and a duplicate key is an error.
-package review
+package webhook
 
 import (
 	"bytes"
@@ -94,7 +91,8 @@ func (o *object) named() bool {
 	return o.decoded != nil && o.decoded.GetName() != ""
 }
 
-// Decode reads a review. The result shares no memory with data.
+// Decode reads a review in one pass, and keeps only what the rules read. The result shares no memory with data.
+// Keys match case-sensitively, as they do in the API server, and a duplicate key is an error.
 func Decode(data []byte) (Review, error) {
 	var e envelope
 	r := &e.Request

@@ -1,6 +1,4 @@
-// Package logqueue stands between a log and its output, so that an output which is stuck, full or closed
-// holds nothing up. What it cannot write, it counts.
-package logqueue
+package server
 
 import (
 	"bytes"
@@ -14,17 +12,20 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
+// A LogQueue stands between a log and its output, so that an output which is stuck, full or closed
+// holds nothing up. What it cannot write, it counts.
+
 const (
-	// maxBytes holds the 5,000 decisions of a zone failure, even if none of them can be written meanwhile.
-	maxBytes = 8 << 20
+	// logQueueBytes holds the 5,000 decisions of a zone failure, even if none of them can be written meanwhile.
+	logQueueBytes = 8 << 20
 	// flushTimeout is the longest that a stuck output holds up the exit.
 	flushTimeout = 3 * time.Second
-	// retryInterval is how often a report of lost lines is tried again while nothing else is logged.
-	retryInterval = time.Second
+	// logRetryInterval is how often a report of lost lines is tried again while nothing else is logged.
+	logRetryInterval = time.Second
 )
 
-// Queue takes one line of JSON in each Write, and writes them in order in the background.
-type Queue struct {
+// LogQueue takes one line of JSON in each Write, and writes them in order in the background.
+type LogQueue struct {
 	out           lineWriter
 	lost          prometheus.Counter
 	wake          chan struct{}
@@ -36,9 +37,9 @@ type Queue struct {
 	size    int // of lines, and of those taken and not yet written
 }
 
-// New registers the queue's metrics and starts it.
-func New(out io.Writer, metrics prometheus.Registerer) *Queue {
-	q := &Queue{out: lineWriter{to: out}, wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{})}
+// NewLogQueue registers the queue's metrics and starts it.
+func NewLogQueue(out io.Writer, metrics prometheus.Registerer) *LogQueue {
+	q := &LogQueue{out: lineWriter{to: out}, wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{})}
 	q.lost = promauto.With(metrics).NewCounter(prometheus.CounterOpts{
 		Name: "atmostone_log_lines_lost_total", Help: "Log lines that were dropped because standard output was stuck, full or closed.",
 	})
@@ -54,10 +55,10 @@ func New(out io.Writer, metrics prometheus.Registerer) *Queue {
 }
 
 // Write never waits for the output, and never fails.
-func (q *Queue) Write(line []byte) (int, error) {
+func (q *LogQueue) Write(line []byte) (int, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.size+len(line) > maxBytes {
+	if q.size+len(line) > logQueueBytes {
 		q.dropped++
 		q.lost.Inc()
 	} else {
@@ -72,7 +73,7 @@ func (q *Queue) Write(line []byte) (int, error) {
 }
 
 // Close returns once the queue is empty, or after a few seconds.
-func (q *Queue) Close() {
+func (q *LogQueue) Close() {
 	close(q.closing)
 	select {
 	case <-q.done:
@@ -80,7 +81,7 @@ func (q *Queue) Close() {
 	}
 }
 
-func (q *Queue) run() {
+func (q *LogQueue) run() {
 	defer close(q.done)
 	var unreported int
 	var retry <-chan time.Time
@@ -94,13 +95,13 @@ func (q *Queue) run() {
 		if unreported += q.drain(); unreported == 0 || q.report(unreported) == nil {
 			unreported, retry = 0, nil
 		} else {
-			retry = time.After(retryInterval)
+			retry = time.After(logRetryInterval)
 		}
 	}
 }
 
 // drain writes the lines that are queued now, and returns how many were lost among or after them.
-func (q *Queue) drain() (lost int) {
+func (q *LogQueue) drain() (lost int) {
 	q.mu.Lock()
 	lines, lost := q.lines, q.dropped
 	q.lines, q.dropped = nil, 0
@@ -118,7 +119,7 @@ func (q *Queue) drain() (lost int) {
 	return lost
 }
 
-func (q *Queue) report(lost int) error {
+func (q *LogQueue) report(lost int) error {
 	record := slog.NewRecord(time.Now(), slog.LevelError, "log lines were lost", 0)
 	record.AddAttrs(slog.Int("lines", lost))
 	return slog.NewJSONHandler(&q.out, nil).Handle(context.Background(), record)

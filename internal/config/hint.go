@@ -1,4 +1,4 @@
-package textfile
+package config
 
 import "regexp"
 
@@ -17,8 +17,8 @@ var slips = []struct {
 // NoBreakSpace names a slip that may also leave valid YAML, with another meaning.
 const NoBreakSpace = "the document has a no-break space, where a plain one may be meant"
 
-// Hint returns what to append to a YAML parser's error, or nothing. It never quotes the text, which may be a Secret.
-func Hint(text []byte) string {
+// YAMLHint returns what to append to a YAML parser's error, or nothing. It never quotes the text, which may be a Secret.
+func YAMLHint(text []byte) string {
 	for _, slip := range slips {
 		if slip.sign.Match(text) {
 			return " (" + slip.hint + ")"

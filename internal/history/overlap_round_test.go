@@ -1,4 +1,4 @@
-package overlap
+package history
 
 import (
 	"errors"
@@ -15,32 +15,31 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/internal/history"
 )
 
 func TestAFailedReadOfPodsChangesNoFate(t *testing.T) {
 	for _, tc := range []struct {
 		node *corev1.Node
-		from history.Fate
+		from Fate
 		// want is what comes of it if the read finds no pod.
-		want history.Release
+		want Release
 	}{
-		{node("Unknown", -60, "b1"), history.Fate{Release: history.Pending}, history.Expired},
-		{node("True", 100, "b1"), history.Fate{Release: history.Returned, Heard: at(105), Back: at(100)}, history.NotReplaced},
+		{node("Unknown", -60, "b1"), Fate{Release: Pending}, Expired},
+		{node("True", 100, "b1"), Fate{Release: Returned, Heard: at(105), Back: at(100)}, NotReplaced},
 	} {
 		for _, members := range []int{few, few + 1} {
-			entry := history.Entry{Act: history.Act{Node: "n1", BootID: "b1"}, Time: at(0), Last: at(0), ReadyChanged: at(-60)}
+			entry := Entry{Act: Act{Node: "n1", BootID: "b1"}, Time: at(0), Last: at(0), ReadyChanged: at(-60)}
 			for i := range members {
-				entry.Objects = append(entry.Objects, history.Object{Namespace: "db", Name: fmt.Sprint("pg-", i), UID: types.UID(fmt.Sprint(i)), Fate: tc.from})
+				entry.Objects = append(entry.Objects, Object{Namespace: "db", Name: fmt.Sprint("pg-", i), UID: types.UID(fmt.Sprint(i)), Fate: tc.from})
 			}
 			tc.node.Name = entry.Node
 			objects := clienttesting.NewObjectTracker(scheme.Scheme, scheme.Codecs.UniversalDecoder())
 			testutil.Must(t, objects.Add(tc.node))
 			core := &fake.FakeCoreV1{Fake: &clienttesting.Fake{}}
 			core.AddReactor("*", "*", clienttesting.ObjectReaction(objects))
-			run := func() (map[types.UID]history.Fate, error) {
+			run := func() (map[types.UID]Fate, error) {
 				r := &round{began: time.Now(), gone: sets.New[string]()}
-				err := r.run(t.Context(), reader{core: core}, &history.History{Entries: []history.Entry{entry}})
+				err := r.run(t.Context(), reader{core: core}, &History{Entries: []Entry{entry}})
 				return r.fates, err
 			}
 

@@ -1,4 +1,4 @@
-package overlap
+package history
 
 import (
 	"cmp"
@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 )
@@ -32,7 +31,7 @@ type round struct {
 	gone sets.Set[string]
 
 	// fates holds those that have changed.
-	fates map[types.UID]history.Fate
+	fates map[types.UID]Fate
 	// untainted are the nodes whose taint has gone, and taintedReady those that have it and are Ready.
 	untainted, taintedReady []string
 }
@@ -42,17 +41,17 @@ func (r *round) due(period time.Duration) bool {
 	return !r.began.Truncate(period).Equal(r.previous.Truncate(period))
 }
 
-func (r *round) age(m history.Member) time.Duration { return r.began.Sub(m.Entry.Last) }
+func (r *round) age(m Member) time.Duration { return r.began.Sub(m.Entry.Last) }
 
 // follows reports whether the member has its turn in this round.
-func (r *round) follows(m history.Member) bool {
-	urgent := m.Release == history.Returned || m.Entry.Caller == policy.Person && r.age(m) < eventLife
+func (r *round) follows(m Member) bool {
+	urgent := m.Release == Returned || m.Entry.Caller == policy.Person && r.age(m) < eventLife
 	return m.Release.Watched() && (urgent || !r.gone.Has(m.Entry.Node) || r.due(deletedPace))
 }
 
 // run reads the nodes, then the Events, then the pods: each at most once, and only for the members that need it.
-func (r *round) run(ctx context.Context, read reader, h *history.History) error {
-	members := slices.DeleteFunc(h.Unsettled(), func(m history.Member) bool { return !r.follows(m) })
+func (r *round) run(ctx context.Context, read reader, h *History) error {
+	members := slices.DeleteFunc(h.Unsettled(), func(m Member) bool { return !r.follows(m) })
 	names := sets.New[string]()
 	for _, m := range members {
 		names.Insert(m.Entry.Node)
@@ -71,23 +70,23 @@ func (r *round) run(ctx context.Context, read reader, h *history.History) error 
 	now := time.Now().UTC().Truncate(time.Second)
 
 	// Without the Events, a machine that never stopped is still reported.
-	killed, failure := read.killings(ctx, only(members, func(m history.Member) bool {
+	killed, failure := read.killings(ctx, only(members, func(m Member) bool {
 		state := courseOf(nodes[m.Entry.Node], m.Entry)
 		return state != silent && (state.back() || r.age(m) < eventLife || r.due(slowPace))
 	}))
-	see := func(m history.Member) sighting {
+	see := func(m Member) sighting {
 		return sighting{now: now, node: nodes[m.Entry.Node], killed: killed[m.UID]}
 	}
-	holders, err := read.holders(ctx, only(members, func(m history.Member) bool {
-		return see(m).heard(m) || m.Release == history.Pending && (r.age(m) < eventLife || r.due(slowPace))
+	holders, err := read.holders(ctx, only(members, func(m Member) bool {
+		return see(m).heard(m) || m.Release == Pending && (r.age(m) < eventLife || r.due(slowPace))
 	}))
 	if err != nil {
 		holders = nil
 	}
-	r.fates = map[types.UID]history.Fate{}
+	r.fates = map[types.UID]Fate{}
 	for _, m := range members {
 		s, known := see(m), false
-		if s.holder, known = holders[nameOf(m)]; !known && (s.heard(m) || m.Release == history.Pending) {
+		if s.holder, known = holders[nameOf(m)]; !known && (s.heard(m) || m.Release == Pending) {
 			continue
 		}
 		if fate := next(m, s); fate != m.Fate {
@@ -97,8 +96,8 @@ func (r *round) run(ctx context.Context, read reader, h *history.History) error 
 	return cmp.Or(err, failure)
 }
 
-func only(members []history.Member, keep func(history.Member) bool) []history.Member {
-	return slices.DeleteFunc(slices.Clone(members), func(m history.Member) bool { return !keep(m) })
+func only(members []Member, keep func(Member) bool) []Member {
+	return slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return !keep(m) })
 }
 
 func (r *round) noteNodes(names sets.Set[string], nodes map[string]*corev1.Node) {
@@ -120,12 +119,12 @@ func (r *round) noteNodes(names sets.Set[string], nodes map[string]*corev1.Node)
 }
 
 // lifted reports whether the round has seen the entry's taint go.
-func (r *round) lifted(e history.Entry) bool {
+func (r *round) lifted(e Entry) bool {
 	return e.Tainted && slices.Contains(r.untainted, e.Node) && r.began.Sub(e.Last) > commitDue
 }
 
 // apply writes the round's findings into a history that may have moved on, and returns the overlaps that are new to it.
-func (r *round) apply(h *history.History) (overlaps []history.Member, changed bool) {
+func (r *round) apply(h *History) (overlaps []Member, changed bool) {
 	for i := range h.Entries {
 		if e := &h.Entries[i]; r.lifted(*e) {
 			e.Tainted, changed = false, true
@@ -134,7 +133,7 @@ func (r *round) apply(h *history.History) (overlaps []history.Member, changed bo
 	reported := map[types.UID]bool{}
 	for m := range h.Members() {
 		// A fate only moves on, so the slower of two replicas changes nothing.
-		if fate, found := r.fates[m.UID]; found && m.Release.Watched() && fate.Release != m.Release && (m.Release != history.Returned || !fate.Release.Watched()) {
+		if fate, found := r.fates[m.UID]; found && m.Release.Watched() && fate.Release != m.Release && (m.Release != Returned || !fate.Release.Watched()) {
 			m.Fate, changed = fate, true
 			if fate.Overlap != nil && !reported[m.UID] {
 				m.Entry = new(*m.Entry) // A history that is full moves its entries as it is written.

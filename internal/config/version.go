@@ -1,14 +1,13 @@
-// Package version says which build of a program is running.
-package version
+package config
 
 import "runtime/debug"
 
 // release is set by the linker in a release build.
 var release string
 
-// String returns the release, or else the module version that Go recorded,
+// Version returns the release, or else the module version that Go recorded,
 // which names the commit of a build from a checkout.
-func String() string {
+func Version() string {
 	if release != "" {
 		return release
 	}

@@ -1,4 +1,4 @@
-package review
+package webhook
 
 import (
 	"context"
@@ -19,7 +19,7 @@ import (
 )
 
 // The kind comes last, and the object is null, as it is in every delete.
-const forceDelete = `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"r1","operation":"DELETE",
+const wholeReview = `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"r1","operation":"DELETE",
 	"userInfo":{"username":"alice"},"options":{"gracePeriodSeconds":0},"object":null,
 	"oldObject":{"metadata":{"name":"pg-0","namespace":"db","labels":{"atmostone.io/guard":"true"},"finalizers":["a/b"],
 		"deletionTimestamp":"2030-01-02T03:00:00Z","deletionGracePeriodSeconds":30,"managedFields":[
@@ -41,11 +41,11 @@ func TestDecodeKeepsWhatTheRulesRead(t *testing.T) {
 		Status: corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
 	}}}
 	for name, body := range map[string]string{
-		"plain": forceDelete,
+		"plain": wholeReview,
 		"with keys in another letter case": strings.NewReplacer(
 			`"nodeName":"n7"`, `"nodeName":"n7","NodeName":"","nodename":""`,
 			`"gracePeriodSeconds":0`, `"gracePeriodSeconds":0,"GracePeriodSeconds":30`,
-			`"phase":"Running"`, `"phase":"Running","PHASE":"Failed"`).Replace(forceDelete),
+			`"phase":"Running"`, `"phase":"Running","PHASE":"Failed"`).Replace(wholeReview),
 	} {
 		data := []byte(body)
 		got, err := Decode(data)
@@ -57,9 +57,9 @@ func TestDecodeKeepsWhatTheRulesRead(t *testing.T) {
 }
 
 var malformed = []struct{ old, new, want string }{
-	{forceDelete, ``, "EOF"},
-	{forceDelete, `null`, "not an admission.k8s.io/v1 AdmissionReview"},
-	{forceDelete, forceDelete + `{}`, "after top-level value"},
+	{wholeReview, ``, "EOF"},
+	{wholeReview, `null`, "not an admission.k8s.io/v1 AdmissionReview"},
+	{wholeReview, wholeReview + `{}`, "after top-level value"},
 	{`k8s.io/v1"`, `k8s.io/v1beta1"`, "not an admission.k8s.io/v1 AdmissionReview"},
 	{`"request"`, `"Request"`, "no request"},
 	{`"uid":"r1",`, ``, "no uid"},
@@ -81,7 +81,7 @@ var malformed = []struct{ old, new, want string }{
 
 func TestDecodeRefuses(t *testing.T) {
 	for _, tc := range malformed {
-		if _, err := Decode([]byte(strings.Replace(forceDelete, tc.old, tc.new, 1))); err == nil || !strings.Contains(err.Error(), tc.want) {
+		if _, err := Decode([]byte(strings.Replace(wholeReview, tc.old, tc.new, 1))); err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%.50s: got %.200v, want %s", tc.new, err, tc.want)
 		}
 	}
@@ -90,13 +90,13 @@ func TestDecodeRefuses(t *testing.T) {
 // FuzzDecode wants whatever decodes to be valid JSON that the policy can judge in printable lines.
 func FuzzDecode(f *testing.F) {
 	for _, tc := range malformed[:len(malformed)-3] {
-		f.Add([]byte(strings.Replace(forceDelete, tc.old, tc.new, 1)))
+		f.Add([]byte(strings.Replace(wholeReview, tc.old, tc.new, 1)))
 	}
 	for _, kind := range [][2]string{
 		{"", "Pod"}, {"", "Node"}, {"", "Namespace"}, {"", "PersistentVolume"}, {"", "PersistentVolumeClaim"}, {"", "Secret"},
 		{"apps", "StatefulSet"}, {"policy", "Eviction"}, {policy.PostgresGroup, "Cluster"},
 	} {
-		body := strings.NewReplacer(`"group":""`, `"group":"`+kind[0]+`"`, `"Pod"`, `"`+kind[1]+`"`).Replace(forceDelete)
+		body := strings.NewReplacer(`"group":""`, `"group":"`+kind[0]+`"`, `"Pod"`, `"`+kind[1]+`"`).Replace(wholeReview)
 		f.Add([]byte(body))
 		f.Add([]byte(strings.NewReplacer(`"DELETE"`, `"UPDATE"`, `"object":null`, `"object":{"metadata":{"name":"pg-0",
 			"annotations":{"cnpg.io/fencedInstances":"[\"*\"]","ack-at-most-one-risk":"true"}},

@@ -1,4 +1,4 @@
-package canary
+package registration
 
 import (
 	"context"
@@ -17,8 +17,8 @@ const (
 	retryInterval = 5 * time.Second
 )
 
-// Options configures a Monitor. Every field is required.
-type Options struct {
+// CanaryOptions configures a CanaryMonitor. Every field is required.
+type CanaryOptions struct {
 	Client    corev1client.ConfigMapsGetter
 	Namespace string
 	Interval  time.Duration
@@ -26,15 +26,15 @@ type Options struct {
 	Metrics   prometheus.Registerer
 }
 
-// A Monitor sends canaries and exports the result. It is for one goroutine.
-type Monitor struct {
-	options              Options
+// A CanaryMonitor sends canaries and exports the result. It is for one goroutine.
+type CanaryMonitor struct {
+	options              CanaryOptions
 	success, lastSuccess prometheus.Gauge
 }
 
-// NewMonitor returns a Monitor that reports failure until a canary comes back.
-func NewMonitor(o Options) *Monitor {
-	return &Monitor{
+// NewCanaryMonitor returns a CanaryMonitor that reports failure until a canary comes back.
+func NewCanaryMonitor(o CanaryOptions) *CanaryMonitor {
+	return &CanaryMonitor{
 		options: o,
 		success: promauto.With(o.Metrics).NewGauge(prometheus.GaugeOpts{
 			Name: "atmostone_canary_success",
@@ -47,11 +47,11 @@ func NewMonitor(o Options) *Monitor {
 	}
 }
 
-// Check sends one canary and records the result, which is that of [Probe].
-func (m *Monitor) Check(ctx context.Context) error {
+// Check sends one canary and records the result, which is that of [ProbeCanary].
+func (m *CanaryMonitor) Check(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	if err := Probe(ctx, m.options.Client, m.options.Namespace); err != nil {
+	if err := ProbeCanary(ctx, m.options.Client, m.options.Namespace); err != nil {
 		m.success.Set(0)
 		return err
 	}
@@ -61,7 +61,7 @@ func (m *Monitor) Check(ctx context.Context) error {
 }
 
 // Run checks until ctx ends, and logs each change of the result.
-func (m *Monitor) Run(ctx context.Context) {
+func (m *CanaryMonitor) Run(ctx context.Context) {
 	var logged string
 	for {
 		err := m.Check(ctx)

@@ -1,4 +1,4 @@
-package overlap
+package history
 
 import (
 	"context"
@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/policy/evidence"
 )
 
@@ -51,12 +50,12 @@ func (r reader) nodes(ctx context.Context, names sets.Set[string]) (map[string]*
 	return found, nil
 }
 
-func nameOf(m history.Member) types.NamespacedName {
+func nameOf(m Member) types.NamespacedName {
 	return types.NamespacedName{Namespace: m.Namespace, Name: m.Name}
 }
 
 // holders returns the pods that have the members' names now.
-func (r reader) holders(ctx context.Context, members []history.Member) (map[types.NamespacedName]holder, error) {
+func (r reader) holders(ctx context.Context, members []Member) (map[types.NamespacedName]holder, error) {
 	found := map[types.NamespacedName]holder{}
 	for _, m := range members {
 		found[nameOf(m)] = holder{}
@@ -85,7 +84,7 @@ func (r reader) holders(ctx context.Context, members []history.Member) (map[type
 }
 
 // killings returns when its node's kubelet last said that it was stopping each member's old pod.
-func (r reader) killings(ctx context.Context, members []history.Member) (map[types.UID]time.Time, error) {
+func (r reader) killings(ctx context.Context, members []Member) (map[types.UID]time.Time, error) {
 	if len(members) == 0 {
 		return nil, nil
 	}
@@ -109,8 +108,8 @@ func (r reader) killings(ctx context.Context, members []history.Member) (map[typ
 }
 
 // scopeOf returns the members' namespace, or all if they have several.
-func scopeOf(members []history.Member) string {
-	if slices.ContainsFunc(members, func(m history.Member) bool { return m.Namespace != members[0].Namespace }) {
+func scopeOf(members []Member) string {
+	if slices.ContainsFunc(members, func(m Member) bool { return m.Namespace != members[0].Namespace }) {
 		return metav1.NamespaceAll
 	}
 	return members[0].Namespace

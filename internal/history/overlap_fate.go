@@ -1,6 +1,4 @@
-// Package overlap follows the members whose names were freed while their nodes were silent, and says afterwards
-// which of them ran twice.
-package overlap
+package history
 
 import (
 	"slices"
@@ -10,9 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/policy/machine"
 )
+
+// The watcher follows the members whose names were freed while their nodes were silent, and says afterwards
+// which of them ran twice.
 
 const (
 	// eventsDue is how long a kubelet that is back gets to say which pods it had to kill. It takes up to 16 s.
@@ -41,7 +41,7 @@ const (
 	rebooted
 )
 
-func courseOf(node *corev1.Node, e *history.Entry) course {
+func courseOf(node *corev1.Node, e *Entry) course {
 	if node == nil {
 		return deleted
 	}
@@ -89,36 +89,36 @@ func holderOf(pod *corev1.Pod) holder {
 }
 
 // heard reports whether the member's kubelet has been heard from since its release.
-func (s sighting) heard(m history.Member) bool {
-	return courseOf(s.node, m.Entry).back() || !s.killed.Before(m.Entry.Time) || m.Release == history.Returned
+func (s sighting) heard(m Member) bool {
+	return courseOf(s.node, m.Entry).back() || !s.killed.Before(m.Entry.Time) || m.Release == Returned
 }
 
 // next returns the member's fate after a sighting. That needs the holder if the release is pending, or the kubelet was heard.
-func next(m history.Member, s sighting) history.Fate {
+func next(m Member, s sighting) Fate {
 	node, age := courseOf(s.node, m.Entry), s.now.Sub(m.Entry.Last)
 	if s.killed.Before(m.Entry.Time) {
 		s.killed = time.Time{}
 	}
 	stayedReady := node == unchanged && readyCondition(s.node).Reading == machine.Up && age > silenceDue
-	lingers := m.Release == history.Pending && s.holder.uid == m.UID
+	lingers := m.Release == Pending && s.holder.uid == m.UID
 	switch {
 	case lingers && (node.back() || stayedReady || age > lifetime):
-		return history.Fate{Release: history.NotFreed}
+		return Fate{Release: NotFreed}
 	case lingers:
 		return m.Fate
 	case s.heard(m):
 		return judge(m, s, node)
 	case stayedReady:
-		return history.Fate{Release: history.NotFreed}
+		return Fate{Release: NotFreed}
 	case age > lifetime:
-		return history.Fate{Release: history.Expired}
+		return Fate{Release: Expired}
 	}
-	return history.Fate{Release: history.Open}
+	return Fate{Release: Open}
 }
 
 // judge takes a member whose old pod is gone from the API, and whose kubelet has been heard from.
-func judge(m history.Member, s sighting, node course) history.Fate {
-	waiting := history.Fate{Release: history.Returned, Heard: m.Heard, Back: m.Back}
+func judge(m Member, s sighting, node course) Fate {
+	waiting := Fate{Release: Returned, Heard: m.Heard, Back: m.Back}
 	if waiting.Heard.IsZero() {
 		waiting.Heard = s.now
 	}
@@ -126,25 +126,25 @@ func judge(m history.Member, s sighting, node course) history.Fate {
 		waiting.Back = readyCondition(s.node).At.UTC()
 	}
 	if s.killed.IsZero() && node == rebooted && m.Back.IsZero() {
-		return history.Fate{Release: history.Rebooted}
+		return Fate{Release: Rebooted}
 	}
 	due := s.now.Sub(waiting.Heard) >= eventsDue
 	if pod, from := s.holder, s.holder.started; !from.IsZero() && pod.uid != m.UID && pod.node != m.Entry.Node {
 		// The stamps are cut to the second, and a container runs a moment before its own.
-		overlap := &history.Overlap{From: from.Add(-time.Second), Until: s.now, NewUID: pod.uid, NewNode: pod.node}
+		overlap := &Overlap{From: from.Add(-time.Second), Until: s.now, NewUID: pod.uid, NewNode: pod.node}
 		// The Event marks the start of the old pod's grace period, which is that of the same template.
 		stopped := s.killed.Add(max(pod.grace, leastGrace) + time.Second)
 		if s.killed.After(from) {
 			overlap.Certain, overlap.Until = true, stopped
 		}
 		if overlap.Certain || due && !from.After(waiting.Back) && (s.killed.IsZero() || stopped.After(from)) {
-			return history.Fate{Release: history.Overlapped, Overlap: overlap}
+			return Fate{Release: Overlapped, Overlap: overlap}
 		}
 	}
 	if !due {
 		return waiting
 	}
-	return history.Fate{Release: history.NotReplaced}
+	return Fate{Release: NotReplaced}
 }
 
 // started returns when the first of a pod's containers started, or zero if none has.

@@ -1,4 +1,4 @@
-package overlap
+package history
 
 import (
 	"context"
@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/record"
 
-	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -29,10 +28,10 @@ const (
 	roundTimeout = 4 * time.Minute
 )
 
-// Options are what a [Watcher] works with. All but OrdinaryLabels are required.
-type Options struct {
-	Store   history.Store
-	Health  *history.Health
+// WatcherOptions are what a [Watcher] works with. All but OrdinaryLabels are required.
+type WatcherOptions struct {
+	Store   Store
+	Health  *Health
 	Core    corev1client.CoreV1Interface
 	Headers metadata.Interface
 	Events  record.EventRecorder
@@ -45,23 +44,23 @@ type Options struct {
 // Watcher runs on every replica, and keeps all its state in the history. The replica whose write is the first
 // to record an overlap reports it.
 type Watcher struct {
-	o                                Options
+	o                                WatcherOptions
 	releases, overlaps, taintedReady prometheus.Gauge
 	panics                           panics.Recorder
 
-	known     *history.History
+	known     *History
 	version   string
 	lastRound time.Time
 	gone      sets.Set[string]
 }
 
 // NewWatcher registers its metrics.
-func NewWatcher(o Options) *Watcher {
+func NewWatcher(o WatcherOptions) *Watcher {
 	gauge := func(name, help string) prometheus.Gauge {
 		return promauto.With(o.Metrics).NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
 	}
 	return &Watcher{
-		o: o, known: &history.History{}, gone: sets.New[string](), panics: panics.NewRecorder("overlap_read", o.Log, o.Metrics),
+		o: o, known: &History{}, gone: sets.New[string](), panics: panics.NewRecorder("overlap_read", o.Log, o.Metrics),
 		releases:     gauge("atmostone_open_releases", "Members whose names were freed on a silent node that has not come back."),
 		overlaps:     gauge("atmostone_overlaps", "Members that ran twice, or may have, and that nobody has marked as dealt with."),
 		taintedReady: gauge("atmostone_out_of_service_ready_nodes", "Ready nodes that still have an out-of-service taint that the guard admitted."),
@@ -72,7 +71,7 @@ func NewWatcher(o Options) *Watcher {
 func (w *Watcher) Run(ctx context.Context) {
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		if err := panics.Catch(func() error { return w.follow(ctx) }); ctx.Err() == nil && !w.panics.Record(err) {
-			w.o.Health.Note(history.Following, err)
+			w.o.Health.Note(Following, err)
 		}
 	}, interval)
 }
@@ -96,9 +95,9 @@ func (w *Watcher) follow(ctx context.Context) error {
 	// A round that ran out of time still keeps what it found.
 	writing, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
-	var found []history.Member
-	var written *history.History
-	err := w.o.Store.Update(writing, func(h *history.History) (changed bool) {
+	var found []Member
+	var written *History
+	err := w.o.Store.Update(writing, func(h *History) (changed bool) {
 		found, changed = r.apply(h)
 		written = h
 		return changed
@@ -113,12 +112,12 @@ func (w *Watcher) follow(ctx context.Context) error {
 	return failure
 }
 
-func (w *Watcher) learn(h *history.History) {
+func (w *Watcher) learn(h *History) {
 	var releases, overlaps float64
 	for _, m := range h.Unsettled() {
 		if m.Overlap != nil {
 			overlaps++
-		} else if m.Release != history.Pending {
+		} else if m.Release != Pending {
 			releases++
 		}
 	}
@@ -127,7 +126,7 @@ func (w *Watcher) learn(h *history.History) {
 	w.overlaps.Set(overlaps)
 }
 
-func (w *Watcher) report(m history.Member) {
+func (w *Watcher) report(m Member) {
 	sentence := runbook.Printable(m.Sentence())
 	w.o.Log.Warn("overlap", "object", m.Ref(), "node", m.Entry.Node, "user", m.Entry.User, "overlap", m.Overlap, "summary", sentence)
 	for _, object := range []*corev1.ObjectReference{

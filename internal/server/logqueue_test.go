@@ -1,4 +1,4 @@
-package logqueue
+package server
 
 import (
 	"bytes"
@@ -47,7 +47,7 @@ func brief(log string) string {
 func TestAFullDiskSpoilsOneLineAndIsReportedOnceItHasRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		out := &disk{room: len("first\nsec")}
-		q := New(out, prometheus.NewRegistry())
+		q := NewLogQueue(out, prometheus.NewRegistry())
 		defer q.Close()
 		for _, line := range []string{"first", "second", "third"} {
 			fmt.Fprintln(q, line)
@@ -65,8 +65,8 @@ func TestAFullDiskSpoilsOneLineAndIsReportedOnceItHasRoom(t *testing.T) {
 func TestAStuckOutputKeepsTheOldestLinesUpToTheBound(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader, out := io.Pipe()
-		q := New(out, prometheus.NewRegistry())
-		padding := strings.Repeat(".", maxBytes/4-len("0\n"))
+		q := NewLogQueue(out, prometheus.NewRegistry())
+		padding := strings.Repeat(".", logQueueBytes/4-len("0\n"))
 		for i := range 7 {
 			fmt.Fprintf(q, "%d%s\n", i, padding)
 			synctest.Wait()

@@ -1,4 +1,4 @@
-package overlap
+package history
 
 import (
 	"net/http"
