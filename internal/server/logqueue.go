@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-// A LogQueue stands between a log and its output, so that an output which is stuck, full or closed
+// A logQueue stands between a log and its output, so that an output which is stuck, full or closed
 // holds nothing up. What it cannot write, it counts.
 
 const (
@@ -24,8 +24,8 @@ const (
 	logRetryInterval = time.Second
 )
 
-// LogQueue takes one line of JSON in each Write, and writes them in order in the background.
-type LogQueue struct {
+// logQueue takes one line of JSON in each Write, and writes them in order in the background.
+type logQueue struct {
 	out           lineWriter
 	lost          prometheus.Counter
 	wake          chan struct{}
@@ -37,9 +37,9 @@ type LogQueue struct {
 	size    int // of lines, and of those taken and not yet written
 }
 
-// NewLogQueue registers the queue's metrics and starts it.
-func NewLogQueue(out io.Writer, metrics prometheus.Registerer) *LogQueue {
-	q := &LogQueue{out: lineWriter{to: out}, wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{})}
+// newLogQueue registers the queue's metrics and starts it.
+func newLogQueue(out io.Writer, metrics prometheus.Registerer) *logQueue {
+	q := &logQueue{out: lineWriter{to: out}, wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{})}
 	q.lost = promauto.With(metrics).NewCounter(prometheus.CounterOpts{
 		Name: "atmostone_log_lines_lost_total", Help: "Log lines that were dropped because standard output was stuck, full or closed.",
 	})
@@ -55,7 +55,7 @@ func NewLogQueue(out io.Writer, metrics prometheus.Registerer) *LogQueue {
 }
 
 // Write never waits for the output, and never fails.
-func (q *LogQueue) Write(line []byte) (int, error) {
+func (q *logQueue) Write(line []byte) (int, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.size+len(line) > logQueueBytes {
@@ -73,7 +73,7 @@ func (q *LogQueue) Write(line []byte) (int, error) {
 }
 
 // Close returns once the queue is empty, or after a few seconds.
-func (q *LogQueue) Close() {
+func (q *logQueue) Close() {
 	close(q.closing)
 	select {
 	case <-q.done:
@@ -81,7 +81,7 @@ func (q *LogQueue) Close() {
 	}
 }
 
-func (q *LogQueue) run() {
+func (q *logQueue) run() {
 	defer close(q.done)
 	var unreported int
 	var retry <-chan time.Time
@@ -101,7 +101,7 @@ func (q *LogQueue) run() {
 }
 
 // drain writes the lines that are queued now, and returns how many were lost among or after them.
-func (q *LogQueue) drain() (lost int) {
+func (q *logQueue) drain() (lost int) {
 	q.mu.Lock()
 	lines, lost := q.lines, q.dropped
 	q.lines, q.dropped = nil, 0
@@ -119,7 +119,7 @@ func (q *LogQueue) drain() (lost int) {
 	return lost
 }
 
-func (q *LogQueue) report(lost int) error {
+func (q *logQueue) report(lost int) error {
 	record := slog.NewRecord(time.Now(), slog.LevelError, "log lines were lost", 0)
 	record.AddAttrs(slog.Int("lines", lost))
 	return slog.NewJSONHandler(&q.out, nil).Handle(context.Background(), record)

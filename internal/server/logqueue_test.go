@@ -47,7 +47,7 @@ func brief(log string) string {
 func TestAFullDiskSpoilsOneLineAndIsReportedOnceItHasRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		out := &disk{room: len("first\nsec")}
-		q := NewLogQueue(out, prometheus.NewRegistry())
+		q := newLogQueue(out, prometheus.NewRegistry())
 		defer q.Close()
 		for _, line := range []string{"first", "second", "third"} {
 			fmt.Fprintln(q, line)
@@ -65,7 +65,7 @@ func TestAFullDiskSpoilsOneLineAndIsReportedOnceItHasRoom(t *testing.T) {
 func TestAStuckOutputKeepsTheOldestLinesUpToTheBound(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader, out := io.Pipe()
-		q := NewLogQueue(out, prometheus.NewRegistry())
+		q := newLogQueue(out, prometheus.NewRegistry())
 		padding := strings.Repeat(".", logQueueBytes/4-len("0\n"))
 		for i := range 7 {
 			fmt.Fprintf(q, "%d%s\n", i, padding)

@@ -36,7 +36,7 @@ func limitMemory() {
 // newLog returns a JSON logger that never waits for out, and sends the libraries' logs there too.
 func newLog(out io.Writer, metrics prometheus.Registerer) (log *slog.Logger, flush func()) {
 	signal.Ignore(syscall.SIGPIPE) // Otherwise Go ends a process whose standard output is closed.
-	queue := NewLogQueue(out, metrics)
+	queue := newLogQueue(out, metrics)
 	log = slog.New(slog.NewJSONHandler(queue, nil))
 	slog.SetDefault(log)
 	klog.SetSlogLogger(log)

@@ -55,9 +55,7 @@ func ServeChild(ctx context.Context) error {
 			return err
 		}
 		metrics := prometheus.NewRegistry()
-		log := server.NewLogQueue(os.Stdout, metrics)
-		defer log.Close()
-		guard := newGuard(source, log, metrics)
+		guard := newGuard(source, os.Stdout, metrics)
 		defer guard.Wait()
 		handler = guard
 	}

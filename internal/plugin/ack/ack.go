@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
@@ -19,7 +19,7 @@ import (
 )
 
 // Kinds are what can carry an acknowledgement.
-var Kinds = cluster.Kinds{kinds.Pod, kinds.Node, kinds.Namespace, kinds.Claim, kinds.Volume, kinds.Set, kinds.KruiseSet, kinds.Attachment}
+var Kinds = kube.Kinds{kinds.Pod, kinds.Node, kinds.Namespace, kinds.Claim, kinds.Volume, kinds.Set, kinds.KruiseSet, kinds.Attachment}
 
 // Change is what to do to each object.
 type Change struct {
@@ -54,7 +54,7 @@ func CheckReason(reason string) error {
 
 // Apply changes each object. One that fails does not stop the rest. Once the context ends, it waits for the
 // write in flight, so that the report says what is stored, and starts no other.
-func (c Change) Apply(ctx context.Context, session *cluster.Session, config policy.Config, objects []Object, progress *display.Progress) *Report {
+func (c Change) Apply(ctx context.Context, session *kube.Session, config policy.Config, objects []Object, progress *output.Progress) *Report {
 	defer progress.Done()
 	report := &Report{DryRun: c.DryRun, remove: c.Remove, now: session.Now()}
 	for _, object := range objects {
@@ -68,14 +68,14 @@ func (c Change) Apply(ctx context.Context, session *cluster.Session, config poli
 	return report
 }
 
-func (c Change) applyTo(ctx context.Context, session *cluster.Session, config policy.Config, object Object, now time.Time) Result {
+func (c Change) applyTo(ctx context.Context, session *kube.Session, config policy.Config, object Object, now time.Time) Result {
 	var was risk.Acknowledgement
 	store := facts.New(now)
 	evidence.Settle(ctx, session.Source, store, func() {
 		was = store.Acknowledgement(c.risk(object), object.Object, config.AcknowledgementTTL, config.RequireReason)
 	})
 	result := Result{Object: was.On, Key: was.Key, Was: was.State, Action: c.action(was.State)}
-	reply := cluster.Send(ctx, func(ctx context.Context) error {
+	reply := kube.Send(ctx, func(ctx context.Context) error {
 		if c.Remove {
 			return c.remove(ctx, session, object)
 		}

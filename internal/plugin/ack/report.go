@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -56,15 +55,17 @@ func (r *Report) count(action Action) (n int) {
 }
 
 // Code returns the exit code.
-func (r *Report) Code() exit.Code { return exit.For(false, r.count(Failed)+len(r.NotReached) > 0) }
+func (r *Report) Code() output.ExitCode {
+	return output.ExitFor(false, r.count(Failed)+len(r.NotReached) > 0)
+}
 
 // Wrote reports whether any write was sent, and so must be shown even after an interrupt.
 func (r *Report) Wrote() bool { return len(r.Results) > 0 }
 
 // Print writes the count, and a row for each object.
-func (r *Report) Print(out *display.Printer) {
+func (r *Report) Print(out *output.Printer) {
 	objects := runbook.Count(r.count(Set)+r.count(Renewed)+r.count(Removed), "object")
-	summary, tone := "Acknowledged the risk on "+objects+".", display.Good
+	summary, tone := "Acknowledged the risk on "+objects+".", output.Good
 	switch {
 	case r.DryRun && r.remove:
 		summary = "Dry run: would remove the acknowledgement from " + objects + "."
@@ -74,18 +75,18 @@ func (r *Report) Print(out *display.Printer) {
 		summary = "Removed the acknowledgement from " + objects + "."
 	}
 	if failed := r.count(Failed); failed > 0 {
-		summary, tone = fmt.Sprintf("%s Failed on %d.", summary, failed), display.Bad
+		summary, tone = fmt.Sprintf("%s Failed on %d.", summary, failed), output.Bad
 	}
 	if left := len(r.NotReached); left > 0 {
-		summary, tone = fmt.Sprintf("%s Interrupted, with %d more left untouched.", summary, left), display.Bad
+		summary, tone = fmt.Sprintf("%s Interrupted, with %d more left untouched.", summary, left), output.Bad
 	}
 	out.Say(tone, summary)
 
-	var rows []display.Row
+	var rows []output.Row
 	var warnings, failures []string
 	for _, result := range r.Results {
-		name := display.Name(result.Object)
-		rows = append(rows, display.Cells(display.Plain, name, result.Key, result.Was.String(), r.describe(result)))
+		name := output.Name(result.Object)
+		rows = append(rows, output.Cells(output.Plain, name, result.Key, result.Was.String(), r.describe(result)))
 		warnings = append(warnings, result.Warnings...)
 		if result.Error != "" {
 			failures = append(failures, name+": "+result.Error)
@@ -93,8 +94,8 @@ func (r *Report) Print(out *display.Printer) {
 	}
 	out.Gap()
 	out.Table([]string{"OBJECT", "ANNOTATION", "WAS", "NOW"}, rows)
-	out.Section(display.Caution, "Warnings:", warnings)
-	out.Section(display.Bad, "Errors:", failures)
+	out.Section(output.Caution, "Warnings:", warnings)
+	out.Section(output.Bad, "Errors:", failures)
 }
 
 func (r *Report) describe(result Result) string {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
@@ -26,7 +26,7 @@ type Object struct {
 }
 
 // Named reads every target before anything is written, so that a typing error changes nothing.
-func Named(ctx context.Context, session *cluster.Session, targets []cluster.Target) ([]Object, error) {
+func Named(ctx context.Context, session *kube.Session, targets []kube.Target) ([]Object, error) {
 	var objects []Object
 	for _, target := range targets {
 		object, err := session.Get(ctx, target)
@@ -39,10 +39,10 @@ func Named(ctx context.Context, session *cluster.Session, targets []cluster.Targ
 }
 
 // Selected reads the objects that a label selector matches. The namespace may be empty, for all.
-func Selected(ctx context.Context, session *cluster.Session, kind *kinds.Kind, namespace, selector string) ([]Object, error) {
+func Selected(ctx context.Context, session *kube.Session, kind *kinds.Kind, namespace, selector string) ([]Object, error) {
 	var objects []Object
 	var unreadable error
-	err := cluster.Each(ctx, session.Objects(kind, namespace).List, metav1.ListOptions{LabelSelector: selector}, func(raw *unstructured.Unstructured) {
+	err := kube.Each(ctx, session.Objects(kind, namespace).List, metav1.ListOptions{LabelSelector: selector}, func(raw *unstructured.Unstructured) {
 		object, err := kind.Typed(raw)
 		objects, unreadable = append(objects, Object{kind, object}), errors.Join(unreadable, err)
 	})
@@ -57,23 +57,23 @@ func Selected(ctx context.Context, session *cluster.Session, kind *kinds.Kind, n
 
 // ForDataLoss returns the objects on which data loss is acknowledged for these. A set stands for its
 // claims: it is gone by the time that they are deleted.
-func ForDataLoss(ctx context.Context, session *cluster.Session, objects []Object) (carriers []Object, err error) {
+func ForDataLoss(ctx context.Context, session *kube.Session, objects []Object) (carriers []Object, err error) {
 	byNamespace := map[string][]*corev1.PersistentVolumeClaim{}
 	for _, object := range objects {
 		set, isSet := object.Object.(*appsv1.StatefulSet)
 		if !isSet {
 			if !slices.Contains(risk.On(object.Object), risk.DataLoss) {
-				return nil, fmt.Errorf("--data-loss takes a namespace, a StatefulSet, a claim or a volume, and not %s", display.Name(kinds.RefTo(object.Object)))
+				return nil, fmt.Errorf("--data-loss takes a namespace, a StatefulSet, a claim or a volume, and not %s", output.Name(kinds.RefTo(object.Object)))
 			}
 			carriers = append(carriers, object)
 			continue
 		}
 		claims, listed := byNamespace[set.Namespace]
 		if !listed {
-			err := cluster.Each(ctx, session.Client.CoreV1().PersistentVolumeClaims(set.Namespace).List, metav1.ListOptions{},
+			err := kube.Each(ctx, session.Client.CoreV1().PersistentVolumeClaims(set.Namespace).List, metav1.ListOptions{},
 				func(claim *corev1.PersistentVolumeClaim) { claims = append(claims, claim) })
 			if err != nil {
-				return nil, fmt.Errorf("finding the claims of %s: %w", display.Name(kinds.RefTo(set)), err)
+				return nil, fmt.Errorf("finding the claims of %s: %w", output.Name(kinds.RefTo(set)), err)
 			}
 			byNamespace[set.Namespace] = claims
 		}
@@ -84,7 +84,7 @@ func ForDataLoss(ctx context.Context, session *cluster.Session, objects []Object
 		}
 	}
 	if len(carriers) == 0 {
-		return nil, fmt.Errorf("%s has no claims of its own", display.Name(kinds.RefTo(objects[0].Object)))
+		return nil, fmt.Errorf("%s has no claims of its own", output.Name(kinds.RefTo(objects[0].Object)))
 	}
 	seen := map[types.UID]bool{}
 	return slices.DeleteFunc(carriers, func(object Object) (again bool) {

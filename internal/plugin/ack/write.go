@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
@@ -32,7 +32,7 @@ type patch struct {
 
 // set uses server-side apply, because the guard dates an acknowledgement by the managers that own it, and
 // only an apply takes a share in a value that stays the same.
-func (c Change) set(ctx context.Context, session *cluster.Session, config policy.Config, object Object, now time.Time) error {
+func (c Change) set(ctx context.Context, session *kube.Session, config policy.Config, object Object, now time.Time) error {
 	// The two risks share the annotations for the UID and the reason. Ours must not make the other one count.
 	if other := risk.RequireReason(c.other(object), config.RequireReason); other.State == risk.Inherited || other.State == risk.NoReason {
 		if err := c.send(ctx, session, object, types.MergePatchType, annotations{other.Key: nil}); err != nil {
@@ -49,7 +49,7 @@ func (c Change) set(ctx context.Context, session *cluster.Session, config policy
 }
 
 // remove uses a merge patch, because an apply gives up only its own share.
-func (c Change) remove(ctx context.Context, session *cluster.Session, object Object) error {
+func (c Change) remove(ctx context.Context, session *kube.Session, object Object) error {
 	gone := annotations{string(c.risk(object)): nil}
 	if c.other(object).State == risk.Absent {
 		gone[risk.UIDKey], gone[risk.ReasonKey], gone[risk.TimeKey] = nil, nil, nil
@@ -66,7 +66,7 @@ func (c Change) other(object Object) risk.Acknowledgement {
 	return risk.Acknowledgement{}
 }
 
-func (c Change) send(ctx context.Context, session *cluster.Session, object Object, how types.PatchType, changes annotations) error {
+func (c Change) send(ctx context.Context, session *kube.Session, object Object, how types.PatchType, changes annotations) error {
 	ref := kinds.RefTo(object.Object)
 	body := patch{APIVersion: ref.APIVersion, Kind: ref.Kind}
 	body.Metadata.Name, body.Metadata.UID, body.Metadata.Annotations = ref.Name, ref.UID, changes
@@ -74,7 +74,7 @@ func (c Change) send(ctx context.Context, session *cluster.Session, object Objec
 	if err != nil {
 		return err
 	}
-	options := metav1.PatchOptions{FieldManager: cluster.FieldManager, DryRun: cluster.DryRun(c.DryRun)}
+	options := metav1.PatchOptions{FieldManager: kube.FieldManager, DryRun: kube.DryRun(c.DryRun)}
 	// An apply removes what its manager set before, and renews what it keeps. So a second risk has a manager of its own.
 	if c.risk(object) != risk.Of(object.Object) {
 		options.FieldManager += "-data-loss"

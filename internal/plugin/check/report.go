@@ -3,8 +3,7 @@ package check
 import (
 	"fmt"
 
-	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -78,42 +77,42 @@ func (r *Report) denials() (n int) {
 }
 
 // Code returns the exit code. What the guard would admit does not fail a pipeline.
-func (r *Report) Code() exit.Code {
+func (r *Report) Code() output.ExitCode {
 	if len(r.Errors) > 0 {
-		return exit.Error
+		return output.ExitError
 	}
-	return exit.For(r.denials() > 0, false)
+	return output.ExitFor(r.denials() > 0, false)
 }
 
 // Print writes the counts, and then each finding and fault in the form that editors and CI systems link.
-func (r *Report) Print(out *display.Printer) {
+func (r *Report) Print(out *output.Printer) {
 	var skipped string
 	if len(r.PassedOver) > 0 {
 		skipped = fmt.Sprintf(", %d passed over", len(r.PassedOver))
 	}
-	out.Sayf(display.ToneOf(r.Code()), "Checked %s in %s: %s, %s, %s%s.",
+	out.Sayf(output.ToneOf(r.Code()), "Checked %s in %s: %s, %s, %s%s.",
 		runbook.Count(r.Objects, "object"), runbook.Count(r.Files, "file"),
 		runbook.Count(r.denials(), "denial"), runbook.Count(len(r.Findings)-r.denials()+len(r.Warnings), "warning"),
 		runbook.Count(len(r.Errors), "error"), skipped)
 	for _, finding := range r.Findings {
-		tone, level := display.Caution, "warning"
+		tone, level := output.Caution, "warning"
 		if finding.Outcome == policy.Deny {
-			tone, level = display.Bad, "denied"
+			tone, level = output.Bad, "denied"
 		}
 		out.Gap()
 		out.Sayf(tone, "%s: %s: %s", finding.Place, level, finding.Runbook.Facts[0])
 		for _, line := range finding.Runbook.Lines()[1:] {
-			out.Say(display.Plain, "  "+line)
+			out.Say(output.Plain, "  "+line)
 		}
 	}
 	out.Gap()
 	for _, skip := range r.PassedOver {
-		out.Say(display.Plain, skip.String())
+		out.Say(output.Plain, skip.String())
 	}
 	for _, fault := range r.Warnings {
-		out.Sayf(display.Caution, "%s: warning: %s", fault.Place, runbook.Excerpt(fault.Cause))
+		out.Sayf(output.Caution, "%s: warning: %s", fault.Place, runbook.Excerpt(fault.Cause))
 	}
 	for _, fault := range r.Errors {
-		out.Sayf(display.Bad, "%s: error: %s", fault.Place, runbook.Excerpt(fault.Cause))
+		out.Sayf(output.Bad, "%s: error: %s", fault.Place, runbook.Excerpt(fault.Cause))
 	}
 }

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/plugin/ack"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
@@ -48,7 +48,7 @@ to its object's UID, and the reason goes into the guard's audit trail.`,
 		if err != nil {
 			return nil, err
 		}
-		return change.Apply(cmd.Context(), session, guard.Config, objects, display.NewProgress(p.streams.ErrOut, session.Now)), nil
+		return change.Apply(cmd.Context(), session, guard.Config, objects, output.NewProgress(p.streams.ErrOut, session.Now)), nil
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&change.Reason, "reason", "", "why the risk is acceptable, as `TEXT` for the audit trail")
@@ -63,7 +63,7 @@ to its object's UID, and the reason goes into the guard's audit trail.`,
 
 // selection is the objects that a command line names, one by one or by their labels.
 type selection struct {
-	targets []cluster.Target
+	targets []kube.Target
 
 	kind          *kinds.Kind
 	selector      string
@@ -86,7 +86,7 @@ func (s *selection) parse(args []string) (err error) {
 	return err
 }
 
-func (s *selection) read(ctx context.Context, session *cluster.Session) ([]ack.Object, error) {
+func (s *selection) read(ctx context.Context, session *kube.Session) ([]ack.Object, error) {
 	if s.kind == nil {
 		return ack.Named(ctx, session, s.targets)
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/history"
+	"atmostone.io/atmostone/internal/plugin/kube"
 )
 
 func (p *plugin) auditCommand() *cobra.Command {
@@ -23,10 +23,10 @@ The exit code is 1 if any came from automation, which enforce would break.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(*cobra.Command, []string) error {
-			query.Namespace = *p.kube.Namespace
+			query.Namespace = *p.connection.Namespace
 			return checkSince(query.Since)
 		},
-	}, func(ctx context.Context, session *cluster.Session, guard cluster.Guard, _ io.Writer) (summarised, error) {
+	}, func(ctx context.Context, session *kube.Session, guard kube.Guard, _ io.Writer) (summarised, error) {
 		return history.ShowAudit(ctx, session, guard, query)
 	})
 	cmd.Flags().DurationVar(&query.Since, "since", 0, "leave out the users whose last such request is older than this, such as 168h")

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -55,7 +54,7 @@ func (p *plugin) check(ctx context.Context, checker *check.Checker, paths, kusto
 	if err != nil {
 		return nil, err
 	}
-	checker.Config, checker.Namespace = rules, cmp.Or(*p.kube.Namespace, metav1.NamespaceDefault)
+	checker.Config, checker.Namespace = rules, cmp.Or(*p.connection.Namespace, metav1.NamespaceDefault)
 	// Reading cannot be cancelled, and may wait on a terminal, so an interrupt leaves it behind.
 	done := make(chan *check.Report, 1)
 	go func() {

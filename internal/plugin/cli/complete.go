@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/trash"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -34,12 +34,12 @@ func (p *plugin) completeGlobalFlags(root *cobra.Command) {
 }
 
 func (p *plugin) completeContext(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	raw, _ := p.kube.ToRawKubeConfigLoader().RawConfig()
+	raw, _ := p.connection.ToRawKubeConfigLoader().RawConfig()
 	return matching(slices.Sorted(maps.Keys(raw.Contexts)), typed), cobra.ShellCompDirectiveNoFileComp
 }
 
 // completeTarget completes the type, and then the name, of TYPE/NAME.
-func (p *plugin) completeTarget(choices cluster.Kinds) cobra.CompletionFunc {
+func (p *plugin) completeTarget(choices kube.Kinds) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		word, _, slashed := strings.Cut(typed, "/")
 		prefix := word + "/"
@@ -76,7 +76,7 @@ func (p *plugin) names(ctx context.Context, kind *kinds.Kind, prefix string) (na
 	}
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
-	_ = cluster.Each(ctx, session.Headers(kind, session.Namespace).List, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
+	_ = kube.Each(ctx, session.Headers(kind, session.Namespace).List, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
 		names = append(names, prefix+object.Name)
 	})
 	return names

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/doctor"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -29,7 +29,7 @@ go to that namespace.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			if options.Namespace = *p.kube.Namespace; !cmd.Flags().Changed("expect-mode") {
+			if options.Namespace = *p.connection.Namespace; !cmd.Flags().Changed("expect-mode") {
 				return nil
 			}
 			if options.ExpectedMode = new(policy.Mode); options.ExpectedMode.UnmarshalText([]byte(expected)) != nil {
@@ -37,7 +37,7 @@ go to that namespace.`,
 			}
 			return nil
 		},
-	}, func(ctx context.Context, session *cluster.Session, guard cluster.Guard, _ io.Writer) (summarised, error) {
+	}, func(ctx context.Context, session *kube.Session, guard kube.Guard, _ io.Writer) (summarised, error) {
 		return doctor.Examine(ctx, session, guard, options), nil
 	})
 	cmd.Flags().BoolVar(&options.Strict, "strict", false, "fail on a warning too, and on any check that could not be made")

@@ -8,15 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 )
 
 // report is what a verb found or did.
 type report interface {
-	Print(*display.Printer)
-	Code() exit.Code
+	Print(*output.Printer)
+	Code() output.ExitCode
 }
 
 // reporting makes cmd print the report that run returns, in the format that -o asks for.
@@ -95,7 +94,7 @@ func (d *dryRun) Set(value string) error {
 func (p *plugin) addAllNamespaces(cmd *cobra.Command) {
 	all := cmd.Flags().BoolP("all-namespaces", "A", false, "cover the whole cluster, as it does without -n")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *all && *p.kube.Namespace != "" {
+		if *all && *p.connection.Namespace != "" {
 			return errors.New("choose --all-namespaces or --namespace")
 		}
 		return nil
@@ -103,13 +102,13 @@ func (p *plugin) addAllNamespaces(cmd *cobra.Command) {
 }
 
 // oneTarget reads the arguments of a verb that takes one object.
-func oneTarget(choices cluster.Kinds, args []string) (cluster.Target, error) {
+func oneTarget(choices kube.Kinds, args []string) (kube.Target, error) {
 	targets, err := choices.Parse(args)
 	if err != nil {
-		return cluster.Target{}, err
+		return kube.Target{}, err
 	}
 	if len(targets) > 1 {
-		return cluster.Target{}, fmt.Errorf("name one object, not %d", len(targets))
+		return kube.Target{}, fmt.Errorf("name one object, not %d", len(targets))
 	}
 	return targets[0], nil
 }

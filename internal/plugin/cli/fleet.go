@@ -14,8 +14,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
 	"atmostone.io/atmostone/internal/plugin/fleet"
+	"atmostone.io/atmostone/internal/plugin/kube"
 )
 
 // summarised is a report that a row can stand for.
@@ -25,7 +25,7 @@ type summarised interface {
 }
 
 // survey is a verb's work on one cluster. It shows its progress on stderr.
-type survey func(ctx context.Context, session *cluster.Session, guard cluster.Guard, stderr io.Writer) (summarised, error)
+type survey func(ctx context.Context, session *kube.Session, guard kube.Guard, stderr io.Writer) (summarised, error)
 
 // surveying is [plugin.reporting] for a verb that also takes several contexts.
 func (p *plugin) surveying(cmd *cobra.Command, run survey) *cobra.Command {
@@ -85,7 +85,7 @@ func commandForOne(cmd *cobra.Command) []string {
 }
 
 func (p *plugin) contexts(named []string, all bool) (contexts []string, err error) {
-	raw, err := p.kube.ToRawKubeConfigLoader().RawConfig()
+	raw, err := p.connection.ToRawKubeConfigLoader().RawConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -108,13 +108,13 @@ func (p *plugin) contexts(named []string, all bool) (contexts []string, err erro
 
 // surveyContext runs the verb as if with --context, so that the commands in its report name that cluster.
 func (p *plugin) surveyContext(ctx context.Context, name string, run survey) (row fleet.Cluster, err error) {
-	kube := genericclioptions.NewConfigFlags(true)
-	kube.Context, kube.KubeConfig, kube.Namespace = &name, p.kube.KubeConfig, p.kube.Namespace
-	kube.Timeout, kube.DisableCompression = p.kube.Timeout, p.kube.DisableCompression
-	kube.Impersonate, kube.ImpersonateUID = p.kube.Impersonate, p.kube.ImpersonateUID
-	kube.ImpersonateGroup, kube.ImpersonateUserExtra = p.kube.ImpersonateGroup, p.kube.ImpersonateUserExtra
+	connection := genericclioptions.NewConfigFlags(true)
+	connection.Context, connection.KubeConfig, connection.Namespace = &name, p.connection.KubeConfig, p.connection.Namespace
+	connection.Timeout, connection.DisableCompression = p.connection.Timeout, p.connection.DisableCompression
+	connection.Impersonate, connection.ImpersonateUID = p.connection.Impersonate, p.connection.ImpersonateUID
+	connection.ImpersonateGroup, connection.ImpersonateUserExtra = p.connection.ImpersonateGroup, p.connection.ImpersonateUserExtra
 	var document bytes.Buffer
-	one := &plugin{streams: genericiooptions.IOStreams{Out: &document}, kube: kube, configFile: p.configFile}
+	one := &plugin{streams: genericiooptions.IOStreams{Out: &document}, connection: connection, configFile: p.configFile}
 
 	session, guard, err := one.connect(ctx)
 	if err != nil {

@@ -29,7 +29,7 @@ which a member ran twice, that nobody has dealt with.`,
   kubectl atmostone history pod/pg-0 -n db --dealt-with --reason 'restored from backup'`,
 		ValidArgsFunction: p.completeTarget(history.Kinds),
 	}, func(cmd *cobra.Command, args []string) (_ report, err error) {
-		if query.Namespace = *p.kube.Namespace; len(args) > 0 {
+		if query.Namespace = *p.connection.Namespace; len(args) > 0 {
 			if query.Target, err = oneTarget(history.Kinds, args); err != nil {
 				return nil, err
 			}

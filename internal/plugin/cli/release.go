@@ -7,13 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"atmostone.io/atmostone/internal/plugin/ack"
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/release"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
 func (p *plugin) releaseCommand() *cobra.Command {
-	choices := cluster.Kinds{kinds.Node}
+	choices := kube.Kinds{kinds.Node}
 	r := release.Release{In: p.streams.In}
 	var undo bool
 	cmd := &cobra.Command{

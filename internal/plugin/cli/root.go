@@ -16,18 +16,17 @@ import (
 	"k8s.io/klog/v2"
 
 	"atmostone.io/atmostone/internal/config"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
 // plugin is what the verbs share: the streams, the global flags, and how the run ended.
 type plugin struct {
 	streams    genericiooptions.IOStreams
-	kube       *genericclioptions.ConfigFlags
+	connection *genericclioptions.ConfigFlags
 	configFile string
-	code       exit.Code
+	code       output.ExitCode
 }
 
 // curable is an error that knows what to do about it.
@@ -37,22 +36,22 @@ type curable interface {
 }
 
 // Run runs the command line, whose first word is the program's name.
-func Run(ctx context.Context, argv []string, streams genericiooptions.IOStreams) exit.Code {
+func Run(ctx context.Context, argv []string, streams genericiooptions.IOStreams) output.ExitCode {
 	// client-go logs errors that it also returns, and would print them unfiltered.
 	klog.SetLogger(klog.Logger{})
 
-	p := &plugin{streams: streams, kube: genericclioptions.NewConfigFlags(true)}
+	p := &plugin{streams: streams, connection: genericclioptions.NewConfigFlags(true)}
 	root, args := p.rootCommand(), argv[1:]
 	if strings.HasPrefix(filepath.Base(argv[0]), completerName) {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
-		display.New(streams.ErrOut).Say(display.Plain, strings.Split("error: "+strings.ReplaceAll(err.Error(), "\n", "\n  "), "\n")...)
+		output.New(streams.ErrOut).Say(output.Plain, strings.Split("error: "+strings.ReplaceAll(err.Error(), "\n", "\n  "), "\n")...)
 		if known, ok := errors.AsType[curable](err); ok {
-			display.New(streams.ErrOut, p.aim()...).Step("", known.Cure())
+			output.New(streams.ErrOut, p.aim()...).Step("", known.Cure())
 		}
-		return exit.Error
+		return output.ExitError
 	}
 	return p.code
 }
@@ -77,8 +76,8 @@ The exit code is 0 when all is well, 1 on findings or a refusal, and 2 on an err
 	})
 
 	flags := root.PersistentFlags()
-	p.kube.CacheDir = nil // Nothing is cached.
-	p.kube.AddFlags(flags)
+	p.connection.CacheDir = nil // Nothing is cached.
+	p.connection.AddFlags(flags)
 	hideRareFlags(flags)
 	flags.StringVar(&p.configFile, "config", "", "judge by this configuration `FILE`, not by the installed guard's")
 	p.completeGlobalFlags(root)
@@ -118,34 +117,34 @@ func optionsCommand(root *cobra.Command) *cobra.Command {
 }
 
 // open connects as kubectl would.
-func (p *plugin) open() (*cluster.Session, error) {
-	loader := p.kube.ToRawKubeConfigLoader()
+func (p *plugin) open() (*kube.Session, error) {
+	loader := p.connection.ToRawKubeConfigLoader()
 	config, err := loader.ClientConfig()
 	if err != nil {
 		return nil, err
 	}
 	// With nothing to go on, client-go would try localhost:8080.
-	if raw, _ := loader.RawConfig(); raw.CurrentContext == "" && *p.kube.APIServer == "" && config.Host == clientcmd.ClusterDefaults.Server {
+	if raw, _ := loader.RawConfig(); raw.CurrentContext == "" && *p.connection.APIServer == "" && config.Host == clientcmd.ClusterDefaults.Server {
 		return nil, errors.New("no cluster is chosen: set KUBECONFIG, or pass --kubeconfig or --context")
 	}
 	namespace, _, err := loader.Namespace()
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Open(config, namespace)
+	return kube.Open(config, namespace)
 }
 
 // connect opens the session, and finds the guard whose configuration the verb is to judge by.
-func (p *plugin) connect(ctx context.Context) (*cluster.Session, cluster.Guard, error) {
+func (p *plugin) connect(ctx context.Context) (*kube.Session, kube.Guard, error) {
 	session, err := p.open()
 	if err != nil {
-		return nil, cluster.Guard{}, err
+		return nil, kube.Guard{}, err
 	}
 	guard, err := session.FindGuard(ctx, p.configFile)
 	return session, guard, err
 }
 
-func (p *plugin) printer() *display.Printer { return display.New(p.streams.Out, p.aim()...) }
+func (p *plugin) printer() *output.Printer { return output.New(p.streams.Out, p.aim()...) }
 
 // aim returns the flags that chose the cluster and the user, for each suggested command to repeat.
 // It never returns a credential.
@@ -157,12 +156,12 @@ func (p *plugin) aim() (aim []string) {
 			}
 		}
 	}
-	add("kubeconfig", *p.kube.KubeConfig)
-	add("context", *p.kube.Context)
-	add("cluster", *p.kube.ClusterName)
-	add("server", *p.kube.APIServer)
-	add("user", *p.kube.AuthInfoName)
-	add("as", *p.kube.Impersonate)
-	add("as-group", *p.kube.ImpersonateGroup...)
+	add("kubeconfig", *p.connection.KubeConfig)
+	add("context", *p.connection.Context)
+	add("cluster", *p.connection.ClusterName)
+	add("server", *p.connection.APIServer)
+	add("user", *p.connection.AuthInfoName)
+	add("as", *p.connection.Impersonate)
+	add("as-group", *p.connection.ImpersonateGroup...)
 	return aim
 }

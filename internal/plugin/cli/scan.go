@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/plugin/scan"
 )
 
@@ -26,8 +26,8 @@ before or after an install, and covers the whole cluster unless -n names a names
   kubectl atmostone scan --all-contexts`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-	}, func(ctx context.Context, session *cluster.Session, guard cluster.Guard, stderr io.Writer) (summarised, error) {
-		return scan.Scan(ctx, session, guard, *p.kube.Namespace, display.NewProgress(stderr, session.Now))
+	}, func(ctx context.Context, session *kube.Session, guard kube.Guard, stderr io.Writer) (summarised, error) {
+		return scan.Scan(ctx, session, guard, *p.connection.Namespace, output.NewProgress(stderr, session.Now))
 	})
 	p.addAllNamespaces(cmd)
 	return cmd

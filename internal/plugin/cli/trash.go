@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"atmostone.io/atmostone/internal/plugin/ack"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/plugin/trash"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -32,7 +32,7 @@ purged. It only reads, and covers the whole cluster unless -n names a namespace.
 		if err != nil {
 			return nil, err
 		}
-		return trash.List(cmd.Context(), session, guard, *p.kube.Namespace, display.NewProgress(p.streams.ErrOut, session.Now))
+		return trash.List(cmd.Context(), session, guard, *p.connection.Namespace, output.NewProgress(p.streams.ErrOut, session.Now))
 	})
 	p.addAllNamespaces(cmd)
 	addDryRun(cmd, new(bool))
@@ -118,7 +118,7 @@ Kubernetes deletes the disk. It refuses a disk that another volume shares.`,
 
 // prepare connects, and fills in what restore and purge share.
 func (p *plugin) prepare(ctx context.Context, r *trash.Request) (err error) {
-	r.Namespace, r.Stderr = *p.kube.Namespace, p.streams.ErrOut
+	r.Namespace, r.Stderr = *p.connection.Namespace, p.streams.ErrOut
 	r.Session, r.Guard, err = p.connect(ctx)
 	return err
 }

@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"atmostone.io/atmostone/certs"
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -38,9 +38,9 @@ func (e *examination) checkCertificate() Check {
 	if left <= 0 {
 		return e.renew(result(Fault, "it expired %s ago", runbook.Age(-left)))
 	}
-	if e.guard.Presence == cluster.Registered {
+	if e.guard.Presence == kube.Registered {
 		if err := e.verify(chain); err != nil {
-			return e.withLog(result(Fault, "the API server would refuse it: %s", cluster.Cause(err)),
+			return e.withLog(result(Fault, "the API server would refuse it: %s", kube.Cause(err)),
 				"The certificate must be for the Service's name, and under a CA in the registered caBundle.")
 		}
 	}

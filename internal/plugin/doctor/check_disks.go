@@ -8,7 +8,7 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
 )
@@ -59,6 +59,6 @@ func (e *examination) checkHistory() Check {
 	if !errors.Is(err, history.ErrMissing) && !errors.Is(err, history.ErrCorrupt) && !errors.Is(err, history.ErrLater) {
 		return notChecked("reading the history", err)
 	}
-	cause, cure := cluster.HistoryFault(e.store, err)
+	cause, cure := kube.HistoryFault(e.store, err)
 	return result(Warning, "%s cannot be used: %s", e.store, cause).cure(cure.Text, cure.Commands...)
 }

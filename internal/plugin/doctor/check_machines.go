@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -15,7 +15,7 @@ import (
 const maxMachines = 5
 
 // probeMachines has the guard look at a few nodes, by a dry run on one member of each.
-func (e *examination) probeMachines(ctx context.Context, session *cluster.Session) (seen []machine.Machine, err error) {
+func (e *examination) probeMachines(ctx context.Context, session *kube.Session) (seen []machine.Machine, err error) {
 	var asked []string
 	for pod, err := range e.runningMembers(ctx, session, e.guard.Config.ExemptNamespaces) {
 		if err != nil || len(asked) == maxMachines {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 	"atmostone.io/atmostone/webhook/registration"
@@ -16,7 +16,7 @@ import (
 func (e *examination) checkRegistration() Check {
 	const object = "the ValidatingWebhookConfiguration " + registration.Name
 	switch stored := e.guard.Registration; {
-	case e.guard.Presence == cluster.PresenceUnknown:
+	case e.guard.Presence == kube.PresenceUnknown:
 		return result(NotChecked, "you may not read %s", object)
 	case stored == nil && e.namespace != "":
 		return result(Fault, "%s is gone, which turns the guard off", object).

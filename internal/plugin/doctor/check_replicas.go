@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/runbook"
 	"atmostone.io/atmostone/webhook/registration"
 )
@@ -32,7 +32,7 @@ func (e *examination) checkReplicas() Check {
 	nodes, waiting := sets.New[string](), ""
 	for _, pod := range e.pods {
 		nodes.Insert(pod.Spec.NodeName)
-		waiting = cmp.Or(waiting, display.Waiting(&pod))
+		waiting = cmp.Or(waiting, output.Waiting(&pod))
 	}
 	scale := runbook.Kubectl(e.namespace, "scale", "deployment/"+deployment.Name, "--replicas=2")
 	switch {

@@ -12,7 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/webhook/registration"
 )
@@ -45,7 +45,7 @@ func TestACertificateAges(t *testing.T) {
 		client.CABundle = leaf
 		e := examination{
 			now: issued.Add(age), namespace: namespace, secret: got(&corev1.Secret{Data: map[string][]byte{corev1.TLSCertKey: leaf}}, nil),
-			guard: cluster.Guard{Presence: cluster.Registered, Registration: &admissionregistrationv1.ValidatingWebhookConfiguration{
+			guard: kube.Guard{Presence: kube.Registered, Registration: &admissionregistrationv1.ValidatingWebhookConfiguration{
 				Webhooks: registration.Entries(policy.DefaultConfig(), client),
 			}},
 		}

@@ -15,7 +15,7 @@ import (
 
 	"atmostone.io/atmostone/certs"
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
@@ -35,7 +35,7 @@ func got[T any](value T, err error) read[T] { return read[T]{value, err} }
 type examination struct {
 	Options
 	now   time.Time
-	guard cluster.Guard
+	guard kube.Guard
 
 	canary error
 	// callFailure is the API server's own word on why it cannot call the guard.
@@ -64,14 +64,14 @@ type examination struct {
 }
 
 // Examine checks the guard. Whatever it sends is a dry run, or a review that is not stored.
-func Examine(ctx context.Context, session *cluster.Session, guard cluster.Guard, options Options) *Report {
+func Examine(ctx context.Context, session *kube.Session, guard kube.Guard, options Options) *Report {
 	e := examination{now: session.Now(), guard: guard, Options: options}
 	e.readInstall(ctx, session)
-	if guard.Presence != cluster.NotRegistered {
+	if guard.Presence != kube.NotRegistered {
 		e.readNamespaces(ctx, session)
 		ordinary := e.ordinaryNamespace(session.Namespace)
-		reply := cluster.Send(ctx, func(ctx context.Context) error {
-			return registration.SendCanary(ctx, session.Client.CoreV1(), registration.CanaryNamespace(guard.Client()), cluster.DryRun(true))
+		reply := kube.Send(ctx, func(ctx context.Context) error {
+			return registration.SendCanary(ctx, session.Client.CoreV1(), registration.CanaryNamespace(guard.Client()), kube.DryRun(true))
 		})
 		if e.canary, e.trash = reply.Err, trash.StatusIn(reply.Warnings); e.canary != nil {
 			e.callFailure = askWhyCallsFail(ctx, session, ordinary)
@@ -79,7 +79,7 @@ func Examine(ctx context.Context, session *cluster.Session, guard cluster.Guard,
 		e.zeroGrace = probeZeroGrace(ctx, session, cmp.Or(e.Namespace, ordinary))
 		e.forceDelete = e.probeForceDelete(ctx, session)
 	}
-	if guard.Presence == cluster.Registered {
+	if guard.Presence == kube.Registered {
 		e.store = session.History(guard)
 		e.history = got(e.store.Read(ctx))
 	}
@@ -91,7 +91,7 @@ func Examine(ctx context.Context, session *cluster.Session, guard cluster.Guard,
 
 // reached reports whether the API server was seen to reach the guard.
 func (e *examination) reached() bool {
-	return e.guard.Presence != cluster.NotRegistered && e.canary == nil
+	return e.guard.Presence != kube.NotRegistered && e.canary == nil
 }
 
 // covers reports whether a namespace is among those that were asked about, and is judged at all.
@@ -100,8 +100,8 @@ func (e *examination) covers(namespace string) bool {
 }
 
 // readNamespaces finds those that choose their own mode.
-func (e *examination) readNamespaces(ctx context.Context, session *cluster.Session) {
-	e.labelled.err = cluster.Each(ctx, session.Headers(kinds.Namespace, "").List, metav1.ListOptions{}, func(namespace *metav1.PartialObjectMetadata) {
+func (e *examination) readNamespaces(ctx context.Context, session *kube.Session) {
+	e.labelled.err = kube.Each(ctx, session.Headers(kinds.Namespace, "").List, metav1.ListOptions{}, func(namespace *metav1.PartialObjectMetadata) {
 		if slices.ContainsFunc(slices.Collect(maps.Keys(namespace.Labels)), func(key string) bool { return strings.HasPrefix(key, policy.ModeLabel) }) {
 			e.labelled.value = append(e.labelled.value, namespace.ObjectMeta)
 		}
@@ -119,12 +119,12 @@ func (e *examination) ordinaryNamespace(current string) string {
 	return current
 }
 
-func (e *examination) readInstall(ctx context.Context, session *cluster.Session) {
+func (e *examination) readInstall(ctx context.Context, session *kube.Session) {
 	core, get, name := session.Client.CoreV1(), metav1.GetOptions{}, registration.Name
 	switch service := e.guard.Client().Service; {
 	case service != nil:
 		e.namespace, name = service.Namespace, service.Name
-	case e.guard.Presence == cluster.Registered:
+	case e.guard.Presence == kube.Registered:
 		return
 	default:
 		// With no entry to name its Service, an install that is there may say why it has registered none.
@@ -194,7 +194,7 @@ func (e *examination) judge() *Report {
 		add(name, check)
 	}
 	add("registration", e.checkRegistration())
-	if e.guard.Presence != cluster.NotRegistered {
+	if e.guard.Presence != kube.NotRegistered {
 		add("canary", e.checkCanary())
 		forced, zero := add("force-delete", e.checkProbe(e.forceDelete)), add("zero-grace", e.checkProbe(e.zeroGrace))
 		report.proved = (forced.Status == OK || zero.Status == OK) && forced.Status != Fault && zero.Status != Fault
@@ -205,7 +205,7 @@ func (e *examination) judge() *Report {
 	if e.namespace != "" {
 		add("replicas", e.checkReplicas())
 	}
-	if e.guard.Presence == cluster.Registered || e.namespace != "" {
+	if e.guard.Presence == kube.Registered || e.namespace != "" {
 		add("certificate", e.checkCertificate())
 	}
 	if e.usesCertManager() {
@@ -215,7 +215,7 @@ func (e *examination) judge() *Report {
 		advise("rights", e.checkRights())
 		advise("admission-policy", e.checkAdmissionPolicy())
 	}
-	if e.guard.Presence == cluster.Registered {
+	if e.guard.Presence == kube.Registered {
 		advise("history", e.checkHistory())
 	}
 	if e.reached() {

@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 )
@@ -28,11 +28,11 @@ const maxCandidates = 20
 type probe struct {
 	// what completes "the guard refused". It is empty if there was nothing to try.
 	what  string
-	reply cluster.Reply
+	reply kube.Reply
 }
 
 // probeZeroGrace needs nothing to exist, so it works in an empty cluster.
-func probeZeroGrace(ctx context.Context, session *cluster.Session, namespace string) probe {
+func probeZeroGrace(ctx context.Context, session *kube.Session, namespace string) probe {
 	labels := map[string]string{"app": probeName}
 	set := &appsv1.StatefulSet{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: probeName + "-"},
@@ -48,14 +48,14 @@ func probeZeroGrace(ctx context.Context, session *cluster.Session, namespace str
 			},
 		},
 	}
-	return probe{what: "a StatefulSet with grace 0 in " + namespace, reply: cluster.Send(ctx, func(ctx context.Context) error {
-		_, err := session.Client.AppsV1().StatefulSets(namespace).Create(ctx, set, metav1.CreateOptions{DryRun: cluster.DryRun(true)})
+	return probe{what: "a StatefulSet with grace 0 in " + namespace, reply: kube.Send(ctx, func(ctx context.Context) error {
+		_, err := session.Client.AppsV1().StatefulSets(namespace).Create(ctx, set, metav1.CreateOptions{DryRun: kube.DryRun(true)})
 		return err
 	})}
 }
 
 // runningMembers yields the first few for each marker label, outside the given namespaces. An error ends it.
-func (e *examination) runningMembers(ctx context.Context, session *cluster.Session, outside []string) iter.Seq2[*corev1.Pod, error] {
+func (e *examination) runningMembers(ctx context.Context, session *kube.Session, outside []string) iter.Seq2[*corev1.Pod, error] {
 	running := fields.OneTermEqualSelector("status.phase", string(corev1.PodRunning))
 	for _, namespace := range outside {
 		running = fields.AndSelectors(running, fields.OneTermNotEqualSelector("metadata.namespace", namespace))
@@ -78,12 +78,12 @@ func (e *examination) runningMembers(ctx context.Context, session *cluster.Sessi
 }
 
 // probeForceDelete tries a real member, of which the rules would refuse a force delete.
-func (e *examination) probeForceDelete(ctx context.Context, session *cluster.Session) probe {
+func (e *examination) probeForceDelete(ctx context.Context, session *kube.Session) probe {
 	// The install's mode is the thing to find out, so the choice must not depend on it.
 	config, user := e.asExpected(), session.User(ctx)
 	for pod, err := range e.runningMembers(ctx, session, slices.Concat(config.ExemptNamespaces, e.otherModes())) {
 		if err != nil {
-			return probe{what: "a force delete", reply: cluster.Reply{Err: err}}
+			return probe{what: "a force delete", reply: kube.Reply{Err: err}}
 		}
 		request := policy.Request{Operation: admissionv1.Delete, User: user, Old: pod, Grace: new(int64(0))}
 		decision, _ := evidence.Decide(ctx, session.Source, config, request, session.Now())
@@ -96,11 +96,11 @@ func (e *examination) probeForceDelete(ctx context.Context, session *cluster.Ses
 
 // askWhyCallsFail gets the API server's error, which a fail-open entry swallows. A forced eviction of
 // a name that ends in an ordinal meets a fail-closed entry even though there is no such pod.
-func askWhyCallsFail(ctx context.Context, session *cluster.Session, namespace string) string {
+func askWhyCallsFail(ctx context.Context, session *kube.Session, namespace string) string {
 	eviction := &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: namespace, Name: probeName + "-" + strings.ToLower(rand.Text()) + "-0"},
-		DeleteOptions: &metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), DryRun: cluster.DryRun(true)},
+		DeleteOptions: &metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), DryRun: kube.DryRun(true)},
 	}
-	why, _ := cluster.Reply{Err: session.Client.CoreV1().Pods(namespace).EvictV1(ctx, eviction)}.CallFailure()
+	why, _ := kube.Reply{Err: session.Client.CoreV1().Pods(namespace).EvictV1(ctx, eviction)}.CallFailure()
 	return why
 }

@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -46,7 +45,7 @@ func result(status Status, format string, args ...any) Check {
 }
 
 func notChecked(what string, err error) Check {
-	return result(NotChecked, "%s: %s", what, cluster.Cause(err))
+	return result(NotChecked, "%s: %s", what, kube.Cause(err))
 }
 
 func (c Check) cure(text string, commands ...string) Check {
@@ -69,11 +68,11 @@ type Report struct {
 	Options
 	// Protected is whether the guard itself refused a dry run, and admitted none that it should refuse, and whether
 	// its trash works. It does not hold in UnenforcedNamespaces.
-	Protected            bool          `json:"protected"`
-	UnenforcedNamespaces []Unenforced  `json:"unenforcedNamespaces"`
-	MissingRights        []Right       `json:"missingRights"`
-	Guard                cluster.Guard `json:"guard"`
-	Checks               []Check       `json:"checks"`
+	Protected            bool         `json:"protected"`
+	UnenforcedNamespaces []Unenforced `json:"unenforcedNamespaces"`
+	MissingRights        []Right      `json:"missingRights"`
+	Guard                kube.Guard   `json:"guard"`
+	Checks               []Check      `json:"checks"`
 
 	// proved is whether the dry runs showed the expected mode, and keepsDisks whether the trash is as expected.
 	proved, keepsDisks bool
@@ -90,23 +89,23 @@ func (r *Report) count(status Status) (n int) {
 }
 
 // Code returns the exit code.
-func (r *Report) Code() exit.Code {
-	return exit.For(r.count(Fault)+r.count(Warning) > 0, r.count(NotChecked) > 0 || !r.proved)
+func (r *Report) Code() output.ExitCode {
+	return output.ExitFor(r.count(Fault)+r.count(Warning) > 0, r.count(NotChecked) > 0 || !r.proved)
 }
 
-var tones = map[Status]display.Tone{Warning: display.Caution, Fault: display.Bad, NotChecked: display.Caution}
+var tones = map[Status]output.Tone{Warning: output.Caution, Fault: output.Bad, NotChecked: output.Caution}
 
 // Print writes the verdict, a row for each check, and each cure once.
-func (r *Report) Print(out *display.Printer) {
-	out.Say(display.ToneOf(r.Code()), r.Summary())
-	out.Say(display.Plain, r.Guard.Caveat())
-	var rows []display.Row
+func (r *Report) Print(out *output.Printer) {
+	out.Say(output.ToneOf(r.Code()), r.Summary())
+	out.Say(output.Plain, r.Guard.Caveat())
+	var rows []output.Row
 	for _, check := range r.Checks {
 		status := string(check.Status)
 		if check.Status == NotChecked {
 			status = "not checked"
 		}
-		rows = append(rows, display.Cells(tones[check.Status], check.Name, status, check.Detail))
+		rows = append(rows, output.Cells(tones[check.Status], check.Name, status, check.Detail))
 	}
 	out.Gap()
 	out.Table([]string{"CHECK", "STATUS", "DETAIL"}, rows)

@@ -13,7 +13,7 @@ import (
 
 	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -63,7 +63,7 @@ func neededRights(config policy.Config, namespace string) (rights []Right) {
 }
 
 // missingRights asks the API server, and so covers any authorizer and any role.
-func missingRights(ctx context.Context, session *cluster.Session, config policy.Config, namespace, account string) (missing []Right, err error) {
+func missingRights(ctx context.Context, session *kube.Session, config policy.Config, namespace, account string) (missing []Right, err error) {
 	rights := neededRights(config, namespace)
 	allowed := make([]bool, len(rights))
 	reviews, ctx := errgroup.WithContext(ctx)

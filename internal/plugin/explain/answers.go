@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
@@ -100,7 +100,7 @@ func (d *draft) offer(answer Answer, object metav1.Object, text, command string)
 	}
 	commands := []string{command}
 	if refuses(answer.Outcome) {
-		commands = slices.Insert(commands, 0, display.Acknowledge(kinds.RefTo(object)))
+		commands = slices.Insert(commands, 0, output.Acknowledge(kinds.RefTo(object)))
 	}
 	d.overrides = append(d.overrides, runbook.Do(text, commands...))
 }

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -23,7 +23,7 @@ type attempt struct {
 	object metav1.Object
 	// request is how the rules would see it, given the stored object.
 	request func(stored metav1.Object) policy.Request
-	dryRun  func(context.Context, *cluster.Session) cluster.Reply
+	dryRun  func(context.Context, *kube.Session) kube.Reply
 }
 
 // endsClaim reports whether it is the request on which the guard puts a disk into the trash.
@@ -34,16 +34,16 @@ func (a attempt) endsClaim() bool {
 
 func forceDelete(pod *corev1.Pod) attempt {
 	return attempt{
-		what: "force delete " + display.Name(kinds.RefTo(pod)), object: pod, request: deleting(new(int64(0))),
-		dryRun: func(ctx context.Context, s *cluster.Session) cluster.Reply { return s.TryForceDelete(ctx, pod) },
+		what: "force delete " + output.Name(kinds.RefTo(pod)), object: pod, request: deleting(new(int64(0))),
+		dryRun: func(ctx context.Context, s *kube.Session) kube.Reply { return s.TryForceDelete(ctx, pod) },
 	}
 }
 
 func deletion(object metav1.Object) attempt {
 	return attempt{
-		what: "delete " + display.Name(kinds.RefTo(object)), object: object, request: deleting(nil),
-		dryRun: sending(func(ctx context.Context, s *cluster.Session) error {
-			return s.Objects(kinds.Of(object), object.GetNamespace()).Delete(ctx, object.GetName(), metav1.DeleteOptions{DryRun: cluster.DryRun(true)})
+		what: "delete " + output.Name(kinds.RefTo(object)), object: object, request: deleting(nil),
+		dryRun: sending(func(ctx context.Context, s *kube.Session) error {
+			return s.Objects(kinds.Of(object), object.GetNamespace()).Delete(ctx, object.GetName(), metav1.DeleteOptions{DryRun: kube.DryRun(true)})
 		}),
 	}
 }
@@ -52,13 +52,13 @@ func outOfService(node *corev1.Node) attempt {
 	return attempt{
 		what: "taint node " + node.Name + " out-of-service", object: node,
 		request: updating(func(node *corev1.Node) { node.Spec.Taints = append(node.Spec.Taints, machine.OutOfService()) }),
-		dryRun:  func(ctx context.Context, s *cluster.Session) cluster.Reply { return s.TryTaint(ctx, node) },
+		dryRun:  func(ctx context.Context, s *kube.Session) kube.Reply { return s.TryTaint(ctx, node) },
 	}
 }
 
 func scaleToNone(set *appsv1.StatefulSet) attempt {
 	return attempt{
-		what: "scale " + display.Name(kinds.RefTo(set)) + " to 0", object: set,
+		what: "scale " + output.Name(kinds.RefTo(set)) + " to 0", object: set,
 		request: updating(func(set *appsv1.StatefulSet) { set.Spec.Replicas = new(int32) }),
 		dryRun:  patching(set, `{"spec":{"replicas":0}}`, "scale"),
 	}
@@ -67,7 +67,7 @@ func scaleToNone(set *appsv1.StatefulSet) attempt {
 const noFinalizers = `{"metadata":{"finalizers":null}}`
 
 func finalizerRemoval(object metav1.Object) attempt {
-	try := attempt{what: "remove the finalizers of " + display.Name(kinds.RefTo(object)), object: object, dryRun: patching(object, noFinalizers)}
+	try := attempt{what: "remove the finalizers of " + output.Name(kinds.RefTo(object)), object: object, dryRun: patching(object, noFinalizers)}
 	try.request = updating(func(object metav1.Object) {
 		object.SetFinalizers(nil)
 		if namespace, ok := object.(*corev1.Namespace); ok {
@@ -76,8 +76,8 @@ func finalizerRemoval(object metav1.Object) attempt {
 	})
 	// Those in a namespace's spec have an endpoint of their own.
 	if namespace, ok := try.request(object).Object.(*corev1.Namespace); ok {
-		try.dryRun = sending(func(ctx context.Context, s *cluster.Session) error {
-			_, err := s.Client.CoreV1().Namespaces().Finalize(ctx, namespace, metav1.UpdateOptions{DryRun: cluster.DryRun(true)})
+		try.dryRun = sending(func(ctx context.Context, s *kube.Session) error {
+			_, err := s.Client.CoreV1().Namespaces().Finalize(ctx, namespace, metav1.UpdateOptions{DryRun: kube.DryRun(true)})
 			return err
 		})
 	}
@@ -102,16 +102,16 @@ func clone(object metav1.Object) metav1.Object {
 	return object.(runtime.Object).DeepCopyObject().(metav1.Object)
 }
 
-func patching(object metav1.Object, patch string, subresource ...string) func(context.Context, *cluster.Session) cluster.Reply {
-	return sending(func(ctx context.Context, s *cluster.Session) error {
-		options := metav1.PatchOptions{FieldManager: cluster.FieldManager, DryRun: cluster.DryRun(true)}
+func patching(object metav1.Object, patch string, subresource ...string) func(context.Context, *kube.Session) kube.Reply {
+	return sending(func(ctx context.Context, s *kube.Session) error {
+		options := metav1.PatchOptions{FieldManager: kube.FieldManager, DryRun: kube.DryRun(true)}
 		_, err := s.Objects(kinds.Of(object), object.GetNamespace()).Patch(ctx, object.GetName(), types.MergePatchType, []byte(patch), options, subresource...)
 		return err
 	})
 }
 
-func sending(request func(context.Context, *cluster.Session) error) func(context.Context, *cluster.Session) cluster.Reply {
-	return func(ctx context.Context, s *cluster.Session) cluster.Reply {
-		return cluster.Send(ctx, func(ctx context.Context) error { return request(ctx, s) })
+func sending(request func(context.Context, *kube.Session) error) func(context.Context, *kube.Session) kube.Reply {
+	return func(ctx context.Context, s *kube.Session) kube.Reply {
+		return kube.Send(ctx, func(ctx context.Context) error { return request(ctx, s) })
 	}
 }

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
@@ -66,9 +66,9 @@ func (d *draft) explainSet(set *appsv1.StatefulSet) {
 		d.diagnoseHolders()
 	}
 	if d.podsErr != nil || d.Node != nil && d.Node.State == machine.Unreadable {
-		d.otherwise("%s has %s. Its pods, or their nodes, could not be read.", display.Name(d.Object), ready)
+		d.otherwise("%s has %s. Its pods, or their nodes, could not be read.", output.Name(d.Object), ready)
 	}
-	d.otherwise("%s has no pod that is stuck, and %s.", display.Name(d.Object), ready)
+	d.otherwise("%s has no pod that is stuck, and %s.", output.Name(d.Object), ready)
 
 	orphans := slices.Contains(set.Finalizers, metav1.FinalizerOrphanDependents)
 	if d.sayLoss(func(c *corev1.PersistentVolumeClaim) bool { return disks.Owns(set, c) && !orphans }); len(d.Destroys) > 0 {
@@ -87,7 +87,7 @@ func (d *draft) sayLoss(goes func(*corev1.PersistentVolumeClaim) bool) {
 	if d.object.GetDeletionTimestamp() != nil {
 		return
 	}
-	deleting := "Deleting " + display.Name(d.Object)
+	deleting := "Deleting " + output.Name(d.Object)
 	claims, err := d.claims()
 	if err != nil {
 		d.say(deleting + " may destroy disks: the claims could not be listed.")
@@ -115,7 +115,7 @@ func (d *draft) sayLoss(goes func(*corev1.PersistentVolumeClaim) bool) {
 }
 
 func (d *draft) sayClaimLoss(claim *corev1.PersistentVolumeClaim) {
-	deleting := "Deleting " + display.Name(d.Object)
+	deleting := "Deleting " + output.Name(d.Object)
 	volume, err := d.volumeOf(claim)
 	switch {
 	case err != nil:
@@ -147,7 +147,7 @@ func (d *draft) atStake(going ...disks.Disk) {
 		}
 	}
 	switch disposable := len(going) - len(kept); {
-	case d.guard.Presence == cluster.NotRegistered:
+	case d.guard.Presence == kube.NotRegistered:
 		d.say("With no guard there is no trash, so that could not be undone.")
 	case len(kept) == 0:
 		d.say("That could not be undone: the trash takes no disposable disk.")

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -42,7 +42,7 @@ func (d *draft) explainNode(object *corev1.Node) {
 		d.diagnoseStoppedNode(node)
 	case policy.HasTaint(object, corev1.TaintNodeOutOfService):
 		d.found(LeftoverTaint, state+".", "It has the out-of-service taint.")
-		d.Steps = append(d.Steps, display.LiftTaint(d.Object))
+		d.Steps = append(d.Steps, output.LiftTaint(d.Object))
 	}
 	d.diagnoseFinalizers(object)
 	d.otherwise("%s.", state)
@@ -86,7 +86,7 @@ func (d *draft) seeNode(node machine.Machine) machine.Machine {
 		}
 	}
 	if d.census != nil && d.census.Err == nil {
-		others := cluster.Census{Nodes: maps.Clone(d.census.Nodes)}
+		others := kube.Census{Nodes: maps.Clone(d.census.Nodes)}
 		if delete(others.Nodes, node.Name); len(others.Nodes) > 0 {
 			d.see("other nodes", fmt.Sprintf("%d of %d Ready", others.Ready(), len(others.Nodes)), time.Time{})
 		}
@@ -124,7 +124,7 @@ func (d *draft) diagnoseSilentNode(node machine.Machine) {
 	default:
 		d.advise("If you can bring " + node.Name + " back, do that. Its kubelet then carries on by itself.")
 	}
-	d.advise("Or power off "+node.Label()+", then let Kubernetes free its pods and volumes:", display.Plugin("release", ref))
+	d.advise("Or power off "+node.Label()+", then let Kubernetes free its pods and volumes:", output.Plugin("release", ref))
 }
 
 // diagnoseStoppedNode is for a node whose pods count as stopped, and are still there.
@@ -133,7 +133,7 @@ func (d *draft) diagnoseStoppedNode(node machine.Machine) {
 		d.say("Kubernetes frees the pods of a deleted Node within a minute or so.")
 		return
 	}
-	release := display.Plugin("release", kinds.Node.Ref("", node.Name))
+	release := output.Plugin("release", kinds.Node.Ref("", node.Name))
 	switch {
 	case node.Life == machine.SeenUp:
 		d.say(node.Sentences(d.now)...)

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
@@ -78,7 +78,7 @@ func (d *draft) describePod(pod *corev1.Pod) string {
 			role += " of " + owner.Kind + " " + owner.Name
 		}
 	}
-	return display.PodStatus(pod) + ", " + role
+	return output.PodStatus(pod) + ", " + role
 }
 
 func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
@@ -109,8 +109,8 @@ func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
 		d.diagnoseSilentNode(node)
 	case node.State == machine.Ready && policy.Overdue(pod, d.now) && !policy.AwaitsOnlyFinalizers(pod):
 		d.diagnoseHang(pod)
-	case node.State == machine.Ready && !terminating && pod.Status.Phase == corev1.PodPending && display.Waiting(pod) != "":
-		d.found(NotStarted, fmt.Sprintf("%s has not started on %s: %s.", ref, node.Name, display.Waiting(pod)))
+	case node.State == machine.Ready && !terminating && pod.Status.Phase == corev1.PodPending && output.Waiting(pod) != "":
+		d.found(NotStarted, fmt.Sprintf("%s has not started on %s: %s.", ref, node.Name, output.Waiting(pod)))
 		if len(disks.Mounted(&pod.Spec)) > 0 {
 			d.say("After a force delete, a volume stays attached to the old node for six minutes.")
 		}
@@ -149,7 +149,7 @@ func (d *draft) diagnoseHang(pod *corev1.Pod) {
 }
 
 func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
-	why := display.Waiting(pod)
+	why := output.Waiting(pod)
 	if why != "" {
 		d.see("scheduler", why, time.Time{})
 	}
@@ -183,7 +183,7 @@ func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
 func startAfresh(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) runbook.Step {
 	if !disks.Retained(volume) {
 		return runbook.Do("Last, if it can start with an empty disk, first keep the old one, then ask again:",
-			wording.RetainCommand(volume), display.Plugin("explain", kinds.RefTo(pod)))
+			wording.RetainCommand(volume), output.Plugin("explain", kinds.RefTo(pod)))
 	}
 	return runbook.Do("Last, if it can do without its data, let it start with an empty disk. The old one is retained, and explain pv/"+volume.Name+" says how to get it back:",
 		kinds.RefTo(claim).Kubectl("delete", "--wait=false"), kinds.RefTo(pod).Kubectl("delete"))

@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
@@ -21,13 +21,13 @@ func awaitsClaim(volume *corev1.PersistentVolume) bool {
 // command that failed, so whatever makes a later one safe is a round of its own.
 func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 	ref := kinds.Claim.Ref(volume.Spec.ClaimRef.Namespace, volume.Spec.ClaimRef.Name)
-	again := display.Plugin("explain", d.Object)
+	again := output.Plugin("explain", d.Object)
 	// Clearing the whole claimRef would offer the disk to any claim in the cluster.
 	reserve := d.Object.Kubectl("patch", "--type=merge", "-p", `{"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}`)
 	if volume.Spec.ClaimRef.UID == "" {
-		d.say(fmt.Sprintf("%s is reserved for %s, and is not bound to it yet.", display.Name(d.Object), display.Name(ref)))
+		d.say(fmt.Sprintf("%s is reserved for %s, and is not bound to it yet.", output.Name(d.Object), output.Name(ref)))
 	} else {
-		d.say(fmt.Sprintf("%s is Released: %s, whose data it holds, was deleted.", display.Name(d.Object), display.Name(ref)))
+		d.say(fmt.Sprintf("%s is Released: %s, whose data it holds, was deleted.", output.Name(d.Object), output.Name(ref)))
 	}
 	claim, err := d.facts.Claim(ref.Namespace, ref.Name)
 	switch {
@@ -39,7 +39,7 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 		return
 	case claim == nil:
 		d.advise("To bind it again, reserve it for the next claim of that name:", reserve)
-		d.advise(fmt.Sprintf("Then bring back the set, or whatever else makes %s. It must ask for %s.", display.Name(ref), wording.Offered(volume)))
+		d.advise(fmt.Sprintf("Then bring back the set, or whatever else makes %s. It must ask for %s.", output.Name(ref), wording.Offered(volume)))
 		return
 	case !disks.Fits(claim, volume):
 		d.say(fmt.Sprintf("A new claim has that name, and this volume cannot serve it: it must ask for %s.", wording.Offered(volume)))

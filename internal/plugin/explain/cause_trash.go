@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/plugin/trash"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/internal/wording"
@@ -30,7 +30,7 @@ func (d *draft) diagnoseTrash() {
 		if cause == "" {
 			continue
 		}
-		sentence := fmt.Sprintf("%s %s.", display.Name(kinds.RefTo(claim)), notice.Detail)
+		sentence := fmt.Sprintf("%s %s.", output.Name(kinds.RefTo(claim)), notice.Detail)
 		if counts[cause]++; counts[cause] > runbook.MaxListed {
 			sentence = "kubectl atmostone scan lists more such PVCs."
 		}
@@ -96,20 +96,20 @@ func (d *draft) trashHolds(object metav1.Object) bool {
 	if err == nil && (!disks.Paired(claim, volume) || disks.Retained(volume)) || d.levelOf(claim) == disks.Disposable {
 		return false
 	}
-	d.say(fmt.Sprintf("%s cannot go until its disk is in the trash, but %s.", display.Name(kinds.RefTo(claim)), d.trashStatus.Cause))
+	d.say(fmt.Sprintf("%s cannot go until its disk is in the trash, but %s.", output.Name(kinds.RefTo(claim)), d.trashStatus.Cause))
 	return true
 }
 
 // diagnoseMarked takes a volume that is in the trash, or on its way back.
 func (d *draft) diagnoseMarked(volume *corev1.PersistentVolume) {
-	marks, restore := disks.MarksOf(volume), display.Plugin("restore", d.Object)
+	marks, restore := disks.MarksOf(volume), output.Plugin("restore", d.Object)
 	if !disks.InTrash(volume) {
-		d.say(fmt.Sprintf("%s is being restored from the trash, and is not bound yet.", display.Name(d.Object)))
+		d.say(fmt.Sprintf("%s is being restored from the trash, and is not bound yet.", output.Name(d.Object)))
 		d.advise("To finish that:", restore)
 		return
 	}
 	d.say(fmt.Sprintf("%s is in the trash %s: %s, whose data it holds, was deleted.",
-		display.Name(d.Object), trash.Until(volume, d.guard, d.now), display.Name(marks.Claim)))
+		output.Name(d.Object), trash.Until(volume, d.guard, d.now), output.Name(marks.Claim)))
 	if marks.Fault != nil {
 		d.say("The guard never purges it: " + marks.Fault.Error() + ".")
 	}

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
@@ -50,7 +50,7 @@ func (d *draft) explainStorage(claim *corev1.PersistentVolumeClaim, volume *core
 	terminating := d.object.GetDeletionTimestamp() != nil
 	d.diagnoseTrash()
 	if phase == string(corev1.ClaimLost) || phase == string(corev1.VolumeFailed) {
-		d.found(StorageFault, fmt.Sprintf("%s is %s.", display.Name(d.Object), phase))
+		d.found(StorageFault, fmt.Sprintf("%s is %s.", output.Name(d.Object), phase))
 		d.advise("Its Events say why. Deleting it brings no data back:", d.Object.Kubectl("describe"))
 	}
 	if slices.Contains(d.Causes, WaitsForGuard) {
@@ -62,7 +62,7 @@ func (d *draft) explainStorage(claim *corev1.PersistentVolumeClaim, volume *core
 	} else {
 		d.diagnoseHolders()
 	}
-	d.otherwise("%s is not stuck: it is %s.", display.Name(d.Object), phase)
+	d.otherwise("%s is not stuck: it is %s.", output.Name(d.Object), phase)
 	if volume != nil && !slices.Contains(d.Causes, ZoneConflict) {
 		d.see("disk", describeDisk(volume), time.Time{})
 	}
@@ -80,7 +80,7 @@ func (d *draft) explainStorage(claim *corev1.PersistentVolumeClaim, volume *core
 	}
 	if terminating && volume != nil && !disks.Retained(volume) {
 		text := "A delete cannot be taken back, and the disk goes with it. To keep the disk:"
-		if claim != nil && d.guard.Presence != cluster.NotRegistered && d.config.Retention().On() && d.levelOf(claim) != disks.Disposable && volume.DeletionTimestamp == nil {
+		if claim != nil && d.guard.Presence != kube.NotRegistered && d.config.Retention().On() && d.levelOf(claim) != disks.Disposable && volume.DeletionTimestamp == nil {
 			text = "A delete cannot be taken back, but the disk goes to the trash. To keep it for good:"
 		}
 		d.Steps = slices.Insert(d.Steps, 0, runbook.Do(text, wording.RetainCommand(volume)))

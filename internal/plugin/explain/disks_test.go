@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/evidence"
@@ -20,12 +20,12 @@ import (
 
 func explainAmong(t *testing.T, s situation, objects ...metav1.Object) (*Report, string) {
 	t.Helper()
-	s.guard, s.facts = cluster.Guard{Config: policy.DefaultConfig()}, facts.New(time.Now())
+	s.guard, s.facts = kube.Guard{Config: policy.DefaultConfig()}, facts.New(time.Now())
 	var d *draft
 	source := evidence.NewObjects(append(objects, s.object)...)
 	evidence.Settle(t.Context(), source, s.facts, func() { d = s.explain() })
 	var text strings.Builder
-	d.Print(display.New(&text))
+	d.Print(output.New(&text))
 	return &d.Report, text.String()
 }
 

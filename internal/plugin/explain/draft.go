@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
@@ -60,12 +60,12 @@ func (s situation) explain() *draft {
 	d.sayOutage()
 	d.finishSteps()
 
-	d.NotChecked = cluster.DescribeFailures(slices.DeleteFunc(slices.Clone(s.facts.Failures()), d.toldByGuard))
+	d.NotChecked = kube.DescribeFailures(slices.DeleteFunc(slices.Clone(s.facts.Failures()), d.toldByGuard))
 	if s.podsErr != nil {
-		d.NotChecked = append(d.NotChecked, "its pods: "+cluster.Cause(s.podsErr))
+		d.NotChecked = append(d.NotChecked, "its pods: "+kube.Cause(s.podsErr))
 	}
 	if s.census != nil && s.census.Err != nil {
-		d.NotChecked = append(d.NotChecked, "the other nodes: "+cluster.Cause(s.census.Err))
+		d.NotChecked = append(d.NotChecked, "the other nodes: "+kube.Cause(s.census.Err))
 	}
 	// A user who may not read volumes fails once for each claim.
 	if more := len(d.NotChecked) - runbook.MaxListed; more > 1 {
@@ -103,7 +103,7 @@ func (d *draft) see(subject, state string, since time.Time) {
 
 // seeObject notes an object's state. That of one that is being deleted dates from the delete.
 func (d *draft) seeObject(object metav1.Object, state string) {
-	d.see(display.Name(kinds.RefTo(object)), state, deletedAt(object))
+	d.see(output.Name(kinds.RefTo(object)), state, deletedAt(object))
 }
 
 func (d *draft) seeAcknowledgement(object metav1.Object) {
@@ -112,7 +112,7 @@ func (d *draft) seeAcknowledgement(object metav1.Object) {
 		if ack.State == risk.Absent {
 			continue
 		}
-		state := fmt.Sprintf("%s on %s", ack.State, display.Name(ack.On))
+		state := fmt.Sprintf("%s on %s", ack.State, output.Name(ack.On))
 		if ack.Reason != "" {
 			state += ": " + ack.Reason
 		}

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
@@ -19,7 +19,7 @@ import (
 )
 
 // askGuard sends the draft's attempts as dry runs. It learns from them what the guard sees, and whether it is up.
-func (s *situation) askGuard(ctx context.Context, session *cluster.Session, d *draft) {
+func (s *situation) askGuard(ctx context.Context, session *kube.Session, d *draft) {
 	attempts := slices.Clone(d.attempts)
 	// The guard looks at a machine only to judge a request about it.
 	if len(d.atRisk) > 0 && d.Node.State != machine.Ready {
@@ -28,14 +28,14 @@ func (s *situation) askGuard(ctx context.Context, session *cluster.Session, d *d
 		}
 	}
 	// Each call to a guard that hangs takes five seconds.
-	replies := make([]cluster.Reply, len(attempts))
+	replies := make([]kube.Reply, len(attempts))
 	var calls sync.WaitGroup
 	for i, try := range attempts {
 		calls.Go(func() { replies[i] = try.dryRun(ctx, session) })
 	}
 	calls.Wait()
 
-	s.replies = map[string]cluster.Reply{}
+	s.replies = map[string]kube.Reply{}
 	var answered, failed bool
 	for i, reply := range replies {
 		s.replies[attempts[i].what], s.told = reply, append(s.told, reply.Seen()...)
@@ -48,11 +48,11 @@ func (s *situation) askGuard(ctx context.Context, session *cluster.Session, d *d
 	case failed:
 		s.outage = &outage{registered: true}
 	case errors.Is(s.sendCanary(ctx, session, []string{metav1.DryRunAll}).Err, registration.ErrCanaryAdmitted):
-		s.outage = &outage{registered: s.guard.Presence == cluster.Registered}
+		s.outage = &outage{registered: s.guard.Presence == kube.Registered}
 	}
 	// A dry run marks no volume, and so cannot show that the trash would hold the request up.
 	if s.outage == nil && (slices.Contains(d.Causes, WaitsForGuard) || slices.ContainsFunc(attempts, attempt.endsClaim)) {
-		s.trashStatus = trash.StatusIn(s.sendCanary(ctx, session, cluster.DryRun(true)).Warnings)
+		s.trashStatus = trash.StatusIn(s.sendCanary(ctx, session, kube.DryRun(true)).Warnings)
 	}
 }
 
@@ -71,9 +71,9 @@ func (h hearsay) Read(ctx context.Context, q facts.Question) facts.Answer {
 
 // sendCanary tells a guard that has nothing to say from one that is down. The canary works in any
 // namespace in which the user may write a ConfigMap.
-func (s *situation) sendCanary(ctx context.Context, session *cluster.Session, dryRun []string) (reply cluster.Reply) {
+func (s *situation) sendCanary(ctx context.Context, session *kube.Session, dryRun []string) (reply kube.Reply) {
 	for _, namespace := range []string{cmp.Or(s.namespace(), session.Namespace), registration.CanaryNamespace(s.guard.Client())} {
-		reply = cluster.Send(ctx, func(ctx context.Context) error {
+		reply = kube.Send(ctx, func(ctx context.Context) error {
 			return registration.SendCanary(ctx, session.Client.CoreV1(), namespace, dryRun)
 		})
 		if reply.Err == nil || errors.Is(reply.Err, registration.ErrCanaryAdmitted) {

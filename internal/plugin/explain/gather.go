@@ -12,7 +12,7 @@ import (
 
 	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/trash"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy/disks"
@@ -22,12 +22,12 @@ import (
 )
 
 // Kinds are what can be explained.
-var Kinds = cluster.Kinds{kinds.Pod, kinds.Node, kinds.Namespace, kinds.Claim, kinds.Volume, kinds.Set}
+var Kinds = kube.Kinds{kinds.Pod, kinds.Node, kinds.Namespace, kinds.Claim, kinds.Volume, kinds.Set}
 
 // situation is all that an explanation rests on.
 type situation struct {
 	object metav1.Object
-	guard  cluster.Guard
+	guard  kube.Guard
 	user   string
 	facts  *facts.Store
 
@@ -47,20 +47,20 @@ type situation struct {
 	historyFault string
 
 	// census is taken only for a node that is in trouble.
-	census *cluster.Census
+	census *kube.Census
 
 	// replies are those to the dry runs, by the name of the attempt.
-	replies map[string]cluster.Reply
+	replies map[string]kube.Reply
 	// told is what the guard saw of the machine that the report is about.
 	told []machine.Observation
 	// outage is nil unless the guard was seen to be down.
 	outage *outage
 	// lacks are the rights that the steps need, and the user does not have.
-	lacks []cluster.Right
+	lacks []kube.Right
 }
 
 // Explain reads the target and all that bears on it, and sends dry runs. It changes nothing.
-func Explain(ctx context.Context, session *cluster.Session, guard cluster.Guard, target cluster.Target) (*Report, error) {
+func Explain(ctx context.Context, session *kube.Session, guard kube.Guard, target kube.Target) (*Report, error) {
 	object, err := session.Get(ctx, target)
 	if apierrors.IsNotFound(err) && (target.Kind == kinds.Claim || target.Kind == kinds.Namespace) {
 		return nil, fmt.Errorf("%w\nIf it was deleted, kubectl atmostone trash lists the disks that can be restored", err)
@@ -72,7 +72,7 @@ func Explain(ctx context.Context, session *cluster.Session, guard cluster.Guard,
 	s.readHistory(ctx, session)
 	if _, isNode := object.(*corev1.Node); !isNode {
 		if s.trash, err = trash.Read(ctx, session); err != nil {
-			s.trashFault = cluster.Cause(err)
+			s.trashFault = kube.Cause(err)
 		}
 	}
 
@@ -82,7 +82,7 @@ func Explain(ctx context.Context, session *cluster.Session, guard cluster.Guard,
 		evidence.Settle(ctx, hearsay{session.Source, s.told}, s.facts, func() { d = s.explain() })
 	}
 	settle()
-	if guard.Presence != cluster.NotRegistered {
+	if guard.Presence != kube.NotRegistered {
 		s.askGuard(ctx, session, d)
 	}
 	if node := d.Node; node != nil && node.State.Troubled() {
@@ -94,25 +94,25 @@ func Explain(ctx context.Context, session *cluster.Session, guard cluster.Guard,
 	return &d.Report, nil
 }
 
-func (s *situation) readHistory(ctx context.Context, session *cluster.Session) {
-	if s.guard.Presence == cluster.PresenceUnknown {
+func (s *situation) readHistory(ctx context.Context, session *kube.Session) {
+	if s.guard.Presence == kube.PresenceUnknown {
 		s.historyFault = "you lack the right"
 	}
-	if s.guard.Presence != cluster.Registered {
+	if s.guard.Presence != kube.Registered {
 		return
 	}
 	store := session.History(s.guard)
 	if stored, err := store.Read(ctx); err == nil {
 		s.history = *stored
 	} else {
-		s.historyFault, _ = cluster.HistoryFault(store, err)
+		s.historyFault, _ = kube.HistoryFault(store, err)
 	}
 }
 
-func podsBehind(ctx context.Context, session *cluster.Session, object metav1.Object) ([]*corev1.Pod, error) {
+func podsBehind(ctx context.Context, session *kube.Session, object metav1.Object) ([]*corev1.Pod, error) {
 	var pods []*corev1.Pod
 	collect := func(namespace string, wanted func(*corev1.Pod) bool) error {
-		return cluster.Each(ctx, session.Client.CoreV1().Pods(namespace).List, metav1.ListOptions{}, func(pod *corev1.Pod) {
+		return kube.Each(ctx, session.Client.CoreV1().Pods(namespace).List, metav1.ListOptions{}, func(pod *corev1.Pod) {
 			if wanted(pod) {
 				pod = pod.DeepCopy()
 				pod.Spec.Containers, pod.Spec.InitContainers = nil, nil

@@ -7,8 +7,8 @@ package explain
 import (
 	"time"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -49,7 +49,7 @@ type Report struct {
 	// Node is the node that bears on the object, if one does.
 	Node    *machine.Machine      `json:"node,omitempty"`
 	Witness machine.WitnessResult `json:"witness"`
-	Guard   cluster.Guard         `json:"guard"`
+	Guard   kube.Guard            `json:"guard"`
 	// GuardDown means that the API server was seen not to reach a guard.
 	GuardDown bool   `json:"guardDown,omitzero"`
 	User      string `json:"user,omitempty"`
@@ -96,4 +96,6 @@ const (
 )
 
 // Code returns the exit code.
-func (r *Report) Code() exit.Code { return exit.For(len(r.Causes) > 0, len(r.NotChecked) > 0) }
+func (r *Report) Code() output.ExitCode {
+	return output.ExitFor(len(r.Causes) > 0, len(r.NotChecked) > 0)
+}

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -24,7 +24,7 @@ var apiVerbs = map[string]string{
 }
 
 // rightsFor reads the commands themselves, since many are worded by the rules.
-func (d *draft) rightsFor(steps ...runbook.Step) (rights []cluster.Right) {
+func (d *draft) rightsFor(steps ...runbook.Step) (rights []kube.Right) {
 	for _, step := range steps {
 		for _, line := range step.Commands {
 			for command := range strings.SplitSeq(line, wording.Pipe) {
@@ -37,21 +37,21 @@ func (d *draft) rightsFor(steps ...runbook.Step) (rights []cluster.Right) {
 	return rights
 }
 
-func (d *draft) rightFor(words []string) (r cluster.Right, ok bool) {
+func (d *draft) rightFor(words []string) (r kube.Right, ok bool) {
 	if i := slices.Index(words, "-n"); i >= 0 {
 		r.Namespace, words = words[i+1], slices.Concat(words[:i], words[i+2:])
 	}
 	if words[0] != "kubectl" {
-		return cluster.Right{}, false
+		return kube.Right{}, false
 	}
 	if words = words[1:]; words[0] == "atmostone" {
 		words = words[1:]
 	}
 	switch words[0] {
 	case "doctor":
-		return cluster.Right{Verb: "get", Resource: schema.ParseGroupResource("validatingwebhookconfigurations.admissionregistration.k8s.io"), Name: registration.Name}, true
+		return kube.Right{Verb: "get", Resource: schema.ParseGroupResource("validatingwebhookconfigurations.admissionregistration.k8s.io"), Name: registration.Name}, true
 	case "history":
-		return cluster.Right{Verb: "update", Resource: kinds.ConfigMap.Resource().GroupResource(), Namespace: registration.CanaryNamespace(d.guard.Client()), Name: history.Name}, true
+		return kube.Right{Verb: "update", Resource: kinds.ConfigMap.Resource().GroupResource(), Namespace: registration.CanaryNamespace(d.guard.Client()), Name: history.Name}, true
 	}
 	word, name, slashed := strings.Cut(words[1], "/")
 	if !slashed && len(words) > 2 && !strings.HasPrefix(words[2], "-") {
@@ -61,10 +61,10 @@ func (d *draft) rightFor(words []string) (r cluster.Right, ok bool) {
 		r.Verb = "list"
 	}
 	r.Resource = schema.ParseGroupResource("apiservices.apiregistration.k8s.io")
-	if kind, err := append(cluster.Kinds{kinds.Postgres}, Kinds...).Find(word); err == nil {
+	if kind, err := append(kube.Kinds{kinds.Postgres}, Kinds...).Find(word); err == nil {
 		r.Resource = kind.Resource().GroupResource()
 	} else if word != r.Resource.Resource {
-		return cluster.Right{}, false
+		return kube.Right{}, false
 	}
 	return r, r.Verb != ""
 }
@@ -75,7 +75,7 @@ func (d *draft) finishSteps() {
 	var marked bool
 	for _, steps := range [][]runbook.Step{d.Steps, d.overrides} {
 		for i, step := range steps {
-			if lacks := slices.DeleteFunc(d.rightsFor(step), func(r cluster.Right) bool { return !slices.Contains(d.lacks, r) }); len(lacks) > 0 {
+			if lacks := slices.DeleteFunc(d.rightsFor(step), func(r kube.Right) bool { return !slices.Contains(d.lacks, r) }); len(lacks) > 0 {
 				steps[i].Text, marked = "(You may not "+lacks[len(lacks)-1].String()+".) "+step.Text, true
 			}
 		}

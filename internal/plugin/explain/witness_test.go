@@ -11,15 +11,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/machine"
 )
 
 // The scripts in e2e/plugin have no machine for the witness to dial, so its answers are given here.
-func explainHeard(t *testing.T, told []machine.Observation, replies map[string]cluster.Reply, taints ...corev1.Taint) *Report {
+func explainHeard(t *testing.T, told []machine.Observation, replies map[string]kube.Reply, taints ...corev1.Taint) *Report {
 	t.Helper()
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}, Spec: corev1.NodeSpec{Taints: taints}}
 	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "192.0.2.7"}}
@@ -29,7 +29,7 @@ func explainHeard(t *testing.T, told []machine.Observation, replies map[string]c
 		Spec:       corev1.PodSpec{NodeName: node.Name},
 		Status:     corev1.PodStatus{Phase: corev1.PodRunning},
 	}
-	s := situation{object: node, guard: cluster.Guard{Config: policy.DefaultConfig()}, facts: facts.New(time.Now()), told: told, replies: replies}
+	s := situation{object: node, guard: kube.Guard{Config: policy.DefaultConfig()}, facts: facts.New(time.Now()), told: told, replies: replies}
 	var d *draft
 	evidence.Settle(t.Context(), hearsay{evidence.NewObjects(node, pod), told}, s.facts, func() { d = s.explain() })
 	return &d.Report
@@ -41,9 +41,9 @@ func answered() []machine.Observation {
 
 func TestAMachineThatAnswersIsSaidToBeUp(t *testing.T) {
 	var got strings.Builder
-	denied := cluster.Reply{Err: errors.New(`admission webhook "node.open.atmostone.io" denied the request: n7 is unreachable.
+	denied := kube.Reply{Err: errors.New(`admission webhook "node.open.atmostone.io" denied the request: n7 is unreachable.
   kubectl annotate node n7 ack-at-most-one-risk=true`)}
-	explainHeard(t, answered(), map[string]cluster.Reply{"delete node n7": denied, "taint node n7 out-of-service": denied}).Print(display.New(&got))
+	explainHeard(t, answered(), map[string]kube.Reply{"delete node n7": denied, "taint node n7 out-of-service": denied}).Print(output.New(&got))
 	want := `n7 is unreachable, and holds 1 member that may still be running.
 Kubernetes replaces a member only once it knows that the old pod has stopped.
 The machine answered just now, so its containers are probably running.
@@ -80,8 +80,8 @@ func TestAReleasedMachineThatAnswersMustBePoweredOff(t *testing.T) {
 
 // A census that may not list Leases takes a node for Ready that has only just gone silent.
 func TestANodeIsNotAmongItsOwnOthers(t *testing.T) {
-	ready := cluster.Resident{Machine: machine.Machine{State: machine.Ready}}
-	census := &cluster.Census{Nodes: map[string]cluster.Resident{"n5": ready, "n6": ready, "n7": ready}}
+	ready := kube.Resident{Machine: machine.Machine{State: machine.Ready}}
+	census := &kube.Census{Nodes: map[string]kube.Resident{"n5": ready, "n6": ready, "n7": ready}}
 	if _, text := explainAmong(t, situation{object: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}}, census: census}); !strings.Contains(text, " 2 of 2 Ready") {
 		t.Error(text)
 	}

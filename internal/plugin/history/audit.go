@@ -9,9 +9,8 @@ import (
 	"strings"
 
 	stored "atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
@@ -32,7 +31,7 @@ type Advised struct {
 }
 
 // ShowAudit selects the counts whose last request is recent enough, and that may include the query's namespace.
-func ShowAudit(ctx context.Context, s *cluster.Session, g cluster.Guard, q Query) (*Audit, error) {
+func ShowAudit(ctx context.Context, s *kube.Session, g kube.Guard, q Query) (*Audit, error) {
 	store, h, err := read(ctx, s, g)
 	if err != nil {
 		return nil, err
@@ -109,7 +108,9 @@ func (a *Audit) requestsBy(caller policy.Caller) (n int) {
 }
 
 // Code is that of findings if enforce would break some automation.
-func (a *Audit) Code() exit.Code { return exit.For(a.requestsBy(policy.Automation) > 0, false) }
+func (a *Audit) Code() output.ExitCode {
+	return output.ExitFor(a.requestsBy(policy.Automation) > 0, false)
+}
 
 // Summary is the last line, and a cluster's row among several.
 func (a *Audit) Summary() string {
@@ -121,10 +122,10 @@ func (a *Audit) Summary() string {
 }
 
 // Print gives each count a paragraph.
-func (a *Audit) Print(p *display.Printer) {
+func (a *Audit) Print(p *output.Printer) {
 	for _, c := range a.Counts {
 		p.Gap()
-		p.Sayf(display.Strong, "%s (%s): %s against the rule %s (%s)", c.User, c.Caller, runbook.Count(c.Requests, "request"), c.Rule, c.Hazard)
+		p.Sayf(output.Strong, "%s (%s): %s against the rule %s (%s)", c.User, c.Caller, runbook.Count(c.Requests, "request"), c.Rule, c.Hazard)
 		var places []string
 		for _, name := range busiest(c.Count) {
 			places = append(places, fmt.Sprintf("%s (%d)", name, c.Namespaces[name]))
@@ -132,17 +133,17 @@ func (a *Audit) Print(p *display.Printer) {
 		if c.Elsewhere > 0 {
 			places = append(places, fmt.Sprintf("other namespaces (%d)", c.Elsewhere))
 		}
-		if p.Say(display.Plain, "  When: "+span(c.First, c.Last)); len(places) > 0 {
-			p.Say(display.Plain, "  In:   "+strings.Join(places, ", "))
+		if p.Say(output.Plain, "  When: "+span(c.First, c.Last)); len(places) > 0 {
+			p.Say(output.Plain, "  In:   "+strings.Join(places, ", "))
 		}
-		p.Say(display.Plain, "  Last: "+c.Example)
+		p.Say(output.Plain, "  Last: "+c.Example)
 		for _, step := range c.Steps {
 			p.Step("  ", step)
 		}
 	}
 	if p.Gap(); a.Dropped.Entries > 0 {
-		p.Sayf(display.Caution, "There was no room for %s, the newest from %s. The guard's log has them.",
+		p.Sayf(output.Caution, "There was no room for %s, the newest from %s. The guard's log has them.",
 			runbook.Count(a.Dropped.Entries, "older count"), stored.Stamp(a.Dropped.Newest))
 	}
-	p.Say(display.ToneOf(a.Code()), a.Summary())
+	p.Say(output.ToneOf(a.Code()), a.Summary())
 }

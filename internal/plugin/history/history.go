@@ -10,23 +10,23 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	stored "atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
 // Kinds are the types that the verb takes.
-var Kinds = cluster.Kinds{kinds.Pod, kinds.Node, kinds.Namespace, kinds.Claim, kinds.Volume, kinds.Attachment, kinds.Set, kinds.Postgres, kinds.CRD}
+var Kinds = kube.Kinds{kinds.Pod, kinds.Node, kinds.Namespace, kinds.Claim, kinds.Volume, kinds.Attachment, kinds.Set, kinds.Postgres, kinds.CRD}
 
 // Query selects entries. The zero value selects all.
 type Query struct {
 	Since     time.Duration
 	Namespace string
-	Target    cluster.Target
+	Target    kube.Target
 }
 
 // Show reads the history, which needs no running guard.
-func Show(ctx context.Context, s *cluster.Session, g cluster.Guard, q Query) (*Report, error) {
+func Show(ctx context.Context, s *kube.Session, g kube.Guard, q Query) (*Report, error) {
 	store, h, err := read(ctx, s, g)
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func Show(ctx context.Context, s *cluster.Session, g cluster.Guard, q Query) (*R
 	return q.report(store, h, s.Now()), nil
 }
 
-func read(ctx context.Context, s *cluster.Session, g cluster.Guard) (stored.Store, *stored.History, error) {
+func read(ctx context.Context, s *kube.Session, g kube.Guard) (stored.Store, *stored.History, error) {
 	store, err := s.FindHistory(ctx, g)
 	if err != nil {
 		return store, nil, err
@@ -47,7 +47,7 @@ func read(ctx context.Context, s *cluster.Session, g cluster.Guard) (stored.Stor
 }
 
 // MarkDealtWith ends the alert of each overlap that the query selects.
-func MarkDealtWith(ctx context.Context, s *cluster.Session, g cluster.Guard, q Query, reason string) (*Report, error) {
+func MarkDealtWith(ctx context.Context, s *kube.Session, g kube.Guard, q Query, reason string) (*Report, error) {
 	store, err := s.FindHistory(ctx, g)
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ type Unusable struct {
 
 // Cure is for a printer, which aims its commands at the right cluster.
 func (u Unusable) Cure() runbook.Step {
-	_, cure := cluster.HistoryFault(u.store, u.error)
+	_, cure := kube.HistoryFault(u.store, u.error)
 	return cure
 }
 

@@ -6,8 +6,7 @@ import (
 	"time"
 
 	stored "atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -42,26 +41,26 @@ func (q Query) report(store stored.Store, h *stored.History, now time.Time) *Rep
 }
 
 // Code is that of findings while an overlap waits for somebody.
-func (r *Report) Code() exit.Code { return exit.For(r.Overlaps > 0, false) }
+func (r *Report) Code() output.ExitCode { return output.ExitFor(r.Overlaps > 0, false) }
 
 // Print shows the oldest entry first, so that the newest is next to the prompt.
-func (r *Report) Print(p *display.Printer) {
+func (r *Report) Print(p *output.Printer) {
 	if r.Marked > 0 {
-		p.Sayf(display.Good, "Marked %s as dealt with.", runbook.Count(r.Marked, "overlap"))
+		p.Sayf(output.Good, "Marked %s as dealt with.", runbook.Count(r.Marked, "overlap"))
 	}
 	if len(r.Entries) == 0 {
-		p.Sayf(display.Plain, "There is no such entry in %s.", r.Source)
+		p.Sayf(output.Plain, "There is no such entry in %s.", r.Source)
 	}
 	if r.Dropped.Entries > 0 {
-		p.Sayf(display.Caution, "The history was full, and has dropped %d of its entries, the newest from %s. The guard's log has them.",
+		p.Sayf(output.Caution, "The history was full, and has dropped %d of its entries, the newest from %s. The guard's log has them.",
 			r.Dropped.Entries, stored.Stamp(r.Dropped.Newest))
 	}
 	for i := range r.Entries {
 		e := &r.Entries[i]
 		p.Gap()
-		p.Sayf(display.Strong, "%s  %s %s.", span(e.Time, e.Last), e.User, act(e))
+		p.Sayf(output.Strong, "%s  %s %s.", span(e.Time, e.Last), e.User, act(e))
 		for _, line := range details(e) {
-			p.Say(display.Plain, "  "+line)
+			p.Say(output.Plain, "  "+line)
 		}
 	}
 	if r.wouldDeny {
@@ -70,7 +69,7 @@ func (r *Report) Print(p *display.Printer) {
 	}
 	if r.Overlaps > 0 {
 		p.Gap()
-		p.Sayf(display.Bad, "Nobody has dealt with %s.", runbook.Count(r.Overlaps, "overlap"))
+		p.Sayf(output.Bad, "Nobody has dealt with %s.", runbook.Count(r.Overlaps, "overlap"))
 		p.Step("", stored.MarkStep(r.open...))
 	}
 }

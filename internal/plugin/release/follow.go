@@ -12,9 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/evidence"
@@ -46,11 +45,11 @@ type progress struct {
 }
 
 // follow prints each change, until every member runs elsewhere or the time is up.
-func (r *Release) follow(ctx context.Context, s survey) (exit.Code, error) {
+func (r *Release) follow(ctx context.Context, s survey) (output.ExitCode, error) {
 	waiting := s.toFollow()
 	if !r.Wait || len(waiting) == 0 {
 		printUnfollowed(r.Out, s, len(waiting))
-		return exit.Clean, nil
+		return output.ExitClean, nil
 	}
 	node := s.node.Node.DeepCopy()
 	if !s.tainted() {
@@ -66,7 +65,7 @@ func (r *Release) follow(ctx context.Context, s survey) (exit.Code, error) {
 			}
 		})
 		if ctx.Err() != nil {
-			return exit.Error, errors.New("interrupted. The taint stays and the recovery goes on: run this again to follow it")
+			return output.ExitError, errors.New("interrupted. The taint stays and the recovery goes on: run this again to follow it")
 		}
 		for i := range waiting {
 			if waiting[i].progress != latest[i] {
@@ -78,10 +77,10 @@ func (r *Release) follow(ctx context.Context, s survey) (exit.Code, error) {
 		switch {
 		case len(waiting) == 0:
 			printRecovered(r.Out, s)
-			return exit.Clean, nil
+			return output.ExitClean, nil
 		case r.Timeout > 0 && facts.Now().Sub(log.start) >= r.Timeout:
 			printTimeout(r.Out, s, waiting)
-			return exit.Findings, nil
+			return output.ExitFindings, nil
 		}
 		select {
 		case <-ctx.Done():
@@ -94,7 +93,7 @@ func (m member) progressIn(facts *facts.Store, node *corev1.Node) progress {
 	pod, err := facts.Pod(m.ref.Namespace, m.ref.Name)
 	switch {
 	case err != nil:
-		return progress{text: "could not be read: " + cluster.Cause(err)}
+		return progress{text: "could not be read: " + kube.Cause(err)}
 	case pod == nil && m.comesBack:
 		if why := m.unwanted(facts); why != "" {
 			return progress{text: "freed; it will not come back, because " + why, done: true}
@@ -111,7 +110,7 @@ func (m member) progressIn(facts *facts.Store, node *corev1.Node) progress {
 	if pod.Spec.NodeName == "" {
 		text = "recreated; waiting for a node"
 	}
-	if why := display.Waiting(pod); why != "" {
+	if why := output.Waiting(pod); why != "" {
 		text += ": " + why
 	}
 	return progress{text: text}

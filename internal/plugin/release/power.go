@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/machine"
 )
 
@@ -20,7 +20,7 @@ func (r *Release) awaitPower(ctx context.Context, first survey) (survey, error) 
 		return first, nil
 	}
 	seen := first.node.From(machine.Power)
-	r.Out.Say(display.Plain, machine.PowerSentence(seen), "Waiting for a newer sample, in case "+r.Node+" has been powered off since.")
+	r.Out.Say(output.Plain, machine.PowerSentence(seen), "Waiting for a newer sample, in case "+r.Node+" has been powered off since.")
 	// By then the sample is stale, and the guard says so if it can.
 	patience := cmp.Or(first.config.Power.MaxAge, machine.DefaultMaxAge) + 2*powerInterval
 	if r.Timeout > 0 {

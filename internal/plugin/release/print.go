@@ -5,47 +5,47 @@ import (
 	"fmt"
 	"time"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-func printRefusal(out *display.Printer, s survey) {
+func printRefusal(out *output.Printer, s survey) {
 	name := s.node.Name
 	out.Gap()
 	switch {
 	case s.tainted():
-		out.Sayf(display.Bad, "%s has the out-of-service taint, but shows a sign of life.", name)
+		out.Sayf(output.Bad, "%s has the out-of-service taint, but shows a sign of life.", name)
 	case s.signOfLife():
-		out.Sayf(display.Bad, "Refused: %s shows a sign of life. Nothing was changed.", name)
+		out.Sayf(output.Bad, "Refused: %s shows a sign of life. Nothing was changed.", name)
 	default:
-		out.Sayf(display.Bad, "Refused: nothing confirms that %s is off. Nothing was changed.", name)
+		out.Sayf(output.Bad, "Refused: nothing confirms that %s is off. Nothing was changed.", name)
 	}
-	out.Say(display.Plain, s.holds())
+	out.Say(output.Plain, s.holds())
 	wait := "give it a minute to fall silent"
 	if s.unconfirmed() {
-		out.Say(display.Plain, machine.ShutdownTaintSentence)
+		out.Say(output.Plain, machine.ShutdownTaintSentence)
 		wait = "wait for the taint " + machine.ShutdownTaintKey
 	}
-	out.Say(display.Plain, append(s.node.Sentences(s.now), s.ack.Problem(s.now))...)
+	out.Say(output.Plain, append(s.node.Sentences(s.now), s.ack.Problem(s.now))...)
 	printMembers(out, s)
 
 	var steps []runbook.Step
 	switch {
 	case s.tainted() && s.node.State == machine.Ready:
-		steps = append(steps, runbook.Do("If it has been repaired, let it run pods again:", display.Plugin("release", s.ref(), "--undo")))
+		steps = append(steps, runbook.Do("If it has been repaired, let it run pods again:", output.Plugin("release", s.ref(), "--undo")))
 	case s.node.State == machine.Ready:
 		steps = append(steps, runbook.Do("Its kubelet can stop the pods itself, and confirm it:", runbook.Kubectl("", "drain", name, "--ignore-daemonsets")))
 	case !s.tainted():
 		steps = append(steps, runbook.Do("If you can reach the machine, fix its kubelet or its network. Its pods then need no release."))
 	}
 	out.Steps(append(steps,
-		runbook.Do("Power off "+s.node.Label()+", "+wait+", and run this again:", display.Plugin("release", s.ref())),
+		runbook.Do("Power off "+s.node.Label()+", "+wait+", and run this again:", output.Plugin("release", s.ref())),
 		runbook.Do("If you have seen that the machine is off, and this is a false alarm, say so first:",
-			display.Acknowledge(s.ref()), display.Plugin("release", s.ref()))))
+			output.Acknowledge(s.ref()), output.Plugin("release", s.ref()))))
 }
 
 func (s survey) holds() string {
@@ -59,62 +59,62 @@ func (s survey) holds() string {
 	return fmt.Sprintf("%s %s, and holds %s.", s.node.Name, s.node.Describe(s.now), holds)
 }
 
-func printSurvey(out *display.Printer, s survey, guard cluster.Guard) {
-	out.Say(display.Strong, s.holds())
-	out.Say(display.Plain, guard.Caveat())
+func printSurvey(out *output.Printer, s survey, guard kube.Guard) {
+	out.Say(output.Strong, s.holds())
+	out.Say(output.Plain, guard.Caveat())
 	printMembers(out, s)
 	out.Gap()
 	if s.signOfLife() {
-		out.Say(display.Caution, s.node.Sentences(s.now)...)
-		out.Sayf(display.Caution, "It shows a sign of life. Going on, since %s is set on the Node.", s.ack.Key)
+		out.Say(output.Caution, s.node.Sentences(s.now)...)
+		out.Sayf(output.Caution, "It shows a sign of life. Going on, since %s is set on the Node.", s.ack.Key)
 	} else {
-		out.Say(display.Plain, s.node.ProbeSentences()...)
+		out.Say(output.Plain, s.node.ProbeSentences()...)
 	}
 }
 
-func printMembers(out *display.Printer, s survey) {
-	var rows []display.Row
+func printMembers(out *output.Printer, s survey) {
+	var rows []output.Row
 	for _, pod := range s.members {
 		claims := cmp.Or(runbook.List(disks.Mounted(&pod.Spec)), "<none>")
-		rows = append(rows, display.Cells(display.Plain, kinds.RefTo(pod).String(), display.PodStatus(pod), claims))
+		rows = append(rows, output.Cells(output.Plain, kinds.RefTo(pod).String(), output.PodStatus(pod), claims))
 	}
 	out.Gap()
 	out.Table([]string{"MEMBER", "STATUS", "CLAIMS"}, rows)
 }
 
 // printStakes says what the person is about to vouch for.
-func printStakes(out *display.Printer, s survey, census cluster.Census) {
+func printStakes(out *output.Printer, s survey, census kube.Census) {
 	if s.node.Unprobed() && !s.signOfLife() {
-		out.Say(display.Plain, "Nothing here can tell whether the machine is off or only cut off.")
+		out.Say(output.Plain, "Nothing here can tell whether the machine is off or only cut off.")
 	}
-	out.Say(display.Caution, census.SilentTogether(s.node.Name)...)
-	out.Sayf(display.Strong, "Power off %s, and keep it off.", s.node.Label())
-	out.Say(display.Plain, "If it is still running, releasing it starts a second writer on each member's data.")
+	out.Say(output.Caution, census.SilentTogether(s.node.Name)...)
+	out.Sayf(output.Strong, "Power off %s, and keep it off.", s.node.Label())
+	out.Say(output.Plain, "If it is still running, releasing it starts a second writer on each member's data.")
 	out.Gap()
 }
 
-func printTaint(out *display.Printer, before, after survey, dryRun bool) {
+func printTaint(out *output.Printer, before, after survey, dryRun bool) {
 	switch {
 	case before.tainted():
-		out.Sayf(display.Plain, "%s already has the out-of-service taint.", before.node.Name)
+		out.Sayf(output.Plain, "%s already has the out-of-service taint.", before.node.Name)
 	case after.tainted():
-		out.Sayf(display.Plain, "Somebody else added the out-of-service taint to %s meanwhile.", before.node.Name)
+		out.Sayf(output.Plain, "Somebody else added the out-of-service taint to %s meanwhile.", before.node.Name)
 	case dryRun:
-		out.Sayf(display.Plain, "Dry run: the API server would accept the out-of-service taint on %s. Nothing was changed.", before.node.Name)
+		out.Sayf(output.Plain, "Dry run: the API server would accept the out-of-service taint on %s. Nothing was changed.", before.node.Name)
 	default:
-		out.Sayf(display.Good, "Added the out-of-service taint to %s.", before.node.Name)
+		out.Sayf(output.Good, "Added the out-of-service taint to %s.", before.node.Name)
 	}
 }
 
 // progressLog prints one aligned line for each change.
 type progressLog struct {
-	out   *display.Printer
+	out   *output.Printer
 	start time.Time
 	width int
 }
 
-func startLog(out *display.Printer, members []member, now time.Time) progressLog {
-	out.Sayf(display.Plain, "Following %s. It is safe to interrupt this and run it again.", runbook.Count(len(members), "member"))
+func startLog(out *output.Printer, members []member, now time.Time) progressLog {
+	out.Sayf(output.Plain, "Following %s. It is safe to interrupt this and run it again.", runbook.Count(len(members), "member"))
 	out.Gap()
 	log := progressLog{out: out, start: now}
 	for _, m := range members {
@@ -124,54 +124,54 @@ func startLog(out *display.Printer, members []member, now time.Time) progressLog
 }
 
 func (l progressLog) print(m member, now time.Time) {
-	tone := display.Plain
+	tone := output.Plain
 	if m.progress.done {
-		tone = display.Good
+		tone = output.Good
 	}
 	l.out.Sayf(tone, "%-*s   %s (%s)", l.width, m.ref, m.progress.text, runbook.Age(now.Sub(l.start)))
 }
 
-func printUnfollowed(out *display.Printer, s survey, members int) {
+func printUnfollowed(out *output.Printer, s survey, members int) {
 	out.Gap()
 	if members > 0 {
-		out.Step("", runbook.Do("To follow its members until they run elsewhere:", display.Plugin("release", s.ref())))
+		out.Step("", runbook.Do("To follow its members until they run elsewhere:", output.Plugin("release", s.ref())))
 	}
-	out.Step("", display.LiftTaint(s.ref()))
+	out.Step("", output.LiftTaint(s.ref()))
 }
 
-func printRecovered(out *display.Printer, s survey) {
+func printRecovered(out *output.Printer, s survey) {
 	out.Gap()
-	out.Sayf(display.Good, "Released: every member has left %s.", s.node.Name)
-	out.Step("", display.LiftTaint(s.ref()))
+	out.Sayf(output.Good, "Released: every member has left %s.", s.node.Name)
+	out.Step("", output.LiftTaint(s.ref()))
 }
 
-func printTimeout(out *display.Printer, s survey, waiting []member) {
+func printTimeout(out *output.Printer, s survey, waiting []member) {
 	out.Gap()
-	out.Sayf(display.Bad, "Stopped waiting, with %s not yet running elsewhere. The taint stays.", runbook.Count(len(waiting), "member"))
+	out.Sayf(output.Bad, "Stopped waiting, with %s not yet running elsewhere. The taint stays.", runbook.Count(len(waiting), "member"))
 	var explain []string
 	for _, m := range waiting[:min(len(waiting), runbook.MaxListed)] {
-		explain = append(explain, display.Plugin("explain", m.ref))
+		explain = append(explain, output.Plugin("explain", m.ref))
 	}
 	why := "To see why:"
 	if len(explain) < len(waiting) {
 		why = fmt.Sprintf("To see why, for the first %d:", len(explain))
 	}
 	out.Step("", runbook.Do(why, explain...))
-	out.Step("", runbook.Do("To go on waiting:", display.Plugin("release", s.ref())))
+	out.Step("", runbook.Do("To go on waiting:", output.Plugin("release", s.ref())))
 }
 
-func printUndo(out *display.Printer, s survey, dryRun bool) {
+func printUndo(out *output.Printer, s survey, dryRun bool) {
 	switch {
 	case !s.tainted():
-		out.Sayf(display.Plain, "%s has no out-of-service taint. Nothing was changed.", s.node.Name)
+		out.Sayf(output.Plain, "%s has no out-of-service taint. Nothing was changed.", s.node.Name)
 		return
 	case dryRun:
-		out.Sayf(display.Plain, "Dry run: the API server would lift the out-of-service taint from %s. Nothing was changed.", s.node.Name)
+		out.Sayf(output.Plain, "Dry run: the API server would lift the out-of-service taint from %s. Nothing was changed.", s.node.Name)
 	default:
-		out.Sayf(display.Good, "Lifted the out-of-service taint from %s.", s.node.Name)
+		out.Sayf(output.Good, "Lifted the out-of-service taint from %s.", s.node.Name)
 	}
 	if s.node.State != machine.Ready && len(s.members) > 0 {
-		out.Sayf(display.Caution, "It is not Ready, and still holds %s. Without the taint, Kubernetes waits for its kubelet.",
+		out.Sayf(output.Caution, "It is not Ready, and still holds %s. Without the taint, Kubernetes waits for its kubelet.",
 			runbook.Count(len(s.members), "member"))
 	}
 }

@@ -11,19 +11,18 @@ import (
 
 	"k8s.io/client-go/util/retry"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/risk"
 )
 
 // Release is one run of the verb.
 type Release struct {
-	Session *cluster.Session
-	Guard   cluster.Guard
+	Session *kube.Session
+	Guard   kube.Guard
 	Node    string
 	In      io.Reader
-	Out     *display.Printer
+	Out     *output.Printer
 
 	// MachineIsOff stands for the typed confirmation.
 	MachineIsOff bool
@@ -36,39 +35,39 @@ type Release struct {
 }
 
 // Run releases the node. A node that already has the taint is only followed, so a run can be repeated.
-func (r *Release) Run(ctx context.Context) (exit.Code, error) {
+func (r *Release) Run(ctx context.Context) (output.ExitCode, error) {
 	before, err := r.survey(ctx)
 	if err == nil {
 		before, err = r.awaitPower(ctx, before)
 	}
 	if err != nil {
-		return exit.Error, err
+		return output.ExitError, err
 	}
 	if before.refused() {
 		printRefusal(r.Out, before)
-		return exit.Findings, nil
+		return output.ExitFindings, nil
 	}
 	printSurvey(r.Out, before, r.Guard)
 	after := before
 	if !before.tainted() {
 		printStakes(r.Out, before, r.Session.TakeCensus(ctx, nil))
 		if err := r.confirm(ctx); err != nil {
-			return exit.Error, err
+			return output.ExitError, err
 		}
 		if after, err = r.taint(ctx, before); err != nil {
-			return exit.Error, err
+			return output.ExitError, err
 		}
 		if after.refused() {
 			printRefusal(r.Out, after)
-			return exit.Findings, nil
+			return output.ExitFindings, nil
 		}
 	}
 	printTaint(r.Out, before, after, r.DryRun)
 	if r.Reason != "" && after.tainted() {
-		r.Out.Say(display.Caution, "Your reason was not recorded: it goes with the taint.")
+		r.Out.Say(output.Caution, "Your reason was not recorded: it goes with the taint.")
 	}
 	if r.DryRun {
-		return exit.Clean, nil
+		return output.ExitClean, nil
 	}
 	return r.follow(ctx, after)
 }
@@ -112,7 +111,7 @@ func (r *Release) taint(ctx context.Context, confirmed survey) (current survey, 
 }
 
 // Undo lifts the taint.
-func (r *Release) Undo(ctx context.Context) (exit.Code, error) {
+func (r *Release) Undo(ctx context.Context) (output.ExitCode, error) {
 	var current survey
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
 		if current, err = r.read(ctx); err != nil || !current.tainted() {
@@ -121,8 +120,8 @@ func (r *Release) Undo(ctx context.Context) (exit.Code, error) {
 		return r.Session.PatchNode(ctx, current.node.Node, current.liftTaint(r.DryRun)).Err
 	})
 	if err != nil {
-		return exit.Error, fmt.Errorf("lifting the out-of-service taint from %s: %w", r.Node, err)
+		return output.ExitError, fmt.Errorf("lifting the out-of-service taint from %s: %w", r.Node, err)
 	}
 	printUndo(r.Out, current, r.DryRun)
-	return exit.Clean, nil
+	return output.ExitClean, nil
 }

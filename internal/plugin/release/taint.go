@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -24,7 +24,7 @@ func stamp(taint corev1.Taint) string {
 	return taint.TimeAdded.UTC().Format(time.RFC3339)
 }
 
-func (s survey) addTaint(reason string, dryRun bool) cluster.NodePatch {
+func (s survey) addTaint(reason string, dryRun bool) kube.NodePatch {
 	taint := machine.OutOfService()
 	taint.TimeAdded = &metav1.Time{Time: s.now}
 	record := []string{stamp(taint)}
@@ -37,11 +37,11 @@ func (s survey) addTaint(reason string, dryRun bool) cluster.NodePatch {
 	if reason != "" {
 		annotations[risk.ReleaseReasonKey] = &reason
 	}
-	return cluster.NodePatch{Taints: append(slices.Clone(s.node.Node.Spec.Taints), taint), Annotations: annotations, DryRun: dryRun}
+	return kube.NodePatch{Taints: append(slices.Clone(s.node.Node.Spec.Taints), taint), Annotations: annotations, DryRun: dryRun}
 }
 
-func (s survey) liftTaint(dryRun bool) cluster.NodePatch {
-	return cluster.NodePatch{
+func (s survey) liftTaint(dryRun bool) kube.NodePatch {
+	return kube.NodePatch{
 		Taints:      slices.DeleteFunc(slices.Clone(s.node.Node.Spec.Taints), isOutOfService),
 		Annotations: map[string]*string{risk.ReleasedKey: nil, risk.ReleaseReasonKey: nil},
 		DryRun:      dryRun,

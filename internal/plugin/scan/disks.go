@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/plugin/trash"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
@@ -41,7 +41,7 @@ func (in *inspector) retention(set *appsv1.StatefulSet) {
 }
 
 // disks looks at what only the lists together show.
-func (s scanner) disks(ctx context.Context, session *cluster.Session) {
+func (s scanner) disks(ctx context.Context, session *kube.Session) {
 	for _, claim := range s.inQuestion {
 		name := types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}
 		if notice, waits := trash.WaitsForGuard(claim, s.report.Guard); waits && !s.usedOnNode[name] && policy.Overdue(claim, s.now) {
@@ -74,7 +74,7 @@ func (s scanner) disks(ctx context.Context, session *cluster.Session) {
 func (in *inspector) noticed(kind Kind, claim *corev1.PersistentVolumeClaim, notice trash.Notice) {
 	finding := Finding{Kind: kind, Object: kinds.RefTo(claim), Detail: "it " + notice.Detail, Next: notice.Steps[0]}
 	if kind == WaitsForGuard { // Its other steps are safe only in their order.
-		finding.Otherwise = new(runbook.Do("For the way out that needs no guard:", display.Plugin("explain", finding.Object)))
+		finding.Otherwise = new(runbook.Do("For the way out that needs no guard:", output.Plugin("explain", finding.Object)))
 	} else if len(notice.Steps) > 1 {
 		finding.Otherwise = &notice.Steps[1]
 	}

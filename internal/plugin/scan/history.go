@@ -4,22 +4,22 @@ import (
 	"context"
 
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
 // history shows what has come of the members that were freed. A guard goes on without its history, so
 // one that cannot be read changes no exit code.
-func (s scanner) history(ctx context.Context, session *cluster.Session) {
-	if s.report.Guard.Presence != cluster.Registered {
+func (s scanner) history(ctx context.Context, session *kube.Session) {
+	if s.report.Guard.Presence != kube.Registered {
 		return
 	}
 	store := session.History(s.report.Guard)
 	recorded, err := store.Read(ctx)
 	if err != nil {
-		cause, cure := cluster.HistoryFault(store, err)
+		cause, cure := kube.HistoryFault(store, err)
 		s.suggest(HistoryUnread, kinds.ConfigMap.Ref(store.Namespace, history.Name), "overlaps and open releases are not shown: "+cause, cure)
 		return
 	}
@@ -30,7 +30,7 @@ func (s scanner) history(ctx context.Context, session *cluster.Session) {
 			s.report.Findings = append(s.report.Findings, Finding{Kind: Overlap, Object: member.Ref(), Detail: "it " + member.Outcome(), Next: history.MarkStep(member)})
 		default:
 			s.suggest(OpenRelease, member.Ref(), "it "+member.Outcome(), runbook.Do(
-				"See who freed it, and why:", display.Plugin("history", kinds.Node.Ref("", member.Entry.Node))))
+				"See who freed it, and why:", output.Plugin("history", kinds.Node.Ref("", member.Entry.Node))))
 		}
 	}
 }

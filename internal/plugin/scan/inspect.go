@@ -13,8 +13,8 @@ import (
 
 	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/plugin/spec"
 	"atmostone.io/atmostone/internal/plugin/trash"
 	"atmostone.io/atmostone/internal/risk"
@@ -29,7 +29,7 @@ import (
 type inspector struct {
 	config policy.Config
 	now    time.Time
-	census cluster.Census
+	census kube.Census
 	report *Report
 	trash  trash.Contents
 	// sets are by namespace, and owned are the claims that an owner's delete would take along.
@@ -52,7 +52,7 @@ type setFinding struct {
 	kind Kind
 }
 
-func newInspector(guard cluster.Guard, namespace string, now time.Time) *inspector {
+func newInspector(guard kube.Guard, namespace string, now time.Time) *inspector {
 	return &inspector{
 		config: guard.Config, now: now, sets: map[string][]*appsv1.StatefulSet{}, ofSets: map[setFinding]bool{},
 		usedOnNode: map[types.NamespacedName]bool{}, awaited: map[types.NamespacedName]bool{},
@@ -85,7 +85,7 @@ func (in *inspector) hazards(object metav1.Object) []*policy.Decision {
 
 func (in *inspector) node(node machine.Machine) {
 	if policy.HasTaint(node.Node, corev1.TaintNodeOutOfService) {
-		in.found(OutOfService, node.Node, "it "+node.Describe(in.now), display.LiftTaint(kinds.RefTo(node.Node)))
+		in.found(OutOfService, node.Node, "it "+node.Describe(in.now), output.LiftTaint(kinds.RefTo(node.Node)))
 	}
 	for _, tool := range catalog.Tools() {
 		if key := tool.Scan.NodeAnnotation; node.Node.Annotations[key] != "" {
@@ -149,7 +149,7 @@ func (in *inspector) pod(pod *corev1.Pod) {
 	if node := in.census.Nodes[pod.Spec.NodeName]; node.State.Troubled() && policy.MayBeRunning(pod) {
 		in.found(SilentMember, pod, "on "+node.Name+", which "+node.Describe(in.now), runbook.Do(
 			"See what is known, and the safe way out:",
-			display.Plugin("explain", kinds.Node.Ref("", node.Name))))
+			output.Plugin("explain", kinds.Node.Ref("", node.Name))))
 	}
 	if !in.ofSets[setFinding{set, ZeroGrace}] && len(in.hazards(pod)) > 0 {
 		in.found(ZeroGrace, pod, "every delete of it is forced", runbook.Do(
@@ -177,7 +177,7 @@ func (in *inspector) claim(claim *corev1.PersistentVolumeClaim) {
 	in.acknowledgement(claim)
 	if claim.Status.Phase == corev1.ClaimLost {
 		in.found(LostClaim, claim, "its volume "+claim.Spec.VolumeName+" is gone, or is bound to another claim", runbook.Do(
-			"See what became of the disk:", display.Plugin("explain", kinds.RefTo(claim))))
+			"See what became of the disk:", output.Plugin("explain", kinds.RefTo(claim))))
 	}
 	if slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) {
 		in.singleWriter[types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}] = true
@@ -211,7 +211,7 @@ func (in *inspector) finalizers(object metav1.Object) {
 	if finalizers := policy.Finalizers(object); len(finalizers) > 0 && policy.Overdue(object, in.now) {
 		overdue := runbook.Age(in.now.Sub(object.GetDeletionTimestamp().Time))
 		in.found(StuckFinalizer, object, fmt.Sprintf("%s, for %s", runbook.List(finalizers), overdue), runbook.Do(
-			"See who each finalizer belongs to, and what it waits for:", display.Plugin("explain", kinds.RefTo(object))))
+			"See who each finalizer belongs to, and what it waits for:", output.Plugin("explain", kinds.RefTo(object))))
 	}
 }
 
@@ -228,7 +228,7 @@ func (in *inspector) leftover(object metav1.Object, ack risk.Acknowledgement, fl
 	if !ack.Set.IsZero() {
 		detail += ", set " + runbook.Age(in.now.Sub(ack.Set)) + " ago"
 	}
-	in.found(LeftoverAck, object, detail, runbook.Do("Remove each one that has served its purpose:", display.Plugin("ack", ack.On, append(flags, "--remove")...)))
+	in.found(LeftoverAck, object, detail, runbook.Do("Remove each one that has served its purpose:", output.Plugin("ack", ack.On, append(flags, "--remove")...)))
 }
 
 var ackWords = map[risk.AckState]string{

@@ -6,9 +6,8 @@ import (
 	"strings"
 
 	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -75,8 +74,8 @@ const maxCommands = 3
 // Report is the result of a scan.
 type Report struct {
 	// Namespace is empty for the whole cluster.
-	Namespace string        `json:"namespace,omitempty"`
-	Guard     cluster.Guard `json:"guard"`
+	Namespace string     `json:"namespace,omitempty"`
+	Guard     kube.Guard `json:"guard"`
 	// Scanned counts the objects that were read, by resource.
 	Scanned  map[string]int `json:"scanned"`
 	Findings []Finding      `json:"findings"`
@@ -107,18 +106,20 @@ func (r *Report) findings() int {
 }
 
 // Code returns the exit code.
-func (r *Report) Code() exit.Code { return exit.For(r.findings() > 0, len(r.NotChecked) > 0) }
+func (r *Report) Code() output.ExitCode {
+	return output.ExitFor(r.findings() > 0, len(r.NotChecked) > 0)
+}
 
 // Print writes the count, and then a table and advice for each kind of finding.
-func (r *Report) Print(out *display.Printer) {
-	out.Say(display.ToneOf(r.Code()), r.Summary())
-	out.Say(display.Plain, r.Guard.Caveat())
+func (r *Report) Print(out *output.Printer) {
+	out.Say(output.ToneOf(r.Code()), r.Summary())
+	out.Say(output.Plain, r.Guard.Caveat())
 	for _, section := range sections {
-		var rows []display.Row
+		var rows []output.Row
 		var steps []runbook.Step
 		for _, finding := range slices.Concat(r.Findings, r.Suggestions) {
 			if finding.Kind == section.kind {
-				rows = append(rows, display.Cells(display.Plain, display.Name(finding.Object), finding.Detail))
+				rows = append(rows, output.Cells(output.Plain, output.Name(finding.Object), finding.Detail))
 				if steps = merge(steps, finding.Next); finding.Otherwise != nil {
 					steps = merge(steps, *finding.Otherwise)
 				}
@@ -130,17 +131,17 @@ func (r *Report) Print(out *display.Printer) {
 			out.Step("", step)
 		}
 	}
-	var rows []display.Row
+	var rows []output.Row
 	for _, tool := range r.Tools {
-		tone, setting := display.Plain, tool.Setting
+		tone, setting := output.Plain, tool.Setting
 		if tool.Need != Nothing {
-			tone, setting = display.Caution, string(tool.Need)+": "+setting
+			tone, setting = output.Caution, string(tool.Need)+": "+setting
 		}
-		rows = append(rows, display.Cells(tone, tool.Name, strings.TrimPrefix(tool.Account, catalog.AccountPrefix), setting))
+		rows = append(rows, output.Cells(tone, tool.Name, strings.TrimPrefix(tool.Account, catalog.AccountPrefix), setting))
 	}
 	out.Gap()
 	out.Table([]string{"TOOL", "ACCOUNT", "SETTING"}, rows)
-	out.Section(display.Caution, "Not checked:", r.NotChecked)
+	out.Section(output.Caution, "Not checked:", r.NotChecked)
 }
 
 // Summary is the report in one line.

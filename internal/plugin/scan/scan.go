@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/plugin/trash"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -28,11 +28,11 @@ const progressStep = 500
 
 type scanner struct {
 	*inspector
-	progress *display.Progress
+	progress *output.Progress
 }
 
 // Scan reads the whole cluster, or one namespace and the state of the nodes. It writes nothing.
-func Scan(ctx context.Context, session *cluster.Session, guard cluster.Guard, namespace string, progress *display.Progress) (*Report, error) {
+func Scan(ctx context.Context, session *kube.Session, guard kube.Guard, namespace string, progress *output.Progress) (*Report, error) {
 	defer progress.Done()
 	s := scanner{inspector: newInspector(guard, namespace, session.Now()), progress: progress}
 	core, everything := session.Client.CoreV1(), metav1.ListOptions{}
@@ -83,7 +83,7 @@ func list[List, Item runtime.Object](
 	ctx context.Context, s scanner, resource string,
 	pages func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, inspect func(Item),
 ) (complete bool) {
-	err := cluster.Each(ctx, pages, options, func(item Item) {
+	err := kube.Each(ctx, pages, options, func(item Item) {
 		s.count(resource)
 		inspect(item)
 	})
@@ -103,6 +103,6 @@ func (s scanner) count(resource string) {
 
 func (s scanner) failed(what string, err error) {
 	if err != nil {
-		s.report.NotChecked = append(s.report.NotChecked, what+": "+cluster.Cause(err))
+		s.report.NotChecked = append(s.report.NotChecked, what+": "+kube.Cause(err))
 	}
 }

@@ -16,9 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
@@ -28,8 +27,8 @@ import (
 // Listing is what is in the trash.
 type Listing struct {
 	// Namespace is empty for the whole cluster.
-	Namespace string        `json:"namespace,omitempty"`
-	Guard     cluster.Guard `json:"guard"`
+	Namespace string     `json:"namespace,omitempty"`
+	Guard     kube.Guard `json:"guard"`
 	// Disks has the one that was deleted last at its end.
 	Disks []Disk `json:"disks"`
 	Bytes int64  `json:"bytes"`
@@ -58,7 +57,7 @@ type Disk struct {
 }
 
 // List reads the marked volumes, and the history for who deleted their claims.
-func List(ctx context.Context, s *cluster.Session, guard cluster.Guard, namespace string, progress *display.Progress) (*Listing, error) {
+func List(ctx context.Context, s *kube.Session, guard kube.Guard, namespace string, progress *output.Progress) (*Listing, error) {
 	defer progress.Done()
 	l := &Listing{Namespace: namespace, Guard: guard, now: s.Now()}
 	var deleters map[types.UID]string
@@ -91,9 +90,9 @@ func List(ctx context.Context, s *cluster.Session, guard cluster.Guard, namespac
 	return l, err
 }
 
-func eachVolume(ctx context.Context, s *cluster.Session, selector string, progress *display.Progress, visit func(*corev1.PersistentVolume)) error {
+func eachVolume(ctx context.Context, s *kube.Session, selector string, progress *output.Progress, visit func(*corev1.PersistentVolume)) error {
 	count := 0
-	err := cluster.Each(ctx, s.Client.CoreV1().PersistentVolumes().List, metav1.ListOptions{LabelSelector: selector}, func(volume *corev1.PersistentVolume) {
+	err := kube.Each(ctx, s.Client.CoreV1().PersistentVolumes().List, metav1.ListOptions{LabelSelector: selector}, func(volume *corev1.PersistentVolume) {
 		if count++; count%100 == 0 {
 			progress.Read(kinds.Volume.Plural, count)
 		}
@@ -109,24 +108,24 @@ func eachVolume(ctx context.Context, s *cluster.Session, selector string, progre
 }
 
 // Code is that of a listing, whatever it holds.
-func (l *Listing) Code() exit.Code { return exit.Clean }
+func (l *Listing) Code() output.ExitCode { return output.ExitClean }
 
 // Print writes a row for each disk, and the commands for the last.
-func (l *Listing) Print(out *display.Printer) {
+func (l *Listing) Print(out *output.Printer) {
 	scope := "The trash"
 	if l.Namespace != "" {
 		scope += " of namespace " + l.Namespace
 	}
 	if len(l.Disks) == 0 {
-		out.Say(display.Plain, scope+" is empty.", l.caveat())
+		out.Say(output.Plain, scope+" is empty.", l.caveat())
 		return
 	}
-	out.Sayf(display.Strong, "%s holds %s (%s).", scope, runbook.Count(len(l.Disks), "disk"), size(l.Bytes))
-	out.Say(display.Caution, l.caveat())
-	if l.Guard.Presence != cluster.NotRegistered {
-		out.Say(display.Plain, l.Guard.Caveat())
+	out.Sayf(output.Strong, "%s holds %s (%s).", scope, runbook.Count(len(l.Disks), "disk"), size(l.Bytes))
+	out.Say(output.Caution, l.caveat())
+	if l.Guard.Presence != kube.NotRegistered {
+		out.Say(output.Plain, l.Guard.Caveat())
 	}
-	var rows []display.Row
+	var rows []output.Row
 	var faults []string
 	for _, disk := range l.Disks {
 		deleted := "unknown"
@@ -134,21 +133,21 @@ func (l *Listing) Print(out *display.Printer) {
 			deleted = runbook.Age(l.now.Sub(disk.Deleted)) + " ago"
 		}
 		by := strings.TrimPrefix(cmp.Or(disk.DeletedBy, "unknown"), catalog.AccountPrefix)
-		rows = append(rows, display.Cells(display.Plain, disk.Claim.String(), disk.Volume, size(disk.Bytes), deleted, by, disk.goes(l.now)))
+		rows = append(rows, output.Cells(output.Plain, disk.Claim.String(), disk.Volume, size(disk.Bytes), deleted, by, disk.goes(l.now)))
 		if disk.Fault != "" {
 			faults = append(faults, "pv "+disk.Volume+": "+disk.Fault)
 		}
 	}
 	out.Gap()
 	out.Table([]string{"PVC", "VOLUME", "SIZE", "DELETED", "BY", "PURGED"}, rows)
-	out.Section(display.Caution, "The guard never purges these:", faults)
+	out.Section(output.Caution, "The guard never purges these:", faults)
 	out.Gap()
-	out.Step("", runbook.Do("To bring one back:", display.Plugin("restore", kinds.Volume.Ref("", l.Disks[len(l.Disks)-1].Volume))))
+	out.Step("", runbook.Do("To bring one back:", output.Plugin("restore", kinds.Volume.Ref("", l.Disks[len(l.Disks)-1].Volume))))
 }
 
 func (l *Listing) caveat() string {
 	switch {
-	case l.Guard.Presence == cluster.NotRegistered:
+	case l.Guard.Presence == kube.NotRegistered:
 		return "No guard is registered, so nothing goes there, and nothing is purged until one runs again."
 	case !l.Guard.Config.Disks.Trash.On():
 		return "The trash is off, so nothing goes there, and nothing is purged by itself."

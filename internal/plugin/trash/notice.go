@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/disks"
@@ -29,9 +29,9 @@ type Contents struct {
 }
 
 // Read lists the marked volumes.
-func Read(ctx context.Context, s *cluster.Session) (Contents, error) {
+func Read(ctx context.Context, s *kube.Session) (Contents, error) {
 	c := Contents{byClaim: map[types.NamespacedName][]*corev1.PersistentVolume{}}
-	err := cluster.Each(ctx, s.Client.CoreV1().PersistentVolumes().List, metav1.ListOptions{LabelSelector: marking.Selector}, func(volume *corev1.PersistentVolume) {
+	err := kube.Each(ctx, s.Client.CoreV1().PersistentVolumes().List, metav1.ListOptions{LabelSelector: marking.Selector}, func(volume *corev1.PersistentVolume) {
 		if !disks.InTrash(volume) {
 			return
 		}
@@ -72,7 +72,7 @@ func (c Contents) OldDisks(claim *corev1.PersistentVolumeClaim) []*corev1.Persis
 }
 
 // NewDisk finds a claim that has started afresh, while its old disk is in the trash. Its volume may be nil.
-func (c Contents) NewDisk(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume, guard cluster.Guard, now time.Time) (Notice, bool) {
+func (c Contents) NewDisk(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume, guard kube.Guard, now time.Time) (Notice, bool) {
 	old := slices.DeleteFunc(c.OldDisks(claim), func(old *corev1.PersistentVolume) bool { return disks.RestoredAfter(volume, disks.MarksOf(old)) })
 	if !disks.Live(claim) || len(old) == 0 {
 		return Notice{}, false
@@ -89,14 +89,14 @@ func (c Contents) NewDisk(claim *corev1.PersistentVolumeClaim, volume *corev1.Pe
 		Accepted: accepted(first),
 		Steps: []runbook.Step{
 			runbook.Do("To go back to the old disk, which deletes the PVC's pods and puts the newer disk into the trash:",
-				display.Plugin("restore", ref, "--replace")),
-			runbook.Do("If the old data is not needed, destroy it:", display.Plugin("purge", ref)),
+				output.Plugin("restore", ref, "--replace")),
+			runbook.Do("If the old data is not needed, destroy it:", output.Plugin("purge", ref)),
 		},
 	}, true
 }
 
 // Until completes "is in the trash".
-func Until(volume *corev1.PersistentVolume, guard cluster.Guard, now time.Time) string {
+func Until(volume *corev1.PersistentVolume, guard kube.Guard, now time.Time) string {
 	if goes := guard.Config.Disks.Trash.Goes(volume, now); !goes.IsZero() {
 		return "for another " + runbook.Age(goes.Sub(now))
 	}
@@ -112,7 +112,7 @@ func (c Contents) WantsLocal(claim *corev1.PersistentVolumeClaim) (Notice, bool)
 		return volume.Spec.StorageClassName == ptr.Deref(claim.Spec.StorageClassName, "") && disks.Fits(claim, volume)
 	}
 	free := func(volume *corev1.PersistentVolume) runbook.Step {
-		return runbook.Do("If the data in the trash is not needed, destroy it, which frees the volume:", display.Plugin("purge", kinds.RefTo(volume)))
+		return runbook.Do("If the data in the trash is not needed, destroy it, which frees the volume:", output.Plugin("purge", kinds.RefTo(volume)))
 	}
 	old := slices.DeleteFunc(c.OldDisks(claim), func(volume *corev1.PersistentVolume) bool { return !slices.Contains(c.local, volume) })
 	own, other := slices.IndexFunc(old, serves), slices.IndexFunc(c.local, serves)
@@ -122,7 +122,7 @@ func (c Contents) WantsLocal(claim *corev1.PersistentVolumeClaim) (Notice, bool)
 	case own >= 0:
 		ref := kinds.RefTo(old[own])
 		return Notice{Detail: "is Pending, and the trash holds its old local volume, pv " + ref.Name, Steps: []runbook.Step{
-			runbook.Do("To give it its old disk back:", display.Plugin("restore", ref)),
+			runbook.Do("To give it its old disk back:", output.Plugin("restore", ref)),
 			free(old[own]),
 		}}, true
 	}
@@ -134,8 +134,8 @@ func (c Contents) WantsLocal(claim *corev1.PersistentVolumeClaim) (Notice, bool)
 }
 
 // WaitsForGuard takes a claim that no pod on a node uses, and finds one that only the trash's webhook still holds.
-func WaitsForGuard(claim *corev1.PersistentVolumeClaim, guard cluster.Guard) (Notice, bool) {
-	waits := guard.Presence != cluster.NotRegistered && guard.Config.WaitsForTrash(claim.Namespace) && claim.DeletionTimestamp != nil &&
+func WaitsForGuard(claim *corev1.PersistentVolumeClaim, guard kube.Guard) (Notice, bool) {
+	waits := guard.Presence != kube.NotRegistered && guard.Config.WaitsForTrash(claim.Namespace) && claim.DeletionTimestamp != nil &&
 		slices.Equal(claim.Finalizers, []string{"kubernetes.io/pvc-protection"}) && claim.Spec.VolumeName != "" && disks.OwnLevel(claim) != disks.Disposable
 	return Notice{Detail: "was deleted, and waits for the guard to put its disk into the trash", Steps: wording.Unblock(claim)}, waits
 }

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/risk"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/internal/wording"
@@ -32,7 +32,7 @@ type Purge struct {
 
 // Run puts each reclaim policy back. Once the context ends, it waits for the write in flight, and starts no other.
 func (p Purge) Run(ctx context.Context) (*Report, error) {
-	progress := display.NewProgress(p.Stderr, p.Session.Now)
+	progress := output.NewProgress(p.Stderr, p.Session.Now)
 	defer progress.Done()
 	volumes, err := p.plan(ctx, progress)
 	if err != nil {
@@ -59,7 +59,7 @@ func (p Purge) Run(ctx context.Context) (*Report, error) {
 			case apierrors.IsConflict(err):
 				report.Error = fmt.Sprintf("pv %s has changed since it was checked", volume.Name)
 			case err != nil:
-				report.Error = fmt.Sprintf("pv %s: %s", volume.Name, cluster.Cause(err))
+				report.Error = fmt.Sprintf("pv %s: %s", volume.Name, kube.Cause(err))
 			default:
 				result.Action = Purged
 			}
@@ -70,7 +70,7 @@ func (p Purge) Run(ctx context.Context) (*Report, error) {
 	return report, nil
 }
 
-func (p Purge) plan(ctx context.Context, progress *display.Progress) ([]*corev1.PersistentVolume, error) {
+func (p Purge) plan(ctx context.Context, progress *output.Progress) ([]*corev1.PersistentVolume, error) {
 	s, err := p.selection(ctx, progress)
 	switch {
 	case err != nil:
@@ -87,7 +87,7 @@ func (p Purge) plan(ctx context.Context, progress *display.Progress) ([]*corev1.
 }
 
 // check refuses them all if one may not be purged.
-func (p Purge) check(ctx context.Context, volumes []*corev1.PersistentVolume, progress *display.Progress) error {
+func (p Purge) check(ctx context.Context, volumes []*corev1.PersistentVolume, progress *output.Progress) error {
 	sharing := marking.NewSharing(volumes)
 	if err := eachVolume(ctx, p.Session, "", progress, sharing.See); err != nil {
 		return err
@@ -99,9 +99,9 @@ func (p Purge) check(ctx context.Context, volumes []*corev1.PersistentVolume, pr
 		case marks.Fault != nil:
 			why = marks.Fault.Error()
 		case !disks.InTrash(volume):
-			why, cure = "it is being restored", runbook.Do("To finish that:", display.Plugin("restore", ref))
+			why, cure = "it is being restored", runbook.Do("To finish that:", output.Plugin("restore", ref))
 		case volume.Status.Phase != corev1.VolumeReleased:
-			why, cure = "Kubernetes has not yet released it from its PVC", runbook.Do("If that lasts, see what holds it:", display.Plugin("explain", ref))
+			why, cure = "Kubernetes has not yet released it from its PVC", runbook.Do("If that lasts, see what holds it:", output.Plugin("explain", ref))
 		case marks.ReclaimPolicy == corev1.PersistentVolumeReclaimRetain:
 			why = "its reclaim policy was Retain before it went into the trash"
 		case sharing.With(volume) != "":
@@ -115,12 +115,12 @@ func (p Purge) check(ctx context.Context, volumes []*corev1.PersistentVolume, pr
 }
 
 func (p Purge) confirm(ctx context.Context, volumes []*corev1.PersistentVolume) error {
-	out := display.New(p.Stderr)
-	out.Sayf(display.Bad, "This destroys %s for good.", runbook.Count(len(volumes), "disk"))
-	var rows []display.Row
+	out := output.New(p.Stderr)
+	out.Sayf(output.Bad, "This destroys %s for good.", runbook.Count(len(volumes), "disk"))
+	var rows []output.Row
 	for _, volume := range volumes {
 		marks := disks.MarksOf(volume)
-		rows = append(rows, display.Cells(display.Plain, marks.Claim.String(), volume.Name, volume.Spec.Capacity.Storage().String(),
+		rows = append(rows, output.Cells(output.Plain, marks.Claim.String(), volume.Name, volume.Spec.Capacity.Storage().String(),
 			runbook.Age(marks.Deleted.Sub(volume.CreationTimestamp.Time))))
 	}
 	out.Gap()

@@ -7,8 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/plugin/display"
-	"atmostone.io/atmostone/internal/plugin/exit"
+	"atmostone.io/atmostone/internal/plugin/output"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -60,7 +59,7 @@ func (r *Report) count(action Action) int {
 }
 
 // Code returns the exit code.
-func (r *Report) Code() exit.Code { return exit.For(false, r.Error != "") }
+func (r *Report) Code() output.ExitCode { return output.ExitFor(false, r.Error != "") }
 
 // Wrote reports whether it must be shown even after an interrupt. There is a report only once the writes have begun.
 func (r *Report) Wrote() bool { return r != nil }
@@ -71,30 +70,30 @@ var actionWords = map[Action]struct{ did, would, rest string }{
 }
 
 // Print writes the count, and a row for each disk.
-func (r *Report) Print(out *display.Printer) {
+func (r *Report) Print(out *output.Printer) {
 	words, done := actionWords[r.goal], runbook.Count(r.count(r.goal), "disk")
 	switch {
 	case r.Error != "" && r.DryRun:
-		out.Sayf(display.Bad, "Dry run: the %s would fail: %s", words.would, r.Error)
+		out.Sayf(output.Bad, "Dry run: the %s would fail: %s", words.would, r.Error)
 	case r.Error != "":
 		all := runbook.Count(len(r.Results), "disk")
-		out.Sayf(display.Bad, "Stopped with %d of %s %s: %s", len(r.Results)-r.count(Unfinished), all, r.goal, r.Error)
-		out.Say(display.Plain, words.rest+" Run the same command again to go on.")
+		out.Sayf(output.Bad, "Stopped with %d of %s %s: %s", len(r.Results)-r.count(Unfinished), all, r.goal, r.Error)
+		out.Say(output.Plain, words.rest+" Run the same command again to go on.")
 	case r.count(r.goal) == 0:
-		out.Say(display.Good, "There is nothing left to restore.")
+		out.Say(output.Good, "There is nothing left to restore.")
 	case r.DryRun:
-		out.Sayf(display.Good, "Dry run: would %s %s.", words.would, done)
+		out.Sayf(output.Good, "Dry run: would %s %s.", words.would, done)
 	default:
-		out.Sayf(display.Good, "%s %s.", words.did, done)
+		out.Sayf(output.Good, "%s %s.", words.did, done)
 	}
-	var rows []display.Row
+	var rows []output.Row
 	var swaps []string
 	for _, result := range r.Results {
 		outcome := strings.ReplaceAll(string(result.Action), "_", " ")
 		if r.DryRun && result.Action == r.goal {
 			outcome = "would be " + outcome
 		}
-		rows = append(rows, display.Cells(display.Plain, result.Claim.String(), result.Volume, outcome))
+		rows = append(rows, output.Cells(output.Plain, result.Claim.String(), result.Volume, outcome))
 		if result.Displaced != "" {
 			swaps = append(swaps, result.swap(r.DryRun))
 		}
@@ -102,7 +101,7 @@ func (r *Report) Print(out *display.Printer) {
 	out.Gap()
 	out.Table([]string{"PVC", "VOLUME", "RESULT"}, rows)
 	out.Gap()
-	out.Say(display.Plain, swaps...)
+	out.Say(output.Plain, swaps...)
 	if !r.DryRun && r.Error != "" {
 		out.Steps(r.waits)
 	}

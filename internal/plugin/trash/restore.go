@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/risk"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy/disks"
@@ -24,7 +24,7 @@ const roundInterval = 250 * time.Millisecond
 
 // Run works in rounds, each of which looks at the cluster afresh. So a run may end at any point, and the next goes on from there.
 func (r Restore) Run(ctx context.Context) (*Report, error) {
-	progress := display.NewProgress(r.Stderr, r.Session.Now)
+	progress := output.NewProgress(r.Stderr, r.Session.Now)
 	defer progress.Done()
 	p, err := r.plan(ctx, progress)
 	if err != nil {
@@ -43,7 +43,7 @@ func (r Restore) Run(ctx context.Context) (*Report, error) {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil:
 		late := p.open()[0].Claim
 		report.Error = fmt.Sprintf("pvc %s was not Bound to its old disk within %s", late, r.Timeout)
-		report.waits = []runbook.Step{runbook.Do("To see what it waits for:", display.Plugin("explain", late))}
+		report.waits = []runbook.Step{runbook.Do("To see what it waits for:", output.Plugin("explain", late))}
 	case ctx.Err() != nil && err != nil:
 		report.Error = "interrupted"
 	case err != nil:
@@ -71,7 +71,7 @@ func (r Restore) rehearse(ctx context.Context, p plan) error {
 	return nil
 }
 
-func (r Restore) work(ctx context.Context, p *plan, progress *display.Progress) error {
+func (r Restore) work(ctx context.Context, p *plan, progress *output.Progress) error {
 	for first := true; len(p.open()) > 0; first = false {
 		if !first {
 			progress.Show(fmt.Sprintf("Waiting for PVCs to be Bound: %d of %d", len(p.jobs)-len(p.open()), len(p.jobs)))
@@ -123,7 +123,7 @@ func (r Restore) scheduledPods(ctx context.Context, namespace string) (pods []*c
 	if !r.Replace {
 		return nil, nil
 	}
-	err = cluster.Each(ctx, r.Session.Client.CoreV1().Pods(namespace).List, metav1.ListOptions{}, func(pod *corev1.Pod) {
+	err = kube.Each(ctx, r.Session.Client.CoreV1().Pods(namespace).List, metav1.ListOptions{}, func(pod *corev1.Pod) {
 		if pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil {
 			pods = append(pods, pod)
 		}
@@ -188,7 +188,7 @@ func (r Restore) deleteDisplaced(ctx context.Context, j *job, claim *corev1.Pers
 	if err == nil {
 		err = r.Session.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Delete(ctx, claim.Name, r.deleteOptions(claim))
 	}
-	reply := cluster.Reply{Err: err}
+	reply := kube.Reply{Err: err}
 	if _, down := reply.CallFailure(); r.DryRun && (down || reply.Denied()) {
 		return nil // The guard has not seen the label.
 	}
@@ -263,7 +263,7 @@ func (r Restore) tryBind(ctx context.Context, p *plan, j *job, present *corev1.P
 }
 
 func (r Restore) createClaim(ctx context.Context, p *plan, j *job) error {
-	core, options := r.Session.Client.CoreV1(), metav1.CreateOptions{FieldManager: cluster.FieldManager, DryRun: cluster.DryRun(r.DryRun)}
+	core, options := r.Session.Client.CoreV1(), metav1.CreateOptions{FieldManager: kube.FieldManager, DryRun: kube.DryRun(r.DryRun)}
 	if p.namespace == nil {
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.name}}
 		if slices.ContainsFunc(p.jobs, func(j *job) bool { return j.marks.NamespaceProtected }) {
@@ -280,7 +280,7 @@ func (r Restore) createClaim(ctx context.Context, p *plan, j *job) error {
 }
 
 func (r Restore) deleteOptions(object metav1.Object) metav1.DeleteOptions {
-	return metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(object.GetUID())), DryRun: cluster.DryRun(r.DryRun)}
+	return metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(object.GetUID())), DryRun: kube.DryRun(r.DryRun)}
 }
 
 func ignore(err error, harmless func(error) bool) error {

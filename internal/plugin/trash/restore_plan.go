@@ -13,8 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/disks"
@@ -59,11 +59,11 @@ type claimsByName map[string]*corev1.PersistentVolumeClaim
 
 func (r Restore) claims(ctx context.Context, namespace string) (claimsByName, error) {
 	claims := claimsByName{}
-	return claims, cluster.Each(ctx, r.Session.Client.CoreV1().PersistentVolumeClaims(namespace).List, metav1.ListOptions{},
+	return claims, kube.Each(ctx, r.Session.Client.CoreV1().PersistentVolumeClaims(namespace).List, metav1.ListOptions{},
 		func(claim *corev1.PersistentVolumeClaim) { claims[claim.Name] = claim })
 }
 
-func (r Restore) plan(ctx context.Context, progress *display.Progress) (p plan, err error) {
+func (r Restore) plan(ctx context.Context, progress *output.Progress) (p plan, err error) {
 	s, err := r.selection(ctx, progress)
 	if err != nil {
 		return p, err
@@ -86,7 +86,7 @@ func (r Restore) plan(ctx context.Context, progress *display.Progress) (p plan, 
 		return p, nil
 	}
 
-	rights := []cluster.Right{right("get", kinds.Volume, "", ""), right("patch", kinds.Volume, "", ""), right("create", kinds.Claim, p.name, "")}
+	rights := []kube.Right{right("get", kinds.Volume, "", ""), right("patch", kinds.Volume, "", ""), right("create", kinds.Claim, p.name, "")}
 	switch namespace, err := r.Session.Client.CoreV1().Namespaces().Get(ctx, p.name, metav1.GetOptions{}); {
 	case apierrors.IsNotFound(err):
 		rights = append(rights, right("create", kinds.Namespace, "", ""))
@@ -96,7 +96,7 @@ func (r Restore) plan(ctx context.Context, progress *display.Progress) (p plan, 
 		return p, err
 	case namespace.DeletionTimestamp != nil:
 		return p, refuse(runbook.Do("Nothing can be created there. Run this again once it is gone. To see what it waits for:",
-			display.Plugin("explain", kinds.RefTo(namespace))), "namespace %s is still being deleted", p.name)
+			output.Plugin("explain", kinds.RefTo(namespace))), "namespace %s is still being deleted", p.name)
 	default:
 		p.namespace = namespace
 	}
@@ -160,7 +160,7 @@ func (r Restore) newJob(volume *corev1.PersistentVolume) (_ *job, err error) {
 	}
 	if err != nil {
 		return nil, refuse(runbook.Do("Take it out of the trash. It stays retained, and explain then gives the steps to bind it:",
-			wording.KeepCommand(volume), display.Plugin("explain", kinds.RefTo(volume))), "pv %s cannot be restored: %w", volume.Name, err)
+			wording.KeepCommand(volume), output.Plugin("explain", kinds.RefTo(volume))), "pv %s cannot be restored: %w", volume.Name, err)
 	}
 	if r.AsClaim != "" && r.AsClaim != j.wanted.Name {
 		// With the old labels and annotations, an operator or a GitOps tool would take it for its own.
@@ -213,17 +213,17 @@ func (r Restore) check(j *job, claims claimsByName) error {
 		return refuse(runbook.Do("The disk stays. Once the volume is gone, create it again from the manifest in the guard's log.", volume.Kubectl("describe")),
 			"pv %s is being deleted", volume)
 	case holder != nil && holder.UID != j.marks.ClaimUID && holder != present && disks.Live(holder):
-		return refuse(runbook.Do("To finish that restore:", display.Plugin("restore", volume, "--as-claim", holder.Name)),
+		return refuse(runbook.Do("To finish that restore:", output.Plugin("restore", volume, "--as-claim", holder.Name)),
 			"pv %s is already being restored as pvc %s", volume, kinds.RefTo(holder))
 	case holder != nil && (holder.UID == j.marks.ClaimUID || holder != present), ref != nil && ref.UID != "" && ref.Namespace != j.wanted.Namespace:
-		return refuse(runbook.Do("See what holds it:", display.Plugin("explain", volume)), "pv %s is still bound to pvc %s/%s", volume, ref.Namespace, ref.Name)
+		return refuse(runbook.Do("See what holds it:", output.Plugin("explain", volume)), "pv %s is still bound to pvc %s/%s", volume, ref.Namespace, ref.Name)
 	case j.isTakenBy(present) && r.AsClaim != "":
 		return refuse(runbook.Do("Choose another name."), "pvc %s exists, with the volume %s", j.Claim, present.Spec.VolumeName)
 	case present != nil && !disks.Fits(present, j.volume):
 		return refusal{
 			fmt.Errorf("the new pvc %s does not fit its old disk, so nothing was changed:\nthe PVC asks for %s\npv %s offers %s",
 				j.Claim, wording.Asked(present), volume, wording.Offered(j.volume)),
-			runbook.Do("Restore it beside that PVC, and copy the data across:", display.Plugin("restore", volume, "--as-claim", j.wanted.Name+"-old")),
+			runbook.Do("Restore it beside that PVC, and copy the data across:", output.Plugin("restore", volume, "--as-claim", j.wanted.Name+"-old")),
 		}
 	case j.isTakenBy(present) && !r.Replace:
 		target := r.Target.Kind.Ref("", r.Target.Name)
@@ -233,7 +233,7 @@ func (r Restore) check(j *job, claims claimsByName) error {
 		// One command, since a pasted block would run them all.
 		text := "To see both disks, restore pv/" + volume.Name + " with --as-claim NAME. " +
 			"To swap them, which deletes the PVC's pods and puts the newer disk into the trash:"
-		return refuse(runbook.Do(text, display.Plugin("restore", target, "--replace")),
+		return refuse(runbook.Do(text, output.Plugin("restore", target, "--replace")),
 			"pvc %s exists again, on the newer disk pv %s", j.Claim, present.Spec.VolumeName)
 	}
 	return nil

@@ -13,21 +13,21 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/cluster"
-	"atmostone.io/atmostone/internal/plugin/display"
+	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
 // Kinds are what restore and purge take.
-var Kinds = cluster.Kinds{kinds.Claim, kinds.Volume, kinds.Namespace}
+var Kinds = kube.Kinds{kinds.Claim, kinds.Volume, kinds.Namespace}
 
 // Request is what restore and purge have in common.
 type Request struct {
-	Session *cluster.Session
-	Guard   cluster.Guard
-	Target  cluster.Target
+	Session *kube.Session
+	Guard   kube.Guard
+	Target  kube.Target
 	// Namespace is what -n says, if it was given.
 	Namespace string
 	DryRun    bool
@@ -44,7 +44,7 @@ type selection struct {
 	byName map[string]*corev1.PersistentVolume
 }
 
-func (r Request) selection(ctx context.Context, progress *display.Progress) (s selection, err error) {
+func (r Request) selection(ctx context.Context, progress *output.Progress) (s selection, err error) {
 	switch r.Target.Kind {
 	case kinds.Namespace:
 		s.namespace = r.Target.Name
@@ -105,7 +105,7 @@ func (r Request) notInTrash(s selection) error {
 		volume := s.byName[name]
 		if ref := volume.Spec.ClaimRef; r.Target.Kind != kinds.Namespace && r.names(kinds.Claim.Ref(ref.Namespace, ref.Name), volume, s.namespace) {
 			list = runbook.Do(fmt.Sprintf("pv %s is %s. The trash takes a disk once its PVC is gone, unless it is retained or disposable. For its state:",
-				name, volume.Status.Phase), display.Plugin("explain", kinds.RefTo(volume)))
+				name, volume.Status.Phase), output.Plugin("explain", kinds.RefTo(volume)))
 		}
 	}
 	switch r.Target.Kind {
@@ -132,13 +132,13 @@ func ambiguous(verb string, volumes []*corev1.PersistentVolume, now time.Time) e
 		each = append(each, fmt.Sprintf("and %d more, which kubectl atmostone trash lists", more))
 	}
 	// One command, since a pasted block would run them all.
-	choose.Commands = []string{display.Plugin(verb, kinds.Volume.Ref("", "NAME"))}
+	choose.Commands = []string{output.Plugin(verb, kinds.Volume.Ref("", "NAME"))}
 	return refusal{fmt.Errorf("pvc %s has %d disks in the trash, so nothing was changed:\n%s",
 		disks.MarksOf(volumes[0]).Claim, len(volumes), strings.Join(each, "\n")), choose}
 }
 
 // requireRights comes before the first write, so that a run does not stop halfway for want of one.
-func (r Request) requireRights(ctx context.Context, rights ...cluster.Right) error {
+func (r Request) requireRights(ctx context.Context, rights ...kube.Right) error {
 	if missing := r.Session.Lacking(ctx, rights); len(missing) > 0 {
 		return mayNot(missing...)
 	}
@@ -146,7 +146,7 @@ func (r Request) requireRights(ctx context.Context, rights ...cluster.Right) err
 }
 
 // mayNot is often the first error that a developer meets, since volumes belong to no namespace.
-func mayNot(rights ...cluster.Right) error {
+func mayNot(rights ...kube.Right) error {
 	var missing []string
 	for _, right := range rights {
 		missing = append(missing, right.String())
@@ -154,10 +154,10 @@ func mayNot(rights ...cluster.Right) error {
 	return refuse(runbook.Do("Ask an administrator of the cluster to run this command, or to grant that."), "you may not %s", strings.Join(missing, ", "))
 }
 
-func right(verb string, kind *kinds.Kind, namespace, name string) cluster.Right {
-	return cluster.Right{Verb: verb, Resource: kind.Resource().GroupResource(), Namespace: namespace, Name: name}
+func right(verb string, kind *kinds.Kind, namespace, name string) kube.Right {
+	return kube.Right{Verb: verb, Resource: kind.Resource().GroupResource(), Namespace: namespace, Name: name}
 }
 
 func (r Request) patchOptions() metav1.PatchOptions {
-	return metav1.PatchOptions{FieldManager: cluster.FieldManager, DryRun: cluster.DryRun(r.DryRun)}
+	return metav1.PatchOptions{FieldManager: kube.FieldManager, DryRun: kube.DryRun(r.DryRun)}
 }

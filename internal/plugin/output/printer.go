@@ -1,6 +1,6 @@
-// Package display is the one way to the terminal. Whatever passes through it is made printable, so a
+// Package output is the one way to the terminal. Whatever passes through it is made printable, so a
 // verb cannot forget to do that for text from the cluster.
-package display
+package output
 
 import (
 	"bufio"
@@ -14,7 +14,6 @@ import (
 	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"atmostone.io/atmostone/internal/plugin/exit"
 	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -33,8 +32,8 @@ const (
 )
 
 // ToneOf returns the tone of a report's first line.
-func ToneOf(code exit.Code) Tone {
-	return [...]Tone{exit.Clean: Good, exit.Findings: Bad, exit.Error: Caution}[code]
+func ToneOf(code ExitCode) Tone {
+	return [...]Tone{ExitClean: Good, ExitFindings: Bad, ExitError: Caution}[code]
 }
 
 // Printer writes text for a person, or JSON.

@@ -1,6 +1,6 @@
-// Package cluster is what the verbs share of talking to an API server: the clients, the installed
+// Package kube is what the verbs share of talking to an API server: the clients, the installed
 // guard's configuration, objects by TYPE/NAME, lists in pages, and dry runs.
-package cluster
+package kube
 
 import (
 	"cmp"

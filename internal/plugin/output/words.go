@@ -1,4 +1,4 @@
-package display
+package output
 
 import (
 	corev1 "k8s.io/api/core/v1"

@@ -1,0 +1,22 @@
+package output
+
+// ExitCode is the status that the process ends with. Scripts rely on it.
+type ExitCode int
+
+// The codes.
+const (
+	ExitClean    ExitCode = 0
+	ExitFindings ExitCode = 1
+	ExitError    ExitCode = 2
+)
+
+// ExitFor returns the code of a report. One that could not look everywhere is never clean.
+func ExitFor(findings, incomplete bool) ExitCode {
+	switch {
+	case findings:
+		return ExitFindings
+	case incomplete:
+		return ExitError
+	}
+	return ExitClean
+}
