@@ -1,41 +1,38 @@
-package risk
+package policy
 
 import (
 	"fmt"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/enum"
 	"atmostone.io/atmostone/policy/kinds"
-	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// AckState says whether an acknowledgement counts. Only Valid does.
+// AckState says whether an acknowledgement counts. Only AckValid does.
 type AckState int
 
 // The states of an acknowledgement.
 const (
-	Absent AckState = iota
-	WrongValue
-	Inherited
-	Expired
-	Valid
-	NoReason
+	AckAbsent AckState = iota
+	AckWrongValue
+	AckInherited
+	AckExpired
+	AckValid
+	AckNoReason
 )
 
-var stateNames = []string{Absent: "absent", WrongValue: "wrong_value", Inherited: "inherited", Expired: "expired", Valid: "valid", NoReason: "no_reason"}
+var ackStateNames = []string{AckAbsent: "absent", AckWrongValue: "wrong_value", AckInherited: "inherited", AckExpired: "expired", AckValid: "valid", AckNoReason: "no_reason"}
 
-func (s AckState) String() string { return stateNames[s] }
+func (s AckState) String() string { return ackStateNames[s] }
 
 // MarshalText writes the state's name.
 func (s AckState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // UnmarshalText reads it back.
-func (s *AckState) UnmarshalText(text []byte) error { return enum.Parse(s, stateNames, text) }
+func (s *AckState) UnmarshalText(text []byte) error { return parseName(s, ackStateNames, text) }
 
 // Acknowledgement is a person's word, on one object, that they accept a risk.
 type Acknowledgement struct {
@@ -58,24 +55,24 @@ type Acknowledgement struct {
 // On judges the acknowledgement of this risk on a stored object.
 func (r Risk) On(object metav1.Object, now time.Time, lifetime time.Duration) Acknowledgement {
 	ack := r.Written(object)
-	if !Expires(object) {
+	if !AckExpires(object) {
 		return ack
 	}
-	for _, other := range On(object) {
+	for _, other := range RisksOn(object) {
 		// Where one manager owns both, removing ours alone would make the other look new.
-		if ack.State != Absent && other != r && other.Written(object).State == Valid && originOf(object, other.Key(), now).estimated {
+		if ack.State != AckAbsent && other != r && other.Written(object).State == AckValid && originOf(object, other.Key(), now).estimated {
 			ack.leftovers = append(ack.leftovers, other.Key())
 		}
 	}
-	if ack.dating, ack.judged = datingOf(object, ack.Key), now; ack.State != Valid {
+	if ack.dating, ack.judged = datingOf(object, ack.Key), now; ack.State != AckValid {
 		return ack
 	}
 	ack.origin = originOf(object, ack.Key, now)
 	switch ack.Set = ack.origin.set; {
 	case !ack.Set.IsZero() && now.Sub(ack.Set) > lifetime:
-		ack.State = Expired
+		ack.State = AckExpired
 	case ack.origin.inherited:
-		ack.State = Inherited
+		ack.State = AckInherited
 	}
 	return ack
 }
@@ -88,30 +85,8 @@ func (a Acknowledgement) JustWrittenByKubectl() bool {
 // Covering counts one that has expired since, if it was valid at the time of an earlier delete.
 func (a Acknowledgement) Covering(deleted time.Time, lifetime time.Duration) Acknowledgement {
 	before := max(a.Set.Sub(deleted), a.origin.lastWrite.Sub(deleted)) < time.Second // The delete's time is cut to the second.
-	if a.State == Expired && !a.origin.inherited && before && deleted.Sub(a.Set) <= lifetime {
-		a.State = Valid
-	}
-	return a
-}
-
-// UnlessDisproved ends an acknowledgement on a Node whose Ready condition and Lease have both changed
-// since. It was about an earlier failure. A Lease that cannot be read may have changed.
-func UnlessDisproved(ack Acknowledgement, node *corev1.Node, lease func() machine.Observation) Acknowledgement {
-	if ack.State != Valid || ack.Set.IsZero() || !machine.Of(node).From(machine.Condition).At.After(ack.Set) {
-		return ack
-	}
-	if seen := lease(); seen.Reading == machine.Unknown || seen.Reading != machine.Ahead && seen.At.After(ack.Set) {
-		ack.State, ack.disproved = Expired, true
-	}
-	return ack
-}
-
-// RequireReason applies the setting of that name: the acknowledgement then counts only with a reason,
-// and its commands have a place for one.
-func RequireReason(a Acknowledgement, required bool) Acknowledgement {
-	a.needsReason = required
-	if required && a.State == Valid && a.Reason == "" {
-		a.State = NoReason
+	if a.State == AckExpired && !a.origin.inherited && before && deleted.Sub(a.Set) <= lifetime {
+		a.State = AckValid
 	}
 	return a
 }
@@ -119,23 +94,23 @@ func RequireReason(a Acknowledgement, required bool) Acknowledgement {
 // Written judges the annotations alone, without asking who wrote them or when.
 func (r Risk) Written(object metav1.Object) Acknowledgement {
 	annotations := object.GetAnnotations()
-	ack := Acknowledgement{Key: string(r), On: kinds.RefTo(object), Reason: OwnReason(annotations[ReasonKey])}
-	for _, key := range []string{ack.Key, UIDKey, ReasonKey, TimeKey} {
+	ack := Acknowledgement{Key: string(r), On: kinds.RefTo(object), Reason: OwnReason(annotations[AckReasonKey])}
+	for _, key := range []string{ack.Key, AckUIDKey, AckReasonKey, AckTimeKey} {
 		if _, ok := annotations[key]; ok {
 			ack.leftovers = append(ack.leftovers, key)
 		}
 	}
 	value, present := annotations[ack.Key]
-	uid, bound := annotations[UIDKey]
+	uid, bound := annotations[AckUIDKey]
 	switch {
 	case !present:
-		ack.State = Absent
-	case value != Accepted:
-		ack.State = WrongValue
+		ack.State = AckAbsent
+	case value != AckAccepted:
+		ack.State = AckWrongValue
 	case bound && uid != string(object.GetUID()):
-		ack.State = Inherited
+		ack.State = AckInherited
 	default:
-		ack.State = Valid
+		ack.State = AckValid
 	}
 	return ack
 }
@@ -143,13 +118,13 @@ func (r Risk) Written(object metav1.Object) Acknowledgement {
 // Problem says why an acknowledgement that is there does not count. Otherwise it is empty.
 func (a Acknowledgement) Problem(now time.Time) string {
 	switch a.State {
-	case WrongValue:
-		return fmt.Sprintf("%s on %s does not count: its value must be exactly %q.", a.Key, a.On, Accepted)
-	case Inherited:
+	case AckWrongValue:
+		return fmt.Sprintf("%s on %s does not count: its value must be exactly %q.", a.Key, a.On, AckAccepted)
+	case AckInherited:
 		return fmt.Sprintf("%s on %s does not count: it was inherited, not set on this object.", a.Key, a.On)
-	case NoReason:
-		return fmt.Sprintf("%s on %s does not count: it needs a reason of your own, in %s.", a.Key, a.On, ReasonKey)
-	case Expired:
+	case AckNoReason:
+		return fmt.Sprintf("%s on %s does not count: it needs a reason of your own, in %s.", a.Key, a.On, AckReasonKey)
+	case AckExpired:
 		age := runbook.Age(now.Sub(a.Set))
 		switch {
 		case a.origin.estimated:
@@ -164,11 +139,11 @@ func (a Acknowledgement) Problem(now time.Time) string {
 }
 
 // Commands set the acknowledgement afresh.
-func (a Acknowledgement) Commands() []string { return SetAll(a) }
+func (a Acknowledgement) Commands() []string { return acknowledgeAll(a) }
 
-// SetAll returns the commands for objects of one kind and namespace. Annotating with the same value
+// acknowledgeAll returns the commands for objects of one kind and namespace. Annotating with the same value
 // changes nothing, so whatever is there is removed first.
-func SetAll(acks ...Acknowledgement) []string {
+func acknowledgeAll(acks ...Acknowledgement) []string {
 	words, removals := []string{"annotate", acks[0].On.Resource()}, []string(nil)
 	for _, ack := range acks {
 		words = append(words, ack.On.Name)
@@ -181,12 +156,12 @@ func SetAll(acks ...Acknowledgement) []string {
 	annotate := func(changes ...string) string {
 		return runbook.Kubectl(acks[0].On.Namespace, slices.Concat(words, changes)...)
 	}
-	set := []string{acks[0].Key + "=" + Accepted}
+	set := []string{acks[0].Key + "=" + AckAccepted}
 	if acks[0].needsReason {
-		set = append(set, ReasonKey+"="+ReasonPlaceholder)
+		set = append(set, AckReasonKey+"="+ReasonPlaceholder)
 	}
 	if slices.ContainsFunc(acks, func(a Acknowledgement) bool { return a.dating == withTime }) {
-		set = append(set, TimeKey+"="+acks[0].judged.UTC().Format(time.RFC3339))
+		set = append(set, AckTimeKey+"="+acks[0].judged.UTC().Format(time.RFC3339))
 	}
 	if slices.ContainsFunc(acks, func(a Acknowledgement) bool { return a.dating == withManager }) {
 		set = append(set, "--field-manager="+acks[0].Key)

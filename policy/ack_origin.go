@@ -1,4 +1,4 @@
-package risk
+package policy
 
 import (
 	"maps"
@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// clockSkew is how far ahead the clock of whoever wrote [TimeKey] may be.
+	// clockSkew is how far ahead the clock of whoever wrote [AckTimeKey] may be.
 	clockSkew = time.Minute
 	// moment covers the time between a request's entry in managedFields, and its review or its storing.
 	moment = 5 * time.Second
@@ -65,14 +65,14 @@ func originOf(object metav1.Object, key string, now time.Time) origin {
 		lastWrite = now
 	}
 	restored := lastWrite.Add(moment).Before(created)
-	if stated, err := time.Parse(time.RFC3339, object.GetAnnotations()[TimeKey]); err == nil && stated.Before(lastWrite.Add(clockSkew)) {
+	if stated, err := time.Parse(time.RFC3339, object.GetAnnotations()[AckTimeKey]); err == nil && stated.Before(lastWrite.Add(clockSkew)) {
 		return origin{set: stated, inherited: restored}
 	}
 	return origin{set: created, estimated: true, inherited: restored, lastWrite: lastWrite}
 }
 
 // copies reports whether the manager wrote the object from a template, a backup or Git.
-func copies(object metav1.Object, manager string, f fields) bool {
+func copies(object metav1.Object, manager string, f fieldSet) bool {
 	// Nobody writes a Namespace's spec, so its labels stand in.
 	_, isNamespace := object.(*corev1.Namespace)
 	wroteSpec := f.has("spec") || isNamespace && f.has("metadata", "labels")
@@ -105,17 +105,17 @@ func datingOf(object metav1.Object, key string) dating {
 	return asItIs
 }
 
-// fields is one level of a FieldsV1. It is nil where that is missing or cannot be read.
-type fields map[string]jsontext.Value
+// fieldSet is one level of a FieldsV1. It is nil where that is missing or cannot be read.
+type fieldSet map[string]jsontext.Value
 
-func fieldsOf(entry metav1.ManagedFieldsEntry) fields {
+func fieldsOf(entry metav1.ManagedFieldsEntry) fieldSet {
 	if entry.FieldsV1 == nil {
 		return nil
 	}
 	return parseFields(entry.FieldsV1.GetRawBytes())
 }
 
-func parseFields(text []byte) (f fields) {
+func parseFields(text []byte) (f fieldSet) {
 	if json.Unmarshal(text, &f) != nil {
 		return nil
 	}
@@ -123,9 +123,9 @@ func parseFields(text []byte) (f fields) {
 	return f
 }
 
-func (f fields) in(name string) fields { return parseFields(f["f:"+name]) }
+func (f fieldSet) in(name string) fieldSet { return parseFields(f["f:"+name]) }
 
-func (f fields) has(path ...string) bool {
+func (f fieldSet) has(path ...string) bool {
 	for _, name := range path {
 		f = f.in(name)
 	}
@@ -133,11 +133,11 @@ func (f fields) has(path ...string) bool {
 }
 
 // only reports whether they are all part of the acknowledgement with this key. That of the other risk is not.
-func (f fields) only(key string) bool {
+func (f fieldSet) only(key string) bool {
 	metadata := f.in("metadata")
 	annotations := metadata.in("annotations")
 	maps.DeleteFunc(annotations, func(name string, _ jsontext.Value) bool {
-		return slices.Contains([]string{key, UIDKey, ReasonKey, TimeKey}, strings.TrimPrefix(name, "f:"))
+		return slices.Contains([]string{key, AckUIDKey, AckReasonKey, AckTimeKey}, strings.TrimPrefix(name, "f:"))
 	})
 	return len(f) == 1 && len(metadata) == 1 && annotations != nil && len(annotations) == 0
 }

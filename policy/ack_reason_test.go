@@ -1,4 +1,4 @@
-package risk
+package policy
 
 import "testing"
 

@@ -6,8 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/enum"
 	"atmostone.io/atmostone/policy/machine"
 )
 
@@ -32,7 +30,7 @@ func (c Caller) String() string { return callerNames[c] }
 func (c Caller) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
 // UnmarshalText reads it back.
-func (c *Caller) UnmarshalText(text []byte) error { return enum.Parse(c, callerNames, text) }
+func (c *Caller) UnmarshalText(text []byte) error { return parseName(c, callerNames, text) }
 
 // UserPattern is a user name, or a prefix followed by "*". In a list, one that starts with "!" takes
 // users back out of the patterns before it.
@@ -74,11 +72,11 @@ func matchesAny(patterns []UserPattern, user string) bool {
 }
 
 // NamespaceController is the user that empties a namespace.
-const NamespaceController = catalog.AccountPrefix + "kube-system:namespace-controller"
+const NamespaceController = AccountPrefix + "kube-system:namespace-controller"
 
 // ControlPlane returns the users of Kubernetes' own controllers that finish deletes.
 func ControlPlane() []string {
-	const system = catalog.AccountPrefix + "kube-system:"
+	const system = AccountPrefix + "kube-system:"
 	return []string{
 		"system:kube-controller-manager", system + "generic-garbage-collector", NamespaceController, system + "pod-garbage-collector",
 		system + "pv-protection-controller", system + "pvc-protection-controller", system + "statefulset-controller",
@@ -97,7 +95,7 @@ func (c Config) IsDeployTool(user string, claim *corev1.PersistentVolumeClaim) b
 		return false
 	}
 	return len(claim.OwnerReferences) == 0 && claim.Annotations[HelmAnnotation] != "" ||
-		slices.ContainsFunc(catalog.Deployers(), func(account string) bool { return strings.HasSuffix(user, account) })
+		slices.ContainsFunc(c.Deployers, func(account string) bool { return strings.HasSuffix(user, account) })
 }
 
 // Trust lets one user force on nodes in the stated states.
@@ -115,3 +113,6 @@ func (c Config) Trusts(user string, state machine.NodeState) bool {
 		return t.User == user && (t.AnyState || slices.Contains(t.NodeStates, state))
 	})
 }
+
+// AccountPrefix and "namespace:name" make the user name of a service account.
+const AccountPrefix = "system:serviceaccount:"

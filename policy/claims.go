@@ -9,29 +9,27 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
-// Tie is how a claim belongs to a member.
-type Tie int
+// ClaimUsage is how a claim belongs to a member.
+type ClaimUsage int
 
 const (
-	// TieUnknown means that a read failed, so the claim may be a member's.
-	TieUnknown Tie = iota
-	// TieMember means that a member uses the claim, or will when it comes back.
-	TieMember
-	// TieScaledAway means that a running set has scaled the claim's ordinal away.
-	TieScaledAway
-	// TieNone means that the claim is no member's.
-	TieNone
+	// UsageUnknown means that a read failed, so the claim may be a member's.
+	UsageUnknown ClaimUsage = iota
+	// UsedByMember means that a member uses the claim, or will when it comes back.
+	UsedByMember
+	// ScaledAway means that a running set has scaled the claim's ordinal away.
+	ScaledAway
+	// NoMember means that the claim is no member's.
+	NoMember
 )
 
 // ClaimHolder is who a claim belongs to.
 type ClaimHolder struct {
-	Tie Tie
+	Usage ClaimUsage
 	// Name is the member's, or else the owner's, as "namespace/name".
 	Name string
 	// Pod is the member that uses the claim, if one exists.
@@ -39,17 +37,17 @@ type ClaimHolder struct {
 }
 
 func (h ClaimHolder) whose() string {
-	if h.Tie == TieUnknown {
+	if h.Usage == UsageUnknown {
 		return "what may be a StatefulSet pod's data"
 	}
 	return "the data of " + h.Name
 }
 
 // HolderOf finds the member that a claim belongs to.
-func (c Config) HolderOf(known *facts.Store, claim *corev1.PersistentVolumeClaim) ClaimHolder {
-	holder := c.holderOf(known, claim)
-	if _, name, _ := strings.Cut(holder.Name, "/"); holder.Tie == TieMember && holder.Pod == nil {
-		if pod, _ := known.Pod(claim.Namespace, name); pod != nil && slices.Contains(disks.Mounted(&pod.Spec), claim.Name) {
+func (c Config) HolderOf(view *View, claim *corev1.PersistentVolumeClaim) ClaimHolder {
+	holder := c.holderOf(view, claim)
+	if _, name, _ := strings.Cut(holder.Name, "/"); holder.Usage == UsedByMember && holder.Pod == nil {
+		if pod, _ := view.Pod(claim.Namespace, name); pod != nil && slices.Contains(disks.Mounted(&pod.Spec), claim.Name) {
 			holder.Pod = pod
 		}
 	}
@@ -57,9 +55,15 @@ func (c Config) HolderOf(known *facts.Store, claim *corev1.PersistentVolumeClaim
 }
 
 // memberMounting lists only the pods that can be members.
-func (c Config) memberMounting(known *facts.Store, claim *corev1.PersistentVolumeClaim) (member *corev1.Pod, err error) {
-	for _, selector := range catalog.MemberSelectors(c.Markers, c.Owners) {
-		pods, unread := facts.List[*corev1.Pod](known, facts.Question{Topic: kinds.Pod.All, Namespace: claim.Namespace, Selector: selector})
+func (c Config) memberMounting(view *View, claim *corev1.PersistentVolumeClaim) (member *corev1.Pod, err error) {
+	var queries []Query
+	for _, selector := range c.memberSelectors() {
+		q := Query{Kind: kinds.Pod, Namespace: claim.Namespace, Selector: selector}
+		queries = append(queries, q)
+		view.prefetch(q)
+	}
+	for _, q := range queries {
+		pods, unread := List[*corev1.Pod](view, q)
 		err = errors.Join(err, unread)
 		for _, pod := range pods {
 			if c.IsMember(pod) && slices.Contains(disks.Mounted(&pod.Spec), claim.Name) {
@@ -71,42 +75,64 @@ func (c Config) memberMounting(known *facts.Store, claim *corev1.PersistentVolum
 }
 
 // holderOf asks the sets first, and the pods only if they leave it open.
-func (c Config) holderOf(known *facts.Store, claim *corev1.PersistentVolumeClaim) ClaimHolder {
-	sets, err := c.setsIn(known, claim.Namespace)
+func (c Config) holderOf(view *View, claim *corev1.PersistentVolumeClaim) ClaimHolder {
+	sets, err := c.setsIn(view, claim.Namespace)
 	inNamespace := func(name string) string { return kinds.Ref{Namespace: claim.Namespace, Name: name}.String() }
-	holder := ClaimHolder{Tie: TieNone}
+	holder := ClaimHolder{Usage: NoMember}
 	for _, set := range sets {
 		wanted := disks.RangeOf(set)
 		switch ordinal, named := disks.Ordinal(set, claim.Name); {
 		case set.DeletionTimestamp != nil:
 		case named && wanted.End > wanted.First && !wanted.Has(ordinal): // A set at 0 replicas is paused, and expects all its data back.
-			holder = ClaimHolder{Tie: TieScaledAway, Name: inNamespace(set.Name + "-" + strconv.Itoa(ordinal))}
+			holder = ClaimHolder{Usage: ScaledAway, Name: inNamespace(set.Name + "-" + strconv.Itoa(ordinal))}
 		case named:
-			return ClaimHolder{Tie: TieMember, Name: inNamespace(set.Name + "-" + strconv.Itoa(ordinal))}
+			return ClaimHolder{Usage: UsedByMember, Name: inNamespace(set.Name + "-" + strconv.Itoa(ordinal))}
 		case disks.Names(set, claim.Name):
-			return ClaimHolder{Tie: TieMember, Name: inNamespace(set.Name + "-" + strconv.Itoa(wanted.First))}
+			return ClaimHolder{Usage: UsedByMember, Name: inNamespace(set.Name + "-" + strconv.Itoa(wanted.First))}
 		}
 	}
 	if err == nil {
 		var member *corev1.Pod
-		if member, err = c.memberMounting(known, claim); member != nil {
-			return ClaimHolder{Tie: TieMember, Name: inNamespace(member.Name), Pod: member}
+		if member, err = c.memberMounting(view, claim); member != nil {
+			return ClaimHolder{Usage: UsedByMember, Name: inNamespace(member.Name), Pod: member}
 		}
 	}
-	if i := slices.IndexFunc(claim.OwnerReferences, c.isMemberKind); i >= 0 && holder.Tie == TieNone {
-		return ClaimHolder{Tie: TieMember, Name: inNamespace(claim.OwnerReferences[i].Name)}
+	if i := slices.IndexFunc(claim.OwnerReferences, c.isMemberKind); i >= 0 && holder.Usage == NoMember {
+		return ClaimHolder{Usage: UsedByMember, Name: inNamespace(claim.OwnerReferences[i].Name)}
 	}
 	if err != nil {
-		return ClaimHolder{Tie: TieUnknown}
+		return ClaimHolder{Usage: UsageUnknown}
 	}
 	return holder
 }
 
-func (c Config) setsIn(known *facts.Store, namespace string) ([]*appsv1.StatefulSet, error) {
-	sets, err := facts.All[*appsv1.StatefulSet](known, kinds.Set, namespace)
+func (c Config) setsIn(view *View, namespace string) ([]*appsv1.StatefulSet, error) {
 	if !slices.Contains(c.Owners, kinds.KruiseSet.GroupKind()) {
-		return sets, err
+		return All[*appsv1.StatefulSet](view, kinds.Set, namespace)
 	}
-	kruise, kruiseErr := facts.All[*appsv1.StatefulSet](known, kinds.KruiseSet, namespace)
+	view.prefetch(Query{Kind: kinds.KruiseSet, Namespace: namespace})
+	sets, err := All[*appsv1.StatefulSet](view, kinds.Set, namespace)
+	kruise, kruiseErr := All[*appsv1.StatefulSet](view, kinds.KruiseSet, namespace)
 	return append(sets, kruise...), errors.Join(err, kruiseErr)
+}
+
+// maxGets is how many volumes are read one by one. For more, one list of all is cheaper.
+const maxGets = 32
+
+// AtRisk returns the disks that Kubernetes would delete with these claims. One whose volume cannot be read is among them.
+func AtRisk(view *View, claims []*corev1.PersistentVolumeClaim) (atRisk []disks.Disk) {
+	claims = slices.DeleteFunc(slices.Clone(claims), func(c *corev1.PersistentVolumeClaim) bool { return !disks.Live(c) })
+	read := fromList[*corev1.PersistentVolume](view, kinds.Volume)
+	if len(claims) <= maxGets {
+		read = view.Volume
+		for _, claim := range claims {
+			view.Prefetch(kinds.Volume, "", claim.Spec.VolumeName)
+		}
+	}
+	for _, claim := range claims {
+		if volume, err := read(claim.Spec.VolumeName); err != nil || disks.Paired(claim, volume) && !disks.Retained(volume) {
+			atRisk = append(atRisk, disks.Disk{Claim: claim, Volume: volume})
+		}
+	}
+	return atRisk
 }

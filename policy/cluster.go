@@ -1,7 +1,9 @@
-package facts
+package policy
 
 import (
-	"errors"
+	"cmp"
+	"context"
+	"net/netip"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,58 +13,46 @@ import (
 	"atmostone.io/atmostone/policy/machine"
 )
 
-// TopicWitness asks whether anything answers at the address Name, which is "ip:port". The topics that
-// are read from the API server are in the table of kinds.
-const TopicWitness kinds.Topic = "witness"
+// Cluster is the rules' one way to the world outside a request. [Fake] is one in memory.
+//
+// It is safe for concurrent use, does not panic, and returns once the context ends.
+type Cluster interface {
+	// Read returns the objects that a query selects. One that does not exist is no error.
+	Read(context.Context, Query) ([]metav1.Object, error)
+	// Probe connects to a kubelet's address, to see whether its machine answers.
+	Probe(context.Context, netip.AddrPort) machine.Reading
+	// Power returns the state in the series that a Prometheus selector picks, which are those of the node.
+	Power(ctx context.Context, node, selector string) machine.Observation
+}
 
-// TopicPower asks for the power state in the series that Selector picks, which are those of the node Name.
-const TopicPower kinds.Topic = "power"
-
-// Question is one fact that a rule wants.
-type Question struct {
-	Topic     kinds.Topic
-	Namespace string
-	Name      string
-	// Selector narrows a list by label.
-	Selector string
+// Query selects one object by name, or else a list.
+type Query struct {
+	Kind            *kinds.Kind
+	Namespace, Name string
+	// Node and Selector narrow a list, to the pods bound to a node and by label.
+	Node, Selector string
 	// Resource is the endpoint of a kind that has no row of its own in the table.
 	Resource schema.GroupVersionResource
 }
 
-func (q Question) String() string {
-	what := strings.ReplaceAll(string(q.Topic), "_", " ")
+// Fact names what the query reads, in messages and metrics.
+func (q Query) Fact() kinds.Fact {
 	switch {
 	case q.Name != "":
-		return what + " " + kinds.Ref{Namespace: q.Namespace, Name: q.Name}.String()
+		return q.Kind.One
+	case q.Node != "":
+		return q.Kind.OnNode
+	}
+	return q.Kind.All
+}
+
+func (q Query) String() string {
+	what := strings.ReplaceAll(string(q.Fact()), "_", " ")
+	switch name := cmp.Or(q.Name, q.Node); {
+	case name != "":
+		return what + " " + kinds.Ref{Namespace: q.Namespace, Name: name}.String()
 	case q.Namespace != "":
 		return what + " in " + q.Namespace
 	}
 	return what
-}
-
-// Answer is the result of reading a fact. The zero Answer is a failure.
-type Answer struct {
-	read        bool
-	objects     []metav1.Object
-	observation machine.Observation
-	err         error
-}
-
-var errUnread = errors.New("not read")
-
-// Found answers with what exists.
-func Found(objects ...metav1.Object) Answer { return Answer{read: true, objects: objects} }
-
-// Observed answers a question about a machine.
-func Observed(o machine.Observation) Answer { return Answer{read: true, observation: o} }
-
-// Failed answers that the fact could not be read.
-func Failed(err error) Answer { return Answer{err: err} }
-
-// Err returns why the fact is unknown, or nil if it is known.
-func (a Answer) Err() error {
-	if !a.read && a.err == nil {
-		return errUnread
-	}
-	return a.err
 }

@@ -2,17 +2,15 @@ package policy
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/machine"
 )
 
-// Config is everything that an administrator may set. Start from [DefaultConfig].
+// Config is everything that an administrator may set. Package config makes one, from the file and its catalog of other tools.
 type Config struct {
 	// Mode is the mode of every rule that RuleModes does not name.
 	Mode      Mode
@@ -33,7 +31,11 @@ type Config struct {
 	Trusted []Trust
 
 	// DataOwners are the custom resources whose deletion destroys claims.
-	DataOwners []catalog.DataOwner
+	DataOwners []disks.Owner
+	// Deployers are how the names of the deploy tools' accounts end. Installs differ in the namespace, and in a prefix.
+	Deployers []string
+	// Finalizers are those whose owners are known.
+	Finalizers []Finalizer
 	// ClaimOperators are the users that never count as deploy tools.
 	ClaimOperators []string
 	Disks          disks.Settings
@@ -52,36 +54,6 @@ type Config struct {
 	Witness bool
 	// Power says where the server reads whether a machine has power.
 	Power machine.PowerSettings
-}
-
-// DefaultConfig returns the configuration that holds when there is no file.
-func DefaultConfig() Config {
-	c := Config{Mode: Enforce, ModeFloor: Audit, ExemptNamespaces: []string{"kube-system"}, AcknowledgementTTL: time.Hour, Witness: true}
-	c.FailClosed.NodeDelete = true
-	c.Disks.Trash = disks.Retention{Min: time.Hour, Max: 7 * 24 * time.Hour}
-	for _, tool := range catalog.Tools() {
-		if !tool.OwnersNeedPreset {
-			c.Owners = append(c.Owners, tool.OwnerKinds()...)
-		}
-		c.DataOwners = append(c.DataOwners, tool.DataOwners...)
-		for _, marker := range tool.Markers {
-			key, value, _ := strings.Cut(marker, "=")
-			c.Markers = append(c.Markers, Marker{Key: key, Value: value})
-		}
-		for _, user := range tool.UserNames() {
-			if tool.CountsAs == catalog.Person {
-				c.People = append(c.People, UserPattern(user))
-			} else if tool.CountsAs == catalog.Automation && !matchesAny(c.Automation, user) {
-				c.Automation = append(c.Automation, UserPattern(user))
-			}
-		}
-	}
-	for _, preset := range Presets() {
-		if preset.Default {
-			c.Trusted = append(c.Trusted, preset.Trusted...)
-		}
-	}
-	return c
 }
 
 // Exempt reports whether nothing in the namespace is judged.

@@ -1,8 +1,10 @@
 package policy
 
 import (
-	"atmostone.io/atmostone/internal/enum"
-	"atmostone.io/atmostone/internal/risk"
+	"fmt"
+	"slices"
+	"strings"
+
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
@@ -45,7 +47,7 @@ func (o Outcome) String() string { return outcomeNames[o] }
 func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
 
 // UnmarshalText reads it back.
-func (o *Outcome) UnmarshalText(text []byte) error { return enum.Parse(o, outcomeNames, text) }
+func (o *Outcome) UnmarshalText(text []byte) error { return parseName(o, outcomeNames, text) }
 
 // Reason says why a decision came out as it did. The set is fixed, since it is a metric label.
 type Reason string
@@ -125,12 +127,9 @@ type Decision struct {
 	Namespace string `json:"namespace,omitempty"`
 
 	// Node is nil where no node bears on the decision.
-	Node    *NodeEvidence         `json:"node,omitempty"`
-	Witness machine.WitnessResult `json:"witness"`
-	// Observations are what Node and Witness rest on.
-	Observations []machine.Observation `json:"-"`
+	Node *machine.Machine `json:"node,omitempty"`
 	// Acknowledgement is the one that counted, or else the one that was looked for.
-	Acknowledgement risk.Acknowledgement `json:"acknowledgement,omitzero"`
+	Acknowledgement Acknowledgement `json:"acknowledgement,omitzero"`
 	// SetsAcknowledgement is whether this very request sets or renews one.
 	SetsAcknowledgement bool     `json:"setsAcknowledgement,omitempty"`
 	RemovedFinalizers   []string `json:"removedFinalizers,omitempty"`
@@ -147,4 +146,14 @@ type Decision struct {
 	Runbook runbook.Runbook `json:"runbook"`
 	// Warnings go to the caller of an admitted request, one line each.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// parseName sets value to the index of text in names.
+func parseName[T ~int](value *T, names []string, text []byte) error {
+	i := slices.Index(names, string(text))
+	if i < 0 {
+		return fmt.Errorf("%q is not one of %s", text, strings.Join(names, ", "))
+	}
+	*value = T(i)
+	return nil
 }

@@ -115,7 +115,7 @@ func TestEachRequestAboutADisk(t *testing.T) {
 			var got []string
 			for _, user := range []string{person, flux, controller} {
 				w, request := row.in(protect)
-				if d := w.decideTwice(t, policy.DefaultConfig(), by(user, request)); d == nil {
+				if d := w.decideTwice(t, defaults(), by(user, request)); d == nil {
 					got = append(got, "-")
 				} else {
 					got = append(got, d.Outcome.String())
@@ -129,7 +129,7 @@ func TestEachRequestAboutADisk(t *testing.T) {
 }
 
 func TestWhoIsNeverRefusedAProtectedClaim(t *testing.T) {
-	config := policy.DefaultConfig()
+	config := defaults()
 	config.ClaimOperators = []string{flux}
 	for _, user := range append(policy.ControlPlane(), flux) {
 		if d := protecting(volume()).decide(config, by(user, remove(claim(ofHelm)))); outcome(d) != policy.Admit {
@@ -143,13 +143,13 @@ func TestWhoIsNeverRefusedAProtectedClaim(t *testing.T) {
 
 func TestANamespacesModeDoesNotAffectTheTrash(t *testing.T) {
 	w := world{objects: []metav1.Object{labelled(namespace(), policy.ModeLabel, "audit")}}
-	if d := w.decide(policy.DefaultConfig(), by(flux, update(trashed(time.Hour), trashed(time.Hour, toDelete)))); outcome(d) != policy.Deny {
+	if d := w.decide(defaults(), by(flux, update(trashed(time.Hour), trashed(time.Hour, toDelete)))); outcome(d) != policy.Deny {
 		t.Errorf("got %+v", d)
 	}
 }
 
 func TestWithNoTrashNoMessagePromisesOne(t *testing.T) {
-	config := policy.DefaultConfig()
+	config := defaults()
 	config.Disks.Trash = disks.Retention{}
 	for _, request := range []policy.Request{remove(namespace()), remove(set()), remove(claim())} {
 		text := with(ownedBy(claim(), set()), volume()).decide(config, request).Runbook.String()
@@ -180,7 +180,7 @@ func TestTheRequestThatEndsAClaim(t *testing.T) {
 		"a second delete, which may drop it": {remove(going("foregroundDeletion")), true},
 		"a claim with no volume":             {remove(claim(func(c *corev1.PersistentVolumeClaim) { c.Spec.VolumeName = "" })), false},
 	} {
-		if _, got := tc.request.EndsClaim(); got != tc.want {
+		if _, got := defaults().EndsClaim(tc.request); got != tc.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
@@ -31,7 +30,7 @@ func protecting(objects ...metav1.Object) world {
 }
 
 func lossAcked[T metav1.Object](object T, age time.Duration) T {
-	return ackedWith(object, risk.DataLoss.Key(), "kubectl-annotate", age)
+	return ackedWith(object, policy.DataLoss.Key(), "kubectl-annotate", age)
 }
 
 func ownedBy[T metav1.Object](object T, owner metav1.Object) T {
@@ -102,7 +101,7 @@ func diskExamples() []example {
 		{"its CRD", protecting(ownedBy(claim(), crunchy), volume()), remove(crd("postgresclusters.postgres-operator.crunchydata.com")), policy.Deny},
 		{"scaled to 0", safe, by(controller, scale(1, 0)), policy.Deny},
 		{"scaled down", protecting(manyDisks(3)...), update(deletesWhenScaled(3), deletesWhenScaled(1)), policy.Deny},
-		{"scaled down, nothing readable", safe.failing(kinds.Topics()...), scale(3, 2), policy.Deny},
+		{"scaled down, nothing readable", safe.failing(kinds.Facts()...), scale(3, 2), policy.Deny},
 		{"claimRef", with(claim(), set()), update(volume(), volume(unbound)), policy.Deny},
 		{"claimRef that names no claim", with(claim()), by(flux, update(volume(), volume(renamed))), policy.Deny},
 		{"protected volume", safe, remove(volume(retained)), policy.Deny},
@@ -150,14 +149,14 @@ func TestWhatGoesWithAnOwner(t *testing.T) {
 		"scaled up":                              {claim(), update(deletesWhenScaled(1), deletesWhenScaled(2)), policy.Admit},
 		"scaled to 0, keeping its claims":        {claim(), update(set(), set(func(s *appsv1.StatefulSet) { s.Spec.Replicas = new(int32) })), policy.Admit},
 	} {
-		if d := protecting(tc.claim, volume(), zalando).decideTwice(t, policy.DefaultConfig(), tc.request); outcome(d) != tc.want {
+		if d := protecting(tc.claim, volume(), zalando).decideTwice(t, defaults(), tc.request); outcome(d) != tc.want {
 			t.Errorf("%s: want %s, got %+v", name, tc.want, d)
 		}
 	}
 }
 
 func TestEveryDataOwnerInTheCatalogIsGuarded(t *testing.T) {
-	for _, entry := range policy.DefaultConfig().DataOwners {
+	for _, entry := range defaults().DataOwners {
 		owner := custom(entry.GroupResource().Group+"/v1", entry.Kind, entry.OnlyWith...)
 		its := ownedBy(claim(), owner)
 		if entry.Claims != "" {
@@ -169,7 +168,7 @@ func TestEveryDataOwnerInTheCatalogIsGuarded(t *testing.T) {
 			}
 		}
 		for _, request := range []policy.Request{remove(owner), remove(crd(entry.Resource))} {
-			if d := protecting(its, volume(), owner).decide(policy.DefaultConfig(), request); outcome(d) != policy.Deny {
+			if d := protecting(its, volume(), owner).decide(defaults(), request); outcome(d) != policy.Deny {
 				t.Errorf("%s: got %+v", entry.Resource, d)
 			}
 		}

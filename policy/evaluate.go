@@ -6,8 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 )
@@ -42,9 +40,8 @@ func Rules() []Rule {
 	return all
 }
 
-// Decide judges a request, and returns nil if no rule guards it. Where several do, the strictest
-// decides. The decision is final once no question is open, and is cautious until then.
-func Decide(config Config, request Request, known *facts.Store) *Decision {
+// Evaluate judges a request, and returns nil if no rule guards it. Where several do, the strictest decides.
+func Evaluate(config Config, request Request, view *View) *Decision {
 	subject := request.subject()
 	if subject == nil || config.Exempt(homeNamespace(subject)) {
 		return nil
@@ -52,7 +49,7 @@ func Decide(config Config, request Request, known *facts.Store) *Decision {
 	if pod, ok := subject.(*corev1.Pod); ok && ownKubelet(request.User, pod) {
 		return nil
 	}
-	in := &inquiry{config: &config, request: request, caller: config.Caller(request.User), facts: known, readNamespace: known.Namespace}
+	in := &inquiry{config: &config, request: request, caller: config.Caller(request.User), view: view, readNamespace: view.Namespace}
 	var all []judgement
 	for _, rule := range rules() {
 		f := rule.observe(in)
@@ -94,7 +91,7 @@ func (j judgement) absorb(other judgement) {
 	j.Others = append(j.Others, other.Rule)
 	j.RemovedFinalizers = append(j.RemovedFinalizers, other.RemovedFinalizers...)
 	if j.Node == nil {
-		j.Node, j.Witness, j.Observations = other.Node, other.Witness, other.Observations
+		j.Node = other.Node
 	}
 	for _, sentence := range other.sentences {
 		if !slices.Contains(j.Runbook.Facts, sentence) {
@@ -112,27 +109,24 @@ func (in *inquiry) judge(rule Rule, f finding) judgement {
 	h, v := f.found(), f.table()
 	d := &Decision{
 		Rule: rule, Outcome: v.plain, Hazard: v.hazard, Reason: v.hazard, Mode: in.config.ModeOf(rule),
-		Caller: in.caller, Object: kinds.RefTo(h.object), Witness: machine.None.WitnessResult(),
+		Caller: in.caller, Object: kinds.RefTo(h.object), Node: h.machine,
 		Namespace: cmp.Or(h.home, homeNamespace(h.object)), Acknowledgement: h.ack, Affected: h.affected, RemovedFinalizers: h.finalizers,
 	}
 	_, d.SetsAcknowledgement = in.riskAcknowledged()
 	state := machine.Unreadable
-	if m := h.machine; m != nil {
-		state, d.Node, d.Witness, d.Observations = m.State, new(evidenceOf(*m)), m.From(machine.Witness).Reading.WitnessResult(), m.Observations
+	if h.machine != nil {
+		state = h.machine.State
 	}
 	switch {
 	case v.waiver != "":
 		d.Reason = v.waiver
 	case h.forces && in.config.Trusts(in.request.User, state):
 		d.Outcome, d.Reason = Admit, ReasonTrusted
-	case h.ack.State == risk.Valid && v.acknowledged != v.plain:
+	case h.ack.State == AckValid && v.acknowledged != v.plain:
 		d.Outcome, d.Reason = v.acknowledged, ReasonAcknowledged
 	}
 	if d.Outcome != Admit && !h.installMode {
 		d.Mode = in.config.ModeIn(rule, in.labelsOf(d.Namespace))
-	}
-	if in.facts.Provisional() {
-		return judgement{Decision: d} // Nobody would read its message.
 	}
 	said := f.describe(in, v)
 	d.Runbook = in.runbook(h, v, said, d)

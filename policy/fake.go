@@ -1,60 +1,58 @@
-package evidence
+package policy
 
 import (
 	"context"
-	"slices"
+	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/policy/machine"
 )
 
-// Objects is the [Source] for objects that are already in memory, such as those of a manifest.
-// Whatever was not added does not exist, and the witness is never asked.
-type Objects struct {
-	byQuestion map[facts.Question][]metav1.Object
+// Fake is a [Cluster] in memory. Whatever is not among its objects does not exist.
+type Fake struct {
+	Objects []metav1.Object
+	// Fail, if it is set, returns the error of a read that is to fail.
+	Fail func(Query) error
+	// Witness and PowerState hold for every machine.
+	Witness    machine.Reading
+	PowerState machine.Observation
 }
 
-// NewObjects indexes the objects under every question that they answer.
-func NewObjects(objects ...metav1.Object) *Objects {
-	o := &Objects{byQuestion: map[facts.Question][]metav1.Object{}}
-	for _, object := range objects {
-		kind, namespace := kinds.Of(object), object.GetNamespace()
-		if kind == nil {
-			continue
-		}
-		if kind.Home != "" {
-			namespace = ""
-		}
-		questions := []facts.Question{{Topic: kind.One, Namespace: namespace, Name: object.GetName()}, {Topic: kind.All, Namespace: namespace}}
-		if namespace != "" {
-			questions = append(questions, facts.Question{Topic: kind.All})
-		}
-		if pod, ok := object.(*corev1.Pod); ok {
-			questions = append(questions, facts.Question{Topic: kind.OnNode, Name: pod.Spec.NodeName})
-		}
-		for _, q := range questions {
-			o.byQuestion[q] = append(o.byQuestion[q], object)
-		}
-	}
-	return o
-}
+// NewFake returns a cluster in which every read succeeds.
+func NewFake(objects ...metav1.Object) *Fake { return &Fake{Objects: objects} }
 
-// Read answers a question.
-func (o *Objects) Read(_ context.Context, q facts.Question) facts.Answer {
-	if q.Topic == facts.TopicPower { // Its selector is Prometheus's.
-		return facts.Found()
-	}
+// Unreadable returns a cluster in which every read fails.
+func Unreadable(err error) *Fake { return &Fake{Fail: func(Query) error { return err }} }
+
+// Read selects among the objects as an API server would.
+func (f *Fake) Read(_ context.Context, q Query) ([]metav1.Object, error) {
 	selector, err := labels.Parse(q.Selector)
-	if err != nil {
-		return facts.Failed(err)
+	if err == nil && f.Fail != nil {
+		err = f.Fail(q)
 	}
-	q.Selector, q.Resource = "", schema.GroupVersionResource{}
-	return facts.Found(slices.DeleteFunc(slices.Clone(o.byQuestion[q]), func(object metav1.Object) bool {
-		return !selector.Matches(labels.Set(object.GetLabels()))
-	})...)
+	if err != nil {
+		return nil, err
+	}
+	var found []metav1.Object
+	for _, object := range f.Objects {
+		pod, isPod := object.(*corev1.Pod)
+		switch {
+		case q.Name != "" && q.Name != object.GetName():
+		case q.Namespace != "" && q.Namespace != object.GetNamespace():
+		case q.Node != "" && (!isPod || q.Node != pod.Spec.NodeName):
+		case kinds.Of(object) == q.Kind && selector.Matches(labels.Set(object.GetLabels())):
+			found = append(found, object)
+		}
+	}
+	return found, nil
 }
+
+// Probe returns Witness.
+func (f *Fake) Probe(context.Context, netip.AddrPort) machine.Reading { return f.Witness }
+
+// Power returns PowerState.
+func (f *Fake) Power(context.Context, string, string) machine.Observation { return f.PowerState }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,4 +47,21 @@ func DiscoveryFails(namespace *corev1.Namespace) bool {
 	return slices.ContainsFunc(namespace.Status.Conditions, func(c corev1.NamespaceCondition) bool {
 		return c.Type == corev1.NamespaceDeletionDiscoveryFailure && c.Status == corev1.ConditionTrue
 	})
+}
+
+// Finalizer says who is behind one. A Name that ends in "/" or "-" is a prefix.
+type Finalizer struct {
+	Name, Owner, Job string
+	// Drains means that its owner stops a Node's pods before it lets the Node go.
+	Drains bool
+}
+
+func (c Config) finalizerNamed(name string) (Finalizer, bool) {
+	for _, known := range c.Finalizers {
+		isPrefix := strings.HasSuffix(known.Name, "/") || strings.HasSuffix(known.Name, "-")
+		if name == known.Name || isPrefix && strings.HasPrefix(name, known.Name) {
+			return known, true
+		}
+	}
+	return Finalizer{}, false
 }

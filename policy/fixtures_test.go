@@ -3,7 +3,9 @@ package policy_test
 import (
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -14,10 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 )
@@ -35,10 +35,12 @@ var (
 
 func ago(d time.Duration) *metav1.Time { return &metav1.Time{Time: now.Add(-d)} }
 
-// world is a cluster in memory, in which the reads of some topics fail.
+var defaults = sync.OnceValue(config.Default)
+
+// world is a cluster in memory, in which the reads of some facts fail.
 type world struct {
 	objects []metav1.Object
-	broken  []kinds.Topic
+	broken  []kinds.Fact
 	witness machine.Reading
 	power   machine.Reading
 	// slimLists keeps of a listed object only what the server would.
@@ -49,35 +51,32 @@ func with(objects ...metav1.Object) world {
 	return world{objects: append(objects, namespace())}
 }
 
-func (w world) failing(topics ...kinds.Topic) world  { w.broken = topics; return w }
+func (w world) failing(facts ...kinds.Fact) world    { w.broken = facts; return w }
 func (w world) hearing(answer machine.Reading) world { w.witness = answer; return w }
 
-func (w world) Read(ctx context.Context, q facts.Question) facts.Answer {
-	switch {
-	case slices.Contains(w.broken, q.Topic):
-		return facts.Failed(errors.New("connection reset"))
-	case q.Topic == facts.TopicPower:
-		return facts.Observed(machine.Observation{Source: machine.Power, Reading: w.power, At: now})
-	case q.Topic == facts.TopicWitness:
-		return facts.Observed(machine.Observation{Source: machine.Witness, Reading: w.witness})
+func (w world) Read(ctx context.Context, q policy.Query) ([]metav1.Object, error) {
+	if slices.Contains(w.broken, q.Fact()) {
+		return nil, errors.New("connection reset")
 	}
-	kind := kinds.ReadBy(q.Topic)
-	var objects []metav1.Object
-	for _, object := range w.objects {
-		switch {
-		case kinds.Of(object) != kind:
-		case w.slimLists && q.Topic != kind.One:
-			objects = append(objects, kind.Slim(object))
-		default:
-			objects = append(objects, object)
+	objects, err := policy.NewFake(w.objects...).Read(ctx, q)
+	for i, object := range objects {
+		if w.slimLists && q.Name == "" {
+			objects[i] = q.Kind.Slim(object)
 		}
 	}
-	return evidence.NewObjects(objects...).Read(ctx, q)
+	return objects, err
 }
 
+func (w world) Probe(context.Context, netip.AddrPort) machine.Reading { return w.witness }
+
+func (w world) Power(context.Context, string, string) machine.Observation {
+	return machine.Observation{Source: machine.Power, Reading: w.power, At: now}
+}
+
+func (w world) view() *policy.View { return policy.NewView(context.Background(), w, now) }
+
 func (w world) decide(config policy.Config, request policy.Request) *policy.Decision {
-	decision, _ := evidence.Decide(context.Background(), w, config, request, now)
-	return decision
+	return policy.Evaluate(config, request, w.view())
 }
 
 func edit[T any](object T, edits ...func(T)) T {
@@ -143,7 +142,7 @@ func terminating(grace int64, past time.Duration) func(*corev1.Pod) {
 
 // acked sets the object's acknowledgement, as a field manager did some time ago.
 func acked[T metav1.Object](object T, manager string, age time.Duration) T {
-	return ackedWith(object, risk.Of(object).Key(), manager, age)
+	return ackedWith(object, policy.RiskOf(object).Key(), manager, age)
 }
 
 func ackedWith[T metav1.Object](object T, key, manager string, age time.Duration) T {

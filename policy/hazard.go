@@ -4,8 +4,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
@@ -16,7 +14,7 @@ type inquiry struct {
 	config  *Config
 	request Request
 	caller  Caller
-	facts   *facts.Store
+	view    *View
 	// readNamespace is by name, unless the request reaches across the cluster.
 	readNamespace func(name string) (*corev1.Namespace, error)
 }
@@ -34,7 +32,7 @@ type finding interface {
 type hazard struct {
 	object metav1.Object
 	// ack is the one that counts, or else the one that the denial offers. It is zero where none could help.
-	ack risk.Acknowledgement
+	ack Acknowledgement
 	// machine is nil where no node bears on the request.
 	machine    *machine.Machine
 	finalizers []string
@@ -54,30 +52,9 @@ type hazard struct {
 
 func (h hazard) found() hazard { return h }
 
-// risking starts a hazard on the request's own object. The risk chooses the acknowledgement.
-func (in *inquiry) risking(r risk.Risk, object metav1.Object) hazard {
+// newHazard starts a hazard on the request's own object. The risk chooses the acknowledgement.
+func (in *inquiry) newHazard(r Risk, object metav1.Object) hazard {
 	return hazard{object: object, ack: in.acknowledgement(r, object)}
-}
-
-// probe adds what only the guard can find out about a machine.
-func (in *inquiry) probe(m machine.Machine) machine.Machine {
-	if in.config.Witness {
-		m = m.With(in.facts.Witness(m))
-	}
-	// A Ready node is asked about too, so that the setting can be tried out before a failure.
-	if power := in.config.Power; power.URL != "" && m.Node != nil {
-		m = m.With(in.facts.Power(m.Node, power.Selector))
-	}
-	return m
-}
-
-// observeMachine probes if the rule asks for that, or if an answer would change the node's state.
-func (in *inquiry) observeMachine(name string, probe bool) machine.Machine {
-	m := in.facts.Machine(name)
-	if probe || m.OffByCloudAlone() {
-		return in.probe(m)
-	}
-	return m
 }
 
 // verdict is one row of a rule's table. With the zero verdict, the rule has nothing to say.

@@ -50,7 +50,7 @@ func TestIsTheMachineOff(t *testing.T) {
 		"the taint lifted in silence":          {with(), update(silentNode(tainted), silentNode()), policy.Warn, "frees no more"},
 		"the taint lifted once it is back":     {with(), update(readyNode(tainted), readyNode()), policy.Admit, ""},
 	} {
-		d := tc.world.decideTwice(t, policy.DefaultConfig(), tc.request)
+		d := tc.world.decideTwice(t, defaults(), tc.request)
 		if outcome(d) != tc.want || tc.says != "" && !strings.Contains(d.Runbook.String(), tc.says) {
 			t.Errorf("%s: want %s and %q, got %+v", name, tc.want, tc.says, d)
 		}

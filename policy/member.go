@@ -3,13 +3,14 @@ package policy
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
@@ -94,8 +95,8 @@ func Overdue(object metav1.Object, now time.Time) bool {
 }
 
 // MembersOn returns the members on a node that may be running, outside the exempt namespaces.
-func (c Config) MembersOn(known *facts.Store, node string) ([]*corev1.Pod, error) {
-	pods, err := facts.List[*corev1.Pod](known, facts.Question{Topic: kinds.Pod.OnNode, Name: node})
+func (c Config) MembersOn(view *View, node string) ([]*corev1.Pod, error) {
+	pods, err := List[*corev1.Pod](view, Query{Kind: kinds.Pod, Node: node})
 	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
 		return !c.IsMember(pod) || !MayBeRunning(pod) || c.Exempt(pod.Namespace)
 	}), err
@@ -103,4 +104,38 @@ func (c Config) MembersOn(known *facts.Store, node string) ([]*corev1.Pod, error
 
 func isZero(seconds *int64) bool {
 	return seconds != nil && *seconds == 0
+}
+
+// OrdinaryLabels returns the labels that Deployments, Jobs and DaemonSets put on their pods, but for those
+// of controllers that are among the owners. A pod with one is a member only by a marker.
+func (c Config) OrdinaryLabels() (keys []string) {
+	for key, controller := range map[string]schema.GroupKind{
+		appsv1.DefaultDeploymentUniqueLabelKey: {Group: appsv1.GroupName, Kind: "ReplicaSet"},
+		"batch.kubernetes.io/job-name":         {Group: "batch", Kind: "Job"},
+		"pod-template-generation":              {Group: appsv1.GroupName, Kind: "DaemonSet"},
+	} {
+		if !slices.Contains(c.Owners, controller) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// memberSelectors together select every pod that can be a member, and none of a Deployment, a Job or a
+// DaemonSet that has no marker.
+func (c Config) memberSelectors() (selectors []string) {
+	var unmarked []string
+	for _, marker := range c.Markers {
+		selectors = append(selectors, marker.String())
+		if marker.Value != "" {
+			unmarked = append(unmarked, marker.Key+"!="+marker.Value)
+		} else {
+			unmarked = append(unmarked, "!"+marker.Key)
+		}
+	}
+	for _, key := range c.OrdinaryLabels() {
+		unmarked = append(unmarked, "!"+key)
+	}
+	return append(selectors, strings.Join(unmarked, ","))
 }

@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
@@ -16,24 +15,29 @@ type memberHazard struct {
 	hazard
 	pod *corev1.Pod
 	// unusedOnNode is an acknowledgement on the pod's Node that does not count.
-	unusedOnNode risk.Acknowledgement
+	unusedOnNode Acknowledgement
 	// orphaned means that the pod's namespace is gone, so that it can no longer be annotated.
 	orphaned bool
 }
 
 func (in *inquiry) observeMember(pod *corev1.Pod, probe bool) memberHazard {
+	in.view.Prefetch(kinds.Namespace, "", pod.Namespace)
+	// Only a Ready node's state needs its Lease, and Kubernetes takes Ready from the pods of any other.
+	if podReady(pod) {
+		in.view.Prefetch(kinds.Lease, "", pod.Spec.NodeName)
+	}
 	node := in.observeMachine(pod.Spec.NodeName, probe)
-	h := memberHazard{hazard: in.risking(risk.TwoWriters, pod), pod: pod}
+	h := memberHazard{hazard: in.newHazard(TwoWriters, pod), pod: pod}
 	h.machine, h.forces = &node, true
-	if node.State.Stopped() || h.ack.State == risk.Valid {
+	if node.State.Stopped() || h.ack.State == AckValid {
 		return h
 	}
-	namespace, err := in.facts.Namespace(pod.Namespace)
+	namespace, err := in.view.Namespace(pod.Namespace)
 	h.orphaned = namespace == nil && err == nil
 	if node.State.Silent() {
 		// The acknowledgement on a silent Node covers its members. A denial offers it only where the
 		// pod's cannot be set, since it disarms them all.
-		if onNode := in.stored(risk.TwoWriters, node.Node); onNode.State == risk.Valid || h.orphaned {
+		if onNode := in.stored(TwoWriters, node.Node); onNode.State == AckValid || h.orphaned {
 			h.ack = onNode
 		} else {
 			h.unusedOnNode = onNode
@@ -43,12 +47,12 @@ func (in *inquiry) observeMember(pod *corev1.Pod, probe bool) memberHazard {
 }
 
 // acknowledgedBySet lets the acknowledgement on a pod's StatefulSet stand for the pod's own.
-func (in *inquiry) acknowledgedBySet(pod *corev1.Pod, own risk.Acknowledgement) risk.Acknowledgement {
-	if own.State == risk.Valid {
+func (in *inquiry) acknowledgedBySet(pod *corev1.Pod, own Acknowledgement) Acknowledgement {
+	if own.State == AckValid {
 		return own
 	}
-	if set, _ := in.facts.SetOf(pod); set != nil {
-		if ack := in.stored(risk.TwoWriters, set); ack.State == risk.Valid {
+	if set, _ := in.view.SetOf(pod); set != nil {
+		if ack := in.stored(TwoWriters, set); ack.State == AckValid {
 			return ack
 		}
 	}
@@ -57,7 +61,7 @@ func (in *inquiry) acknowledgedBySet(pod *corev1.Pod, own risk.Acknowledgement) 
 
 // describeMember starts a message with where the member is, and how to fence its node.
 func (h memberHazard) describeMember(in *inquiry) (m message) {
-	node, now := h.machine, in.facts.Now()
+	node, now := h.machine, in.view.Now()
 	where := fmt.Sprintf("on %s, which %s.", node.Name, node.Describe(now))
 	if node.State.Stopped() {
 		m.add(fmt.Sprintf("%s was %s", kinds.RefTo(h.pod), where))

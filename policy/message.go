@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -14,9 +13,9 @@ func (in *inquiry) runbook(h hazard, v verdict, m message, d *Decision) runbook.
 	if h.machine != nil {
 		m.add(h.machine.ProbeSentences()...)
 	}
-	failures := in.facts.Failures()
+	failures := in.view.Failures()
 	for _, failure := range failures[:min(len(failures), runbook.MaxListed)] {
-		m.add(fmt.Sprintf("The guard could not read %s: %s", failure.Question, runbook.Excerpt(failure.Err.Error())))
+		m.add(fmt.Sprintf("The guard could not read %s: %s", failure.Query, runbook.Excerpt(failure.Err.Error())))
 	}
 	if d.Reason == ReasonAcknowledged {
 		m.add(fmt.Sprintf("Admitted on %s on %s %s.", h.ack.Key, h.ack.On.Resource(), h.ack.On))
@@ -27,12 +26,12 @@ func (in *inquiry) runbook(h hazard, v verdict, m message, d *Decision) runbook.
 	}
 	steps := slices.Concat(m.safeWay, m.override)
 	if v.acknowledged != Deny {
-		m.add(h.ack.Problem(in.facts.Now()))
+		m.add(h.ack.Problem(in.view.Now()))
 		if m.override == nil {
 			steps = append(steps, runbook.Do("To accept the risk instead, then repeat the "+in.verb()+":", h.ack.Commands()...))
 		}
 		if in.config.RequireReason {
-			steps = append(steps, runbook.Do(fmt.Sprintf("An acknowledgement counts here only with a reason, in your own words, in %s.", risk.ReasonKey)))
+			steps = append(steps, runbook.Do(fmt.Sprintf("An acknowledgement counts here only with a reason, in your own words, in %s.", AckReasonKey)))
 		}
 	}
 	// To a person, the advice to count them as a controller is noise. The log has it for everyone.

@@ -1,4 +1,4 @@
-package wording
+package policy
 
 import (
 	"fmt"
@@ -13,8 +13,8 @@ import (
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// Disk returns the volume's name, with the storage system's name for it if there is one.
-func Disk(volume *corev1.PersistentVolume) string {
+// DescribeDisk returns the volume's name, with the storage system's name for it if there is one.
+func DescribeDisk(volume *corev1.PersistentVolume) string {
 	if volume.Spec.CSI == nil || volume.Spec.CSI.VolumeHandle == volume.Name {
 		return volume.Name
 	}

@@ -1,5 +1,4 @@
-// Package wording holds the sentences that the rules and the plugin share.
-package wording
+package policy
 
 import (
 	"fmt"
@@ -8,41 +7,38 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// Finalizer says which controller owns a finalizer, and what it is waiting to do.
-func Finalizer(finalizer string) string {
+// DescribeFinalizer says which controller owns a finalizer, and what it is waiting to do.
+func (c Config) DescribeFinalizer(finalizer string) string {
 	finalizer = runbook.Excerpt(finalizer)
-	if known, ok := catalog.FinalizerNamed(finalizer); ok {
-		return fmt.Sprintf("The finalizer %s belongs to %s, which %s.", finalizer, known.Owner, known.Job)
+	if view, ok := c.finalizerNamed(finalizer); ok {
+		return fmt.Sprintf("The finalizer %s belongs to %s, which %s.", finalizer, view.Owner, view.Job)
 	}
 	domain, _, _ := strings.Cut(finalizer, "/")
 	return fmt.Sprintf("The finalizer %s belongs to the controller behind %s.", finalizer, domain)
 }
 
 // LeftBehind says what would remain, with no record in the cluster, if the object went without its cleanup.
-func LeftBehind(known *facts.Store, object metav1.Object) []string {
+func (c Config) LeftBehind(view *View, object metav1.Object) []string {
 	switch object := object.(type) {
 	case *corev1.Node:
 		return []string{fmt.Sprintf("The machine %s could be left running, with its pods.", machine.Of(object).Label())}
 	case *corev1.PersistentVolume:
-		return []string{fmt.Sprintf("The disk %s could be left behind, or be taken from a pod that uses it.", Disk(object))}
+		return []string{fmt.Sprintf("The disk %s could be left behind, or be taken from a pod that uses it.", DescribeDisk(object))}
 	case *corev1.PersistentVolumeClaim:
 		if object.Spec.VolumeName == "" {
 			return nil
 		}
 		disk := object.Spec.VolumeName
-		if volume, _ := facts.Get[*corev1.PersistentVolume](known, kinds.Volume, "", disk); volume != nil {
-			disk = Disk(volume)
+		if volume, _ := view.Volume(disk); volume != nil {
+			disk = DescribeDisk(volume)
 		}
 		return []string{fmt.Sprintf("The disk %s could be released, or deleted, while a pod still writes to it.", disk)}
 	case *corev1.Namespace:
-		return append([]string{"Whatever is still in it would be left behind, and its pods would go on running."}, NamespaceHoldups(object)...)
+		return append([]string{"Whatever is still in it would be left behind, and its pods would go on running."}, c.NamespaceHoldups(object)...)
 	}
 	return nil
 }
@@ -54,7 +50,7 @@ func FixDiscovery() runbook.Step {
 }
 
 // NamespaceHoldups repeats what the namespace controller has put in the namespace's conditions.
-func NamespaceHoldups(namespace *corev1.Namespace) []string {
+func (c Config) NamespaceHoldups(namespace *corev1.Namespace) []string {
 	var remains []string
 	for _, condition := range namespace.Status.Conditions {
 		if condition.Status != corev1.ConditionTrue || len(remains) >= runbook.MaxListed {
@@ -67,7 +63,7 @@ func NamespaceHoldups(namespace *corev1.Namespace) []string {
 			_, items, _ := strings.Cut(message, ": ")
 			for item := range strings.SplitSeq(items, ", ") {
 				if finalizer, _, ok := strings.Cut(item, " in "); ok {
-					remains = append(remains, Finalizer(finalizer))
+					remains = append(remains, c.DescribeFinalizer(finalizer))
 				}
 			}
 		}

@@ -1,4 +1,4 @@
-package wording
+package policy
 
 import (
 	"fmt"
@@ -12,8 +12,8 @@ import (
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// Fate says what becomes of disks whose claims are deleted. It gives the shortest time for which one is kept.
-func Fate(going []disks.Disk, retention disks.Retention, now time.Time) string {
+// DescribeFate says what becomes of disks whose claims are deleted. It gives the shortest time for which one is kept.
+func DescribeFate(going []disks.Disk, retention disks.Retention, now time.Time) string {
 	least := retention.Max
 	for _, disk := range going {
 		if disk.Volume == nil {

@@ -1,4 +1,4 @@
-package wording
+package policy
 
 import (
 	"fmt"
@@ -8,21 +8,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
 // ZoneConflict explains why a pod that waits for a node can run only where its volume is. It returns
 // false if the pod is scheduled, or the volume can be reached from anywhere.
-func ZoneConflict(known *facts.Store, pod *corev1.Pod, volume *corev1.PersistentVolume) (runbook.Runbook, bool) {
+func ZoneConflict(view *View, pod *corev1.Pod, volume *corev1.PersistentVolume) (runbook.Runbook, bool) {
 	affinity, phase := volume.Spec.NodeAffinity, pod.Status.Phase
 	if pod.Spec.NodeName != "" || phase == corev1.PodSucceeded || phase == corev1.PodFailed || affinity == nil || affinity.Required == nil {
 		return runbook.Runbook{}, false
 	}
 	place, selector := describePlace(affinity.Required)
 	sentences := []string{fmt.Sprintf("%s is Pending, and its volume is tied to %s.", kinds.RefTo(pod), place)}
-	if nodes, err := facts.All[*corev1.Node](known, kinds.Node, ""); err == nil {
+	if nodes, err := All[*corev1.Node](view, kinds.Node, ""); err == nil {
 		required, inside := nodeaffinity.NewLazyErrorNodeSelector(affinity.Required), 0
 		for _, node := range nodes {
 			// A term that does not parse matches no node, for the scheduler too.

@@ -1,10 +1,6 @@
 package policy
 
-import (
-	"slices"
-
-	"atmostone.io/atmostone/internal/enum"
-)
+import "slices"
 
 // ModeLabel sets the mode of one namespace.
 const ModeLabel = "atmostone.io/mode"
@@ -32,7 +28,7 @@ func (m Mode) String() string { return modeNames[m] }
 func (m Mode) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
 
 // UnmarshalText reads it back.
-func (m *Mode) UnmarshalText(text []byte) error { return enum.Parse(m, modeNames, text) }
+func (m *Mode) UnmarshalText(text []byte) error { return parseName(m, modeNames, text) }
 
 // ModeOf returns the mode of a rule where no namespace label says otherwise.
 func (c Config) ModeOf(rule Rule) Mode {

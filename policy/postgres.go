@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
@@ -58,12 +57,12 @@ func PostgresClusterOf(pod *corev1.Pod) string {
 }
 
 // IsFenced reports whether the pod is a Postgres instance that its Cluster has asked to shut down.
-func IsFenced(known *facts.Store, pod *corev1.Pod) bool {
+func IsFenced(view *View, pod *corev1.Pod) bool {
 	name := PostgresClusterOf(pod)
 	if name == "" {
 		return false
 	}
-	cluster, _ := facts.Get[*kinds.PostgresCluster](known, kinds.Postgres, pod.Namespace, name)
+	cluster, _ := Get[*kinds.PostgresCluster](view, kinds.Postgres, pod.Namespace, name)
 	fenced, _ := fenceOf(cluster)
 	return slices.Contains(fenced, pod.Name) || slices.Contains(fenced, allInstances)
 }

@@ -14,7 +14,7 @@ import (
 func (w world) powered(reading machine.Reading) world { w.power = reading; return w }
 
 func readingPower(selector machine.Selector) policy.Config {
-	config := policy.DefaultConfig()
+	config := defaults()
 	config.Power = machine.PowerSettings{URL: "http://prometheus.invalid", Selector: selector}
 	return config
 }
@@ -24,7 +24,7 @@ func TestPowerThatIsOnCountsAsTheWitnessAndNoOtherReadingCounts(t *testing.T) {
 	forAll(t, func(d dice, w world, request policy.Request, without *policy.Decision) bool {
 		other := pick(d, machine.Off, machine.Stale, machine.Missing, machine.Unknown)
 		return outcome(w.powered(other).decide(config, request)) == outcome(without) &&
-			outcome(w.powered(machine.Up).decide(config, request)) == outcome(w.hearing(machine.Up).decide(policy.DefaultConfig(), request))
+			outcome(w.powered(machine.Up).decide(config, request)) == outcome(w.hearing(machine.Up).decide(defaults(), request))
 	})
 }
 
@@ -36,7 +36,7 @@ func TestPowerIsShownAndRecorded(t *testing.T) {
 		t.Errorf("on a silent node, got %+v", d)
 	}
 	d = with(readyNode(withUUID)).powered(machine.Up).served(t, config, force(pod()))
-	if !strings.Contains(strings.Join(machine.Tokens(d.Observations), " "), "=power,up,") || strings.Contains(d.Runbook.String(), "power") {
+	if !strings.Contains(strings.Join(machine.Tokens(d.Node.Observations), " "), "=power,up,") || strings.Contains(d.Runbook.String(), "power") {
 		t.Errorf("on a Ready node, want a token and no sentence, got %+v", d)
 	}
 	if d = with(silentNode()).powered(machine.Up).served(t, config, force(pod())); d.Node.Power != machine.Missing {
@@ -45,7 +45,7 @@ func TestPowerIsShownAndRecorded(t *testing.T) {
 }
 
 func TestTheShutdownTaintCanBeRequired(t *testing.T) {
-	config := policy.DefaultConfig()
+	config := defaults()
 	config.Power.RequireShutdownTaint = true
 	for _, e := range []example{
 		{"without it", with(pod()), update(silentNode(), silentNode(tainted)), policy.Deny},

@@ -12,7 +12,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -68,7 +67,7 @@ func forAll(t *testing.T, check func(dice, world, policy.Request, *policy.Decisi
 		if seed >= 5000 {
 			w, request = d.diskSituation()
 		}
-		decision := w.decide(policy.DefaultConfig(), request)
+		decision := w.decide(defaults(), request)
 		if outcome(decision) == policy.Deny {
 			denied[decision.Rule]++
 		}
@@ -100,8 +99,8 @@ func passesUnread(request policy.Request) bool {
 
 func TestAnUnknownFactNeverLoosensADenial(t *testing.T) {
 	forAll(t, func(d dice, w world, request policy.Request, known *policy.Decision) bool {
-		partly := w.failing(some(d, kinds.Topics()...)...).decide(policy.DefaultConfig(), request)
-		unread := policy.Decide(policy.DefaultConfig(), request, facts.New(now))
+		partly := w.failing(some(d, kinds.Facts()...)...).decide(defaults(), request)
+		unread := w.failing(kinds.Facts()...).decide(defaults(), request)
 		if passesUnread(request) {
 			return true
 		}
@@ -111,16 +110,16 @@ func TestAnUnknownFactNeverLoosensADenial(t *testing.T) {
 
 func TestADenialSaysWhatCouldNotBeRead(t *testing.T) {
 	forAll(t, func(d dice, w world, request policy.Request, known *policy.Decision) bool {
-		partly := w.failing(some(d, kinds.Topics()...)...).decide(policy.DefaultConfig(), request)
+		partly := w.failing(some(d, kinds.Facts()...)...).decide(defaults(), request)
 		return outcome(known) == policy.Deny || outcome(partly) != policy.Deny || strings.Contains(partly.Runbook.String(), "could not read")
 	})
 }
 
 func TestWarnAndAuditNeverDeny(t *testing.T) {
 	forAll(t, func(d dice, w world, request policy.Request, enforced *policy.Decision) bool {
-		config := policy.DefaultConfig()
+		config := defaults()
 		config.Mode, config.ModeFloor = pick(d, policy.WarnOnly, policy.Audit), pick(d, policy.Modes()...)
-		mild := w.failing(some(d, kinds.Topics()...)...).decide(config, request)
+		mild := w.failing(some(d, kinds.Facts()...)...).decide(config, request)
 		if outcome(enforced) == policy.Deny && !passesUnread(request) && (outcome(mild) != policy.WouldDeny || (len(mild.Warnings) > 0) != (config.Mode == policy.WarnOnly)) {
 			return false
 		}
@@ -130,11 +129,11 @@ func TestWarnAndAuditNeverDeny(t *testing.T) {
 
 func TestTheWitnessNeverLoosens(t *testing.T) {
 	forAll(t, func(_ dice, w world, request policy.Request, _ *policy.Decision) bool {
-		off := policy.DefaultConfig()
+		off := defaults()
 		off.Witness = false
 		deaf := outcome(w.hearing(machine.Up).decide(off, request))
-		return outcome(w.hearing(machine.Silent).decide(policy.DefaultConfig(), request)) == deaf &&
-			outcome(w.hearing(machine.Up).decide(policy.DefaultConfig(), request)) <= deaf
+		return outcome(w.hearing(machine.Silent).decide(defaults(), request)) == deaf &&
+			outcome(w.hearing(machine.Up).decide(defaults(), request)) <= deaf
 	})
 }
 

@@ -35,14 +35,14 @@ func (r Request) orphans() bool {
 
 // EndsClaim returns the claim that the request removes from storage, if it has a volume and cannot be seen to be
 // disposable. Whatever started it, a disk goes only after such a request.
-func (r Request) EndsClaim() (*corev1.PersistentVolumeClaim, bool) {
+func (c Config) EndsClaim(r Request) (*corev1.PersistentVolumeClaim, bool) {
 	claim, ends := deleted[*corev1.PersistentVolumeClaim](r)
 	if ends {
 		ends = !HoldsDelete(claim)
 	} else if old, next, updates := updated[*corev1.PersistentVolumeClaim](r); updates {
 		claim, ends = next, old.DeletionTimestamp != nil && len(next.Finalizers) == 0
 	}
-	return claim, ends && claim.Spec.VolumeName != "" && disks.OwnLevel(claim) != disks.Disposable
+	return claim, ends && claim.Spec.VolumeName != "" && c.Disks.OwnLevel(claim) != disks.Disposable
 }
 
 // HoldsDelete reports whether the object has a finalizer that no delete's own options can take off.

@@ -1,5 +1,4 @@
-// Package risk names what a hazard can cost, and judges the annotations by which a person accepts that.
-package risk
+package policy
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
@@ -20,21 +19,21 @@ const (
 // Key returns the annotation that acknowledges the risk.
 func (r Risk) Key() string { return string(r) }
 
-// Accepted is the only value with which an acknowledgement counts.
-const Accepted = "true"
+// AckAccepted is the only value with which an acknowledgement counts.
+const AckAccepted = "true"
 
 // Optional annotations that go with an acknowledgement.
 const (
-	// UIDKey binds it to one object, so that a copy of the object does not carry it.
-	UIDKey = "atmostone.io/ack-uid"
-	// ReasonKey is free text for the audit trail.
-	ReasonKey = "atmostone.io/ack-reason"
-	// TimeKey, in RFC 3339, gives its age where managedFields does not. Changing it is a renewal.
-	TimeKey = "atmostone.io/ack-time"
+	// AckUIDKey binds it to one object, so that a copy of the object does not carry it.
+	AckUIDKey = "atmostone.io/ack-uid"
+	// AckReasonKey is free text for the audit trail.
+	AckReasonKey = "atmostone.io/ack-reason"
+	// AckTimeKey, in RFC 3339, gives its age where managedFields does not. Changing it is a renewal.
+	AckTimeKey = "atmostone.io/ack-time"
 )
 
-// Of returns the risk of forcing the object itself out of the cluster.
-func Of(object metav1.Object) Risk {
+// RiskOf returns the risk of forcing the object itself out of the cluster.
+func RiskOf(object metav1.Object) Risk {
 	switch object.(type) {
 	case *corev1.PersistentVolumeClaim, *corev1.PersistentVolume:
 		return DataLoss
@@ -42,22 +41,24 @@ func Of(object metav1.Object) Risk {
 	return TwoWriters
 }
 
-// On returns the risks that can be acknowledged on an object.
-func On(object metav1.Object) []Risk {
+// RisksOn returns the risks that can be acknowledged on an object.
+func RisksOn(object metav1.Object) []Risk {
 	switch object.(type) {
 	case *corev1.Namespace:
 		return []Risk{TwoWriters, DataLoss}
 	case *corev1.Pod, *corev1.Node, *appsv1.StatefulSet, *storagev1.VolumeAttachment, *corev1.PersistentVolumeClaim, *corev1.PersistentVolume:
-		return []Risk{Of(object)}
+		return []Risk{RiskOf(object)}
 	}
 	return nil
 }
 
-// Expires is false for a StatefulSet, on which an acknowledgement never expires.
-func Expires(object metav1.Object) bool {
+// AckExpires is false for a StatefulSet, on which an acknowledgement never expires.
+func AckExpires(object metav1.Object) bool {
 	_, isSet := object.(*appsv1.StatefulSet)
 	return !isSet
 }
 
-// Keys returns every annotation that is part of an acknowledgement.
-func Keys() []string { return []string{TwoWriters.Key(), DataLoss.Key(), UIDKey, ReasonKey, TimeKey} }
+// AckKeys returns every annotation that is part of an acknowledgement.
+func AckKeys() []string {
+	return []string{TwoWriters.Key(), DataLoss.Key(), AckUIDKey, AckReasonKey, AckTimeKey}
+}

@@ -6,9 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"atmostone.io/atmostone/internal/risk"
-	"atmostone.io/atmostone/policy/disks"
 )
 
 // The rule acknowledgement records who sets or renews one, and keeps a stale one from counting again by accident.
@@ -38,7 +35,7 @@ type ackFinding struct {
 	ackSituation
 	hazard
 	// stored is the acknowledgement as it will be judged afterwards.
-	stored risk.Acknowledgement
+	stored Acknowledgement
 }
 
 func observeAcknowledgement(in *inquiry) finding {
@@ -48,17 +45,17 @@ func observeAcknowledgement(in *inquiry) finding {
 	}
 	f := ackFinding{ackSituation: ackSituation{caller: in.caller}}
 	if r, sets := in.riskAcknowledged(); sets {
-		f.hazard, f.stored = in.risking(r, object), in.stored(r, object)
-		f.futile = old != nil && f.stored.State != risk.Valid
+		f.hazard, f.stored = in.newHazard(r, object), in.stored(r, object)
+		f.futile = old != nil && f.stored.State != AckValid
 		return f
 	}
-	for _, r := range risk.On(object) {
-		if old == nil || in.stored(r, old).State != risk.Expired {
+	for _, r := range RisksOn(object) {
+		if old == nil || in.stored(r, old).State != AckExpired {
 			continue
 		}
-		if next := in.stored(r, object); next.State == risk.Valid {
+		if next := in.stored(r, object); next.State == AckValid {
 			// A new reason is a renewal.
-			f.hazard, f.revives = in.risking(r, object), r.Written(old).Reason == r.Written(object).Reason
+			f.hazard, f.revives = in.newHazard(r, object), r.Written(old).Reason == r.Written(object).Reason
 			f.byKubectl = next.JustWrittenByKubectl()
 			return f
 		}
@@ -67,9 +64,9 @@ func observeAcknowledgement(in *inquiry) finding {
 }
 
 // riskAcknowledged returns the risk whose acknowledgement the request sets or renews. One that it adds comes first.
-func (in *inquiry) riskAcknowledged() (acknowledged risk.Risk, sets bool) {
-	for _, r := range risk.On(in.request.Object) {
-		if in.setsAcknowledgement(r) && (!sets || in.request.subject().GetAnnotations()[string(r)] != risk.Accepted) {
+func (in *inquiry) riskAcknowledged() (acknowledged Risk, sets bool) {
+	for _, r := range RisksOn(in.request.Object) {
+		if in.setsAcknowledgement(r) && (!sets || in.request.subject().GetAnnotations()[string(r)] != AckAccepted) {
 			acknowledged, sets = r, true
 		}
 	}
@@ -82,7 +79,7 @@ func (f ackFinding) describe(in *inquiry, v verdict) (m message) {
 		m.add(fmt.Sprintf("%s %s still has an old %s, and this change would make it count again.", on.Resource(), on, f.ack.Key))
 		m.advise("The safe way: remove it, then repeat the change:", on.Kubectl("annotate", f.ack.Key+"-"))
 	case v.plain == Warn:
-		m.add(f.stored.Problem(in.facts.Now()), "To make it count: "+strings.Join(f.stored.Commands(), " && "))
+		m.add(f.stored.Problem(in.view.Now()), "To make it count: "+strings.Join(f.stored.Commands(), " && "))
 	default:
 		m.add(fmt.Sprintf("%s was set on %s %s.", f.ack.Key, on.Resource(), on))
 	}
@@ -90,35 +87,35 @@ func (f ackFinding) describe(in *inquiry, v verdict) (m message) {
 }
 
 // setsAcknowledgement reports whether the request itself adds one, or renews it.
-func (in *inquiry) setsAcknowledgement(r risk.Risk) bool {
+func (in *inquiry) setsAcknowledgement(r Risk) bool {
 	old, object := in.request.Old, in.request.Object
 	// A controller that creates a pod with it has only copied a template.
 	if _, isPod := object.(*corev1.Pod); object == nil || isPod && old == nil && in.caller == Automation {
 		return false
 	}
 	key, annotations := string(r), object.GetAnnotations()
-	if annotations[key] != risk.Accepted {
+	if annotations[key] != AckAccepted {
 		return false
 	}
-	return old == nil || old.GetAnnotations()[key] != risk.Accepted || old.GetAnnotations()[risk.TimeKey] != annotations[risk.TimeKey]
+	return old == nil || old.GetAnnotations()[key] != AckAccepted || old.GetAnnotations()[AckTimeKey] != annotations[AckTimeKey]
 }
 
-func (in *inquiry) stored(r risk.Risk, object metav1.Object) risk.Acknowledgement {
-	return in.facts.Acknowledgement(r, object, in.config.AcknowledgementTTL, in.config.RequireReason)
+func (in *inquiry) stored(r Risk, object metav1.Object) Acknowledgement {
+	return in.config.Acknowledgement(in.view, r, object)
 }
 
 // storedOnClaim returns the one that counts for a claim, which may be its namespace's.
-func (in *inquiry) storedOnClaim(claim *corev1.PersistentVolumeClaim) risk.Acknowledgement {
+func (in *inquiry) storedOnClaim(claim *corev1.PersistentVolumeClaim) Acknowledgement {
 	namespace, _ := in.namespace(claim.Namespace)
-	return disks.Acknowledgement(claim, namespace, in.facts.Now(), in.config.AcknowledgementTTL, in.config.RequireReason)
+	return in.config.ClaimAcknowledgement(claim, namespace, in.view.Now())
 }
 
 // acknowledgement judges the one on the request's own object: stored, or set by this request.
-func (in *inquiry) acknowledgement(r risk.Risk, object metav1.Object) risk.Acknowledgement {
+func (in *inquiry) acknowledgement(r Risk, object metav1.Object) Acknowledgement {
 	if !in.setsAcknowledgement(r) {
 		return in.stored(r, object)
 	}
-	ack := risk.RequireReason(r.Written(in.request.Object), in.config.RequireReason)
-	ack.Set = in.facts.Now()
+	ack := in.config.CheckReason(r.Written(in.request.Object))
+	ack.Set = in.view.Now()
 	return ack
 }

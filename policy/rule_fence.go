@@ -60,8 +60,12 @@ func observeFence(in *inquiry) finding {
 	added := missing(fencedInstances(cluster), fencedInstances(old))
 	f.unknownNames = missing(added, cluster.Status.InstanceNames)
 	known := missing(added, f.unknownNames)
-	for _, name := range known[:min(len(known), maxInstancesRead)] {
-		if pod, err := in.facts.Pod(cluster.Namespace, name); err != nil {
+	toRead := known[:min(len(known), maxInstancesRead)]
+	for _, name := range toRead {
+		in.view.Prefetch(kinds.Pod, cluster.Namespace, name)
+	}
+	for _, name := range toRead {
+		if pod, err := in.view.Pod(cluster.Namespace, name); err != nil {
 			f.unreached = append(f.unreached, unreachedInstance{name: name})
 		} else if pod != nil && MayBeRunning(pod) {
 			if node := in.observeMachine(pod.Spec.NodeName, false); node.State != machine.Ready && !node.State.Stopped() {
@@ -90,7 +94,7 @@ func (f fenceFinding) describe(in *inquiry, _ verdict) (m message) {
 	for _, instance := range f.unreached {
 		where := "could not be read"
 		if node := instance.machine; node != nil {
-			where = fmt.Sprintf("is on %s, which %s", node.Name, node.Describe(in.facts.Now()))
+			where = fmt.Sprintf("is on %s, which %s", node.Name, node.Describe(in.view.Now()))
 		}
 		m.add(fmt.Sprintf("%s %s. The fence may never arrive.", runbook.Excerpt(instance.name), where))
 	}

@@ -6,8 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/risk"
-	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
@@ -75,7 +73,7 @@ func observeFinalizer(in *inquiry) finding {
 	f := finalizerFinding{finalizerSituation: finalizerSituation{caller: in.caller}}
 	switch old := old.(type) {
 	case *corev1.Node, *corev1.Namespace, *corev1.PersistentVolumeClaim, *corev1.PersistentVolume:
-		f.on, f.hazard = otherObject, in.risking(risk.Of(old), old)
+		f.on, f.hazard = otherObject, in.newHazard(RiskOf(old), old)
 	case *corev1.Pod:
 		if !in.config.IsMember(old) {
 			return nil
@@ -113,14 +111,14 @@ func (f finalizerFinding) describe(in *inquiry, _ verdict) (m message) {
 		}
 	case otherObject:
 		m.add(fmt.Sprintf("Removing a finalizer from %s %s skips the cleanup that it stands for.", ref.Resource(), ref))
-		m.add(wording.LeftBehind(in.facts, f.object)...)
+		m.add(in.config.LeftBehind(in.view, f.object)...)
 		adviseController(&m, ref)
 		if namespace, ok := f.object.(*corev1.Namespace); ok && DiscoveryFails(namespace) {
-			m.safeWay = append(m.safeWay, wording.FixDiscovery())
+			m.safeWay = append(m.safeWay, FixDiscovery())
 		}
 	}
 	for _, finalizer := range f.finalizers[:min(len(f.finalizers), runbook.MaxListed)] {
-		m.add(wording.Finalizer(finalizer))
+		m.add(in.config.DescribeFinalizer(finalizer))
 	}
 	return m
 }

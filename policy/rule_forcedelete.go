@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -97,7 +96,7 @@ func (in *inquiry) observePodDelete(pod *corev1.Pod) finding {
 		return f
 	}
 	f.specZero = pod.DeletionTimestamp == nil && isZero(pod.Spec.TerminationGracePeriodSeconds)
-	f.overdue, f.fenceListed = Overdue(pod, in.facts.Now()), IsFenced(in.facts, pod)
+	f.overdue, f.fenceListed = Overdue(pod, in.view.Now()), IsFenced(in.view, pod)
 	f.shutDown = f.fenceListed && !podReady(pod)
 	if f.specZero && f.node != machine.Ready {
 		f.ack = in.acknowledgedBySet(pod, f.ack)
@@ -112,7 +111,7 @@ func (in *inquiry) observeEviction(eviction *policyv1.Eviction) finding {
 	if !isZero(grace) && (grace != nil || !endsInOrdinal(eviction.Name)) {
 		return nil
 	}
-	pod, err := in.facts.Pod(eviction.Namespace, eviction.Name)
+	pod, err := in.view.Pod(eviction.Namespace, eviction.Name)
 	if err != nil {
 		var f forceFinding
 		f.way, f.specZero, f.object, f.forces = ReasonPodUnreadable, grace == nil, eviction, true
@@ -177,7 +176,7 @@ func (f forceFinding) describeDelete(in *inquiry, m *message) {
 		m.add("Its spec has terminationGracePeriodSeconds: 0, so every delete of it is forced.")
 	}
 	m.add(fmt.Sprintf("A forced delete could start a second %s on the same data.", ref.Name))
-	if f.ack.State == risk.Valid && f.node.Silent() && len(disks.Mounted(&f.pod.Spec)) > 0 && len(f.machine.Node.Status.VolumesAttached) > 0 {
+	if f.ack.State == AckValid && f.node.Silent() && len(disks.Mounted(&f.pod.Spec)) > 0 && len(f.machine.Node.Status.VolumesAttached) > 0 {
 		m.add("Its volume stays attached to " + f.machine.Name + " for six more minutes, and the new pod waits. The out-of-service taint detaches it at once.")
 	}
 	switch {
@@ -188,11 +187,11 @@ func (f forceFinding) describeDelete(in *inquiry, m *message) {
 		m.add("Admitted, since the instance is fenced and reports that it is not Ready.")
 	case f.overdue:
 		m.add(fmt.Sprintf("It should have stopped %s ago, and the kubelet has not confirmed that it has.",
-			runbook.Age(in.facts.Now().Sub(f.pod.DeletionTimestamp.Time))))
+			runbook.Age(in.view.Now().Sub(f.pod.DeletionTimestamp.Time))))
 		m.advise("The safe way: find what holds it, such as a process or an unmount that hangs, and fix that:", ref.Kubectl("describe"))
 	default:
 		f.adviseGraceful(in, m)
-		later := fmt.Sprintf("%s does not apply on a Ready node until the pod is %s overdue.", risk.TwoWriters.Key(), runbook.Age(OverdueAfter))
+		later := fmt.Sprintf("%s does not apply on a Ready node until the pod is %s overdue.", TwoWriters.Key(), runbook.Age(OverdueAfter))
 		m.overrideWith(later)
 		if f.pod.DeletionTimestamp != nil {
 			m.overrideWith(later+" To bring its deadline forward, which does not hurry the stop:", ref.Kubectl("delete", "--now", "--wait=false"))

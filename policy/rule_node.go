@@ -6,8 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
@@ -63,33 +61,39 @@ func observeNode(in *inquiry) finding {
 	switch {
 	case deletes && node.DeletionTimestamp == nil:
 		way = ReasonNodeDeleted
-	case updates && HasTaint(next, corev1.TaintNodeOutOfService) && !HasTaint(node, corev1.TaintNodeOutOfService):
+	case updates && machine.HasTaint(next, corev1.TaintNodeOutOfService) && !machine.HasTaint(node, corev1.TaintNodeOutOfService):
 		way = ReasonOutOfService
-	case updates && !HasTaint(next, corev1.TaintNodeOutOfService) && HasTaint(node, corev1.TaintNodeOutOfService):
-		m := in.facts.MachineOf(next)
+	case updates && !machine.HasTaint(next, corev1.TaintNodeOutOfService) && machine.HasTaint(node, corev1.TaintNodeOutOfService):
+		m := in.view.MachineOf(next)
 		return nodeFinding{nodeSituation: nodeSituation{way: ReasonTaintLifted, caller: in.caller, node: m.State}, hazard: hazard{object: node, machine: &m}}
 	default:
 		return nil
 	}
-	members, err := in.config.MembersOn(in.facts, node.Name)
+	// The Lease often settles the verdict, so it must not wait behind a list that hangs.
+	m := in.probe(in.view.MachineOf(node))
+	unheld := way == ReasonNodeDeleted && !in.config.heldForDrain(node)
+	withLease := m
+	if !m.RestsOnLease() && (unheld || way == ReasonOutOfService && in.caller == Person) {
+		withLease = m.With(in.view.Lease(node.Name))
+	}
+	members, err := in.config.MembersOn(in.view, node.Name)
 	if len(members) == 0 && err == nil {
 		return nil
 	}
-	m := in.probe(in.facts.MachineOf(node))
 	// Only the Lease counts against automation. The witness may get its answer from a reused address, and would block a cloud's failover.
-	undrained := way == ReasonNodeDeleted && !heldForDrain(node) && m.With(in.facts.Lease(node.Name)).KubeletMayRun()
-	if way == ReasonOutOfService && in.caller == Person || undrained && in.caller == Automation {
-		m = m.With(in.facts.Lease(node.Name))
+	undrained := unheld && withLease.KubeletMayRun()
+	if way == ReasonOutOfService || undrained && in.caller == Automation {
+		m = withLease
 	}
-	unconfirmed := in.config.Power.RequireShutdownTaint && !HasTaint(node, machine.ShutdownTaintKey)
-	f := nodeFinding{nodeSituation{way, in.caller, m.State, m.Life, unconfirmed, undrained}, in.risking(risk.TwoWriters, node), err != nil}
+	unconfirmed := in.config.Power.RequireShutdownTaint && !machine.HasTaint(node, machine.ShutdownTaintKey)
+	f := nodeFinding{nodeSituation{way, in.caller, m.State, m.Life, unconfirmed, undrained}, in.newHazard(TwoWriters, node), err != nil}
 	for _, pod := range members {
 		f.affected = append(f.affected, kinds.RefTo(pod))
 	}
 	f.machine, f.peopleOnly, f.forces = &m, !undrained, undrained && in.caller == Automation
 	if way == ReasonOutOfService {
 		// The trail takes this for why the taint was added, so that of an acknowledgement that does not count must go.
-		if reason := risk.ReleaseReason(node, next); reason != "" || f.ack.State != risk.Valid {
+		if reason := ReleaseReason(node, next); reason != "" || f.ack.State != AckValid {
 			f.ack.Reason = reason
 		}
 	}
@@ -97,15 +101,15 @@ func observeNode(in *inquiry) finding {
 }
 
 // heldForDrain gives an unknown finalizer the benefit of the doubt, since its controller could otherwise never remove a node.
-func heldForDrain(node *corev1.Node) bool {
+func (c Config) heldForDrain(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Finalizers, func(name string) bool {
-		finalizer, known := catalog.FinalizerNamed(name)
+		finalizer, known := c.finalizerNamed(name)
 		return !known || finalizer.Drains
 	})
 }
 
 func (f nodeFinding) describe(in *inquiry, v verdict) (m message) {
-	node, now := f.machine, in.facts.Now()
+	node, now := f.machine, in.view.Now()
 	if f.way == ReasonTaintLifted {
 		m.add(fmt.Sprintf("%s %s.", node.Name, node.Describe(now)),
 			"Without the out-of-service taint, Kubernetes frees no more of its pods and volumes. Lift it once the machine is repaired.")

@@ -8,7 +8,6 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -46,7 +45,7 @@ func observeVolume(in *inquiry) finding {
 
 // level reads the claim's namespace, unless the claim itself settles it.
 func (in *inquiry) level(claim *corev1.PersistentVolumeClaim) disks.Level {
-	if own := disks.OwnLevel(claim); own != disks.Ordinary {
+	if own := in.config.Disks.OwnLevel(claim); own != disks.Ordinary {
 		return own
 	}
 	namespace, err := in.namespace(claim.Namespace)
@@ -57,7 +56,7 @@ type claimSituation struct {
 	caller              Caller
 	deployTool          bool
 	protected, retained bool
-	tie                 Tie
+	usage               ClaimUsage
 }
 
 func (s claimSituation) table() verdict {
@@ -66,13 +65,13 @@ func (s claimSituation) table() verdict {
 		return denyAnyone(ReasonProtectedDisk, s.caller)
 	case s.caller == Automation:
 		return admit(ReasonDiskDeleted).because(ReasonAutomation)
-	case s.retained && s.tie == TieNone:
+	case s.retained && s.usage == NoMember:
 		return verdict{}
 	case s.retained:
 		return warn(ReasonDiskRetained)
-	case s.tie == TieNone:
+	case s.usage == NoMember:
 		return warn(ReasonClaimDeleted)
-	case s.tie == TieScaledAway:
+	case s.usage == ScaledAway:
 		return warn(ReasonScaledAway)
 	default: // Claim protection does not stop this: it ignores a pod that has no node.
 		return denyUnlessAcknowledged(ReasonDiskDeleted)
@@ -90,6 +89,9 @@ func (in *inquiry) observeClaimDelete(claim *corev1.PersistentVolumeClaim) findi
 	if claim.Spec.VolumeName == "" {
 		return nil
 	}
+	if in.caller == Person {
+		in.view.Prefetch(kinds.Volume, "", claim.Spec.VolumeName)
+	}
 	level := in.level(claim)
 	if level == disks.Disposable {
 		return nil
@@ -99,15 +101,15 @@ func (in *inquiry) observeClaimDelete(claim *corev1.PersistentVolumeClaim) findi
 		hazard:         hazard{object: claim, ack: in.storedOnClaim(claim)}, Disk: disks.Disk{Claim: claim},
 	}
 	if in.caller == Person || f.deployTool && f.protected {
-		volume, err := in.facts.Volume(claim.Spec.VolumeName)
+		volume, err := in.view.Volume(claim.Spec.VolumeName)
 		if err == nil && !disks.Paired(claim, volume) {
 			return nil
 		}
 		f.Volume, f.retained = volume, err == nil && disks.Retained(volume)
 	}
 	if in.caller == Person {
-		f.holder, f.peopleOnly = in.config.HolderOf(in.facts, claim), !f.protected
-		f.tie = f.holder.Tie
+		f.holder, f.peopleOnly = in.config.HolderOf(in.view, claim), !f.protected
+		f.usage = f.holder.Usage
 	} else {
 		f.deployed = f.deployTool
 	}
@@ -121,7 +123,7 @@ func (in *inquiry) observeClaimDelete(claim *corev1.PersistentVolumeClaim) findi
 func (f claimFinding) describe(in *inquiry, v verdict) (m message) {
 	ref, disk := kinds.RefTo(f.Claim), f.Claim.Spec.VolumeName
 	if f.Volume != nil {
-		disk = wording.Disk(f.Volume)
+		disk = DescribeDisk(f.Volume)
 	}
 	switch deleting := "Deleting pvc " + ref.String(); {
 	case v.waiver == ReasonAutomation:
@@ -144,7 +146,7 @@ func (f claimFinding) describe(in *inquiry, v verdict) (m message) {
 	if v.plain == Deny && in.describeZone(&m, f.holder.Pod, f.Volume) {
 		retain = "To start the pod afresh elsewhere and keep the old disk, then repeat the delete:"
 	}
-	m.advise(retain, wording.RetainAll(f.Claim)...)
+	m.advise(retain, RetainAll(f.Claim)...)
 	return m
 }
 
@@ -153,7 +155,7 @@ func (in *inquiry) describeZone(m *message, pod *corev1.Pod, volume *corev1.Pers
 	if pod == nil || volume == nil {
 		return false
 	}
-	zone, conflicts := wording.ZoneConflict(in.facts, pod, volume)
+	zone, conflicts := ZoneConflict(in.view, pod, volume)
 	m.add(zone.Facts...)
 	m.safeWay = append(m.safeWay, zone.Steps...)
 	return conflicts
@@ -161,15 +163,15 @@ func (in *inquiry) describeZone(m *message, pod *corev1.Pod, volume *corev1.Pers
 
 // describeTrash says what becomes of these disks once their claims are gone.
 func (in *inquiry) describeTrash(m *message, going []disks.Disk) {
-	m.add(wording.Fate(going, in.config.Retention(), in.facts.Now()))
+	m.add(DescribeFate(going, in.config.Retention(), in.view.Now()))
 	if in.config.Retention().On() {
-		m.afterwards = wording.RestoreHint(going)
+		m.afterwards = RestoreHint(going)
 	}
 }
 
 // surely chooses the second wording if a read has failed.
 func (in *inquiry) surely(known, assumed string) string {
-	if len(in.facts.Failures()) > 0 {
+	if len(in.view.Failures()) > 0 {
 		return assumed
 	}
 	return known

@@ -11,9 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -67,7 +64,7 @@ func (in *inquiry) observeOwner(object metav1.Object) finding {
 		return in.observeScale()
 	}
 	ref := kinds.RefTo(object)
-	entry, listed := disks.DataOwner(in.config.DataOwners, ref.APIVersion, ref.Kind)
+	entry, listed := disks.OwnerOfKind(in.config.DataOwners, ref.APIVersion, ref.Kind)
 	_, isSet := object.(*appsv1.StatefulSet)
 	crd, isCRD := object.(*kinds.CustomResourceDefinition)
 	switch {
@@ -88,7 +85,8 @@ func (in *inquiry) observeOwner(object metav1.Object) finding {
 	var sets []*appsv1.StatefulSet
 	var err error
 	if !isSet {
-		sets, err = in.config.setsIn(in.facts, ref.Namespace)
+		in.view.prefetch(Query{Kind: kinds.Claim, Namespace: ref.Namespace})
+		sets, err = in.config.setsIn(in.view, ref.Namespace)
 	}
 	owned := disks.Dependents(sets, func(o metav1.OwnerReference) bool { return o.UID == ref.UID })
 	return in.observeCascade(ReasonOwnerDeleted, object, func(c *corev1.PersistentVolumeClaim) bool { return owned(c) || goes(c) }, err)
@@ -96,22 +94,22 @@ func (in *inquiry) observeOwner(object metav1.Object) finding {
 
 // observeCRDDelete looks in every namespace, since the objects of a deleted CRD reach no webhook.
 func (in *inquiry) observeCRDDelete(crd *kinds.CustomResourceDefinition) finding {
-	i := slices.IndexFunc(in.config.DataOwners, func(o catalog.DataOwner) bool { return o.Resource == crd.Name })
+	i := slices.IndexFunc(in.config.DataOwners, func(o disks.Owner) bool { return o.Resource == crd.Name })
 	if i < 0 {
 		return nil
 	}
 	entry := in.config.DataOwners[i]
-	sets, err := in.config.setsIn(in.facts, metav1.NamespaceAll)
+	sets, err := in.config.setsIn(in.view, metav1.NamespaceAll)
 	owned := disks.Dependents(sets, func(o metav1.OwnerReference) bool { return groupKind(o) == entry.GroupKind() })
 	var objects []metav1.Object
 	if entry.Claims != "" {
 		var unread error
 		resource := entry.GroupResource().WithVersion(crd.ServedVersion())
-		objects, unread = facts.List[metav1.Object](in.facts, facts.Question{Topic: kinds.DataOwner.All, Resource: resource})
+		objects, unread = List[metav1.Object](in.view, Query{Kind: kinds.DataOwner, Resource: resource})
 		err = cmp.Or(err, unread)
 	}
 	goes := disks.Selected(entry, objects...)
-	in.readNamespace = facts.FromList[*corev1.Namespace](in.facts, kinds.Namespace)
+	in.readNamespace = fromList[*corev1.Namespace](in.view, kinds.Namespace)
 	return in.observeCascade(ReasonCRDDeleted, crd, func(c *corev1.PersistentVolumeClaim) bool { return owned(c) || goes(c) }, err)
 }
 
@@ -155,7 +153,7 @@ func (in *inquiry) observeScale() finding {
 // scaledSet finds the set behind a scale, which has its UID and not its kind.
 func (in *inquiry) scaledSet(scale *autoscalingv1.Scale) (*appsv1.StatefulSet, error) {
 	for _, kind := range []*kinds.Kind{kinds.Set, kinds.KruiseSet} {
-		if set, err := facts.Get[*appsv1.StatefulSet](in.facts, kind, scale.Namespace, scale.Name); err != nil || set != nil && set.UID == scale.UID {
+		if set, err := Get[*appsv1.StatefulSet](in.view, kind, scale.Namespace, scale.Name); err != nil || set != nil && set.UID == scale.UID {
 			return set, err
 		}
 	}
@@ -170,9 +168,11 @@ func (in *inquiry) observeCascade(way Reason, object metav1.Object, goes func(*c
 	if f.table() == (verdict{}) || in.request.User == NamespaceController {
 		return nil
 	}
-	claims, err := facts.All[*corev1.PersistentVolumeClaim](in.facts, kinds.Claim, homeNamespace(object))
+	// Its labels give the mode, so it must not wait behind a list that hangs.
+	in.view.Prefetch(kinds.Namespace, "", object.GetNamespace())
+	claims, err := All[*corev1.PersistentVolumeClaim](in.view, kinds.Claim, homeNamespace(object))
 	if cmp.Or(err, missed) != nil {
-		f.unlisted, f.protected, f.ack = true, true, in.stored(risk.DataLoss, object)
+		f.unlisted, f.protected, f.ack = true, true, in.stored(DataLoss, object)
 		return f
 	}
 	var toRead []*corev1.PersistentVolumeClaim
@@ -187,10 +187,7 @@ func (in *inquiry) observeCascade(way Reason, object metav1.Object, goes func(*c
 			toRead = append(toRead, claim)
 		}
 	}
-	if in.facts.Provisional() {
-		return nil // The namespaces say which volumes to read.
-	}
-	if f.going = append(disks.AtRisk(in.facts, toRead), f.going...); len(f.going) == 0 {
+	if f.going = append(AtRisk(in.view, toRead), f.going...); len(f.going) == 0 {
 		return nil
 	}
 	f.acknowledge(in)
@@ -214,7 +211,7 @@ func (f *cascadeFinding) acknowledge(in *inquiry) {
 		if len(f.unacknowledged) == 0 {
 			f.ack = ack
 		}
-		if ack.State != risk.Valid {
+		if ack.State != AckValid {
 			f.unacknowledged = append(f.unacknowledged, claim)
 			if f.home == "" || mode(claim.Namespace) < mode(f.home) {
 				f.home = claim.Namespace

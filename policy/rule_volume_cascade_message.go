@@ -8,8 +8,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/risk"
-	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -49,15 +47,15 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 	if len(f.unacknowledged) == 0 {
 		return m
 	}
-	if f.way != ReasonNamespaceDeleted && len(f.unacknowledged) > wording.MaxNamed {
+	if f.way != ReasonNamespaceDeleted && len(f.unacknowledged) > MaxNamed {
 		m.add("An acknowledgement on a namespace covers every claim in it, and not only these.")
 	}
-	m.add(wording.Unlisted(f.unacknowledged))
+	m.add(Unlisted(f.unacknowledged))
 	keep := "disks"
 	if len(f.unacknowledged) == 1 {
 		keep = "disk"
 	}
-	m.advise("The safe way: keep the "+keep+" for good, then repeat the "+in.verb()+":", wording.RetainAll(f.unacknowledged...)...)
+	m.advise("The safe way: keep the "+keep+" for good, then repeat the "+in.verb()+":", RetainAll(f.unacknowledged...)...)
 	m.overrideWith("To accept the loss instead, then repeat the "+in.verb()+":", f.acknowledgeCommands(in)...)
 	return m
 }
@@ -65,12 +63,12 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 // acknowledgeCommands name the claims, or their namespace where that is what goes, or they are many. They never
 // name the set or the custom resource, which is gone by the time that the trash gets the disks.
 func (f cascadeFinding) acknowledgeCommands(in *inquiry) (commands []string) {
-	for _, claims := range wording.ByNamespace(f.unacknowledged) {
-		if namespace, _ := in.namespace(claims[0].Namespace); namespace != nil && (f.way == ReasonNamespaceDeleted || len(claims) > wording.MaxNamed) {
-			commands = append(commands, in.stored(risk.DataLoss, namespace).Commands()...)
+	for _, claims := range ByNamespace(f.unacknowledged) {
+		if namespace, _ := in.namespace(claims[0].Namespace); namespace != nil && (f.way == ReasonNamespaceDeleted || len(claims) > MaxNamed) {
+			commands = append(commands, in.stored(DataLoss, namespace).Commands()...)
 			continue
 		}
-		for some := range slices.Chunk(claims, wording.MaxNamed) {
+		for some := range slices.Chunk(claims, MaxNamed) {
 			commands = append(commands, in.acknowledgeEach(some)...)
 		}
 	}
@@ -78,9 +76,9 @@ func (f cascadeFinding) acknowledgeCommands(in *inquiry) (commands []string) {
 }
 
 func (in *inquiry) acknowledgeEach(claims []*corev1.PersistentVolumeClaim) []string {
-	var acks []risk.Acknowledgement
+	var acks []Acknowledgement
 	for _, claim := range claims {
-		acks = append(acks, in.stored(risk.DataLoss, claim))
+		acks = append(acks, in.stored(DataLoss, claim))
 	}
-	return risk.SetAll(acks...)
+	return acknowledgeAll(acks...)
 }

@@ -8,9 +8,6 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/risk"
-	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -24,7 +21,7 @@ type editSituation struct {
 	caller    Caller
 	creates   bool
 	protected bool
-	tie       Tie
+	usage     ClaimUsage
 }
 
 func (s editSituation) table() verdict {
@@ -37,7 +34,7 @@ func (s editSituation) table() verdict {
 		return denyAnyone(ReasonProtectedDisk, s.caller)
 	case s.caller == Automation:
 		return admit(s.way).because(ReasonAutomation)
-	case s.way == ReasonDiskDeleted, s.way == ReasonReleasedDiskDeleted, s.protected, s.tie != TieNone:
+	case s.way == ReasonDiskDeleted, s.way == ReasonReleasedDiskDeleted, s.protected, s.usage != NoMember:
 		return denyUnlessAcknowledged(s.way)
 	default:
 		return verdict{}
@@ -60,7 +57,7 @@ func (in *inquiry) observeVolumeEdit(volume *corev1.PersistentVolume) finding {
 	if in.request.Old == nil {
 		return in.observeVolumeCreate(volume)
 	}
-	f := editFinding{editSituation: editSituation{caller: in.caller, tie: TieNone}, hazard: in.risking(risk.DataLoss, volume), volume: volume}
+	f := editFinding{editSituation: editSituation{caller: in.caller, usage: NoMember}, hazard: in.newHazard(DataLoss, volume), volume: volume}
 	released := phase == corev1.VolumeReleased || phase == corev1.VolumeFailed
 	switch next, updates := in.request.Object.(*corev1.PersistentVolume); {
 	case !updates && (in.caller == Person || phase == corev1.VolumeBound):
@@ -77,7 +74,8 @@ func (in *inquiry) observeVolumeEdit(volume *corev1.PersistentVolume) finding {
 		return nil
 	}
 
-	claim, err := in.facts.Claim(bound.Namespace, bound.Name)
+	in.view.Prefetch(kinds.Namespace, "", bound.Namespace)
+	claim, err := in.view.Claim(bound.Namespace, bound.Name)
 	switch paired := disks.Paired(claim, volume); {
 	case f.way != ReasonReleasedDiskDeleted && !paired && err == nil:
 		return nil
@@ -101,7 +99,7 @@ func (in *inquiry) withClaim(f editFinding, claim *corev1.PersistentVolumeClaim,
 	level := disks.Protected
 	switch ref := f.volume.Spec.ClaimRef; {
 	case unread != nil:
-		f.tie = TieUnknown
+		f.usage = UsageUnknown
 	case !disks.Paired(claim, f.volume):
 		level = in.level(&corev1.PersistentVolumeClaim{
 			ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace},
@@ -109,11 +107,11 @@ func (in *inquiry) withClaim(f editFinding, claim *corev1.PersistentVolumeClaim,
 		})
 	default:
 		level = in.level(claim)
-		needsTie := level == disks.Ordinary && (f.way == ReasonClaimRefChanged || f.way == ReasonDetached)
+		needsUsage := level == disks.Ordinary && (f.way == ReasonClaimRefChanged || f.way == ReasonDetached)
 		mayBeInWrongZone := level != disks.Disposable && f.way == ReasonDiskDeleted && f.volume.Spec.NodeAffinity != nil
-		if f.caller == Person && (needsTie || mayBeInWrongZone) {
-			holder := in.config.HolderOf(in.facts, claim)
-			f.tie, f.member = holder.Tie, holder.Pod
+		if f.caller == Person && (needsUsage || mayBeInWrongZone) {
+			holder := in.config.HolderOf(in.view, claim)
+			f.usage, f.member = holder.Usage, holder.Pod
 		}
 	}
 	if level == disks.Disposable {
@@ -138,7 +136,7 @@ func (in *inquiry) losesClaim(volume *corev1.PersistentVolume) bool {
 	if ref == nil || ref.UID == "" || disks.Retained(volume) {
 		return false
 	}
-	claim, _ := in.facts.Claim(ref.Namespace, ref.Name)
+	claim, _ := in.view.Claim(ref.Namespace, ref.Name)
 	return claim == nil || claim.UID != ref.UID || claim.Spec.VolumeName != "" && claim.Spec.VolumeName != volume.Name
 }
 
@@ -149,11 +147,12 @@ func (in *inquiry) observeDetach(attachment *storagev1.VolumeAttachment) finding
 	if in.caller != Person || name == nil || in.request.Old == nil || updates && len(removedFinalizers(old, next)) == 0 {
 		return nil
 	}
+	in.view.Prefetch(kinds.Volume, "", *name)
 	node := in.observeMachine(attachment.Spec.NodeName, false)
-	volume, err := in.facts.Volume(*name)
+	volume, err := in.view.Volume(*name)
 	f := editFinding{
-		editSituation: editSituation{way: ReasonDetached, caller: in.caller, tie: TieNone},
-		hazard:        in.risking(risk.TwoWriters, attachment), volume: volume,
+		editSituation: editSituation{way: ReasonDetached, caller: in.caller, usage: NoMember},
+		hazard:        in.newHazard(TwoWriters, attachment), volume: volume,
 	}
 	f.machine = &node
 	switch {
@@ -167,8 +166,9 @@ func (in *inquiry) observeDetach(attachment *storagev1.VolumeAttachment) finding
 	}
 	ref := volume.Spec.ClaimRef
 	f.home = ref.Namespace
-	claim, err := in.facts.Claim(ref.Namespace, ref.Name)
-	pods, podsErr := facts.List[*corev1.Pod](in.facts, facts.Question{Topic: kinds.Pod.OnNode, Name: node.Name})
+	in.view.Prefetch(kinds.Namespace, "", ref.Namespace)
+	claim, err := in.view.Claim(ref.Namespace, ref.Name)
+	pods, podsErr := List[*corev1.Pod](in.view, Query{Kind: kinds.Pod, Node: node.Name})
 	if err == nil && !disks.Paired(claim, volume) || podsErr == nil && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
 		return pod.Namespace == ref.Namespace && MayBeRunning(pod) && slices.Contains(disks.Mounted(&pod.Spec), ref.Name)
 	}) {
@@ -178,9 +178,9 @@ func (in *inquiry) observeDetach(attachment *storagev1.VolumeAttachment) finding
 }
 
 func (f editFinding) describe(in *inquiry, _ verdict) (m message) {
-	disk, volume := wording.Disk(f.volume), kinds.RefTo(f.volume)
+	disk, volume := DescribeDisk(f.volume), kinds.RefTo(f.volume)
 	if f.way == ReasonDetached {
-		m.add(fmt.Sprintf("A pod that uses the disk %s may still be running on %s, which %s.", disk, f.machine.Name, f.machine.Describe(in.facts.Now())),
+		m.add(fmt.Sprintf("A pod that uses the disk %s may still be running on %s, which %s.", disk, f.machine.Name, f.machine.Describe(in.view.Now())),
 			"Without its attachment, the disk can be pulled from under that pod, or given to a second writer.")
 		if f.machine.State == machine.Ready {
 			m.advise("The safe way: stop the pod that uses the volume's claim. Kubernetes then detaches the disk by itself:", volume.Kubectl("describe"))

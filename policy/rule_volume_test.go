@@ -10,11 +10,11 @@ func TestClaimTable(t *testing.T) {
 			{protected && person, "protected_disk: deny, acknowledged warn"},
 			{protected && !person && s.deployTool, "protected_disk: deny, acknowledged admit"},
 			{!person && (!protected || !s.deployTool), "disk_deleted: admit as automation"},
-			{person && s.retained && s.tie == TieNone, "nothing"},
-			{person && s.retained && s.tie != TieNone, "disk_retained: warn"},
-			{ordinary && s.tie == TieNone, "claim_deleted: warn"},
-			{ordinary && s.tie == TieScaledAway, "scaled_away: warn"},
-			{ordinary && (s.tie == TieMember || s.tie == TieUnknown), "disk_deleted: deny, acknowledged warn"},
+			{person && s.retained && s.usage == NoMember, "nothing"},
+			{person && s.retained && s.usage != NoMember, "disk_retained: warn"},
+			{ordinary && s.usage == NoMember, "claim_deleted: warn"},
+			{ordinary && s.usage == ScaledAway, "scaled_away: warn"},
+			{ordinary && (s.usage == UsedByMember || s.usage == UsageUnknown), "disk_deleted: deny, acknowledged warn"},
 		}
 	})
 }

@@ -6,8 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/risk"
-	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -49,8 +47,8 @@ func (in *inquiry) observeTrash(volume *corev1.PersistentVolume) finding {
 	if in.request.Old == nil {
 		return nil
 	}
-	retention, now := in.config.Disks.Trash, in.facts.Now()
-	f := trashFinding{trashSituation{caller: in.caller, due: retention.Due(volume, now)}, in.risking(risk.DataLoss, volume), volume}
+	retention, now := in.config.Disks.Trash, in.view.Now()
+	f := trashFinding{trashSituation{caller: in.caller, due: retention.Due(volume, now)}, in.newHazard(DataLoss, volume), volume}
 	f.installMode = true
 	switch next, updates := in.request.Object.(*corev1.PersistentVolume); {
 	case !updates:
@@ -66,15 +64,15 @@ func (in *inquiry) observeTrash(volume *corev1.PersistentVolume) finding {
 }
 
 func (f trashFinding) describe(in *inquiry, _ verdict) (m message) {
-	ref, disk, claim := kinds.RefTo(f.volume), wording.Disk(f.volume), disks.MarksOf(f.volume).Claim
+	ref, disk, claim := kinds.RefTo(f.volume), DescribeDisk(f.volume), disks.MarksOf(f.volume).Claim
 	until := "until it is purged"
-	if goes := in.config.Disks.Trash.Goes(f.volume, in.facts.Now()); !goes.IsZero() {
+	if goes := in.config.Disks.Trash.Goes(f.volume, in.view.Now()); !goes.IsZero() {
 		until = "until " + goes.UTC().Format(time.RFC3339)
 	}
 	switch f.way {
 	case ReasonTrashUpdated:
 		m.add(fmt.Sprintf("pv %s is in the trash %s. Its disk is then destroyed, although its reclaim policy is Retain.", ref, until),
-			"To keep it for good: "+wording.KeepCommand(f.volume))
+			"To keep it for good: "+KeepCommand(f.volume))
 	case ReasonTrashPurged:
 		m.add(fmt.Sprintf("Changing the reclaim policy of pv %s destroys the disk %s at once.", ref, disk),
 			fmt.Sprintf("It holds the data of the deleted pvc %s, and is in the trash %s.", claim, until))

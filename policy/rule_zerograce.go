@@ -3,10 +3,11 @@ package policy
 import (
 	"fmt"
 
+	admissionv1 "k8s.io/api/admission/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -55,7 +56,7 @@ func observeZeroGrace(in *inquiry) finding {
 		default:
 			f.way = ReasonZeroGraceSet
 		}
-		f.ack = in.acknowledgement(risk.TwoWriters, in.request.subject())
+		f.ack = in.acknowledgement(TwoWriters, in.request.subject())
 		return f
 	case *corev1.Pod:
 		if in.request.Old != nil || !in.config.IsMember(object) || !isZero(object.Spec.TerminationGracePeriodSeconds) {
@@ -63,7 +64,7 @@ func observeZeroGrace(in *inquiry) finding {
 		}
 		f.way = ReasonZeroGracePod
 		if in.caller == Person {
-			f.ack, f.peopleOnly = in.acknowledgement(risk.TwoWriters, object), !f.strict
+			f.ack, f.peopleOnly = in.acknowledgement(TwoWriters, object), !f.strict
 		}
 		if in.caller == Person || f.strict {
 			f.ack = in.acknowledgedBySet(object, f.ack)
@@ -78,18 +79,18 @@ func zeroGrace(set *appsv1.StatefulSet) bool {
 }
 
 func ackInTemplate(set *appsv1.StatefulSet) bool {
-	return set != nil && set.Spec.Template.Annotations[risk.TwoWriters.Key()] == risk.Accepted
+	return set != nil && set.Spec.Template.Annotations[TwoWriters.Key()] == AckAccepted
 }
 
 func (f zeroGraceFinding) describe(in *inquiry, _ verdict) (m message) {
 	const why = "If a node goes silent, Kubernetes would then start a second pod on the same data, with no person involved."
 	// An object that does not exist yet cannot be annotated.
 	annotateManifest := func(whose string) {
-		m.overrideWith(fmt.Sprintf("To accept the risk instead, add %s: %q to %s metadata.annotations.", risk.TwoWriters.Key(), risk.Accepted, whose))
+		m.overrideWith(fmt.Sprintf("To accept the risk instead, add %s: %q to %s metadata.annotations.", TwoWriters.Key(), AckAccepted, whose))
 	}
 	switch ref := kinds.RefTo(f.object); f.way {
 	case ReasonAckInTemplate:
-		m.add(fmt.Sprintf("StatefulSet %s puts %s in its pod template, which would disarm the guard for every future pod.", ref, risk.TwoWriters.Key()))
+		m.add(fmt.Sprintf("StatefulSet %s puts %s in its pod template, which would disarm the guard for every future pod.", ref, TwoWriters.Key()))
 		m.advise("The safe way: take it out of spec.template.metadata.annotations.")
 		m.advise("It belongs on one pod, at the moment you force it, or in the set's own metadata, to allow a grace period of 0.")
 	case ReasonZeroGracePod:
@@ -113,4 +114,20 @@ func (f zeroGraceFinding) describe(in *inquiry, _ verdict) (m message) {
 		}
 	}
 	return m
+}
+
+// SpecHazards returns what the guard would say if a person created the object, leaving out what it would
+// merely record.
+func SpecHazards(config Config, object metav1.Object, view *View) []*Decision {
+	decision := Evaluate(config, Request{Operation: admissionv1.Create, Object: object}, view)
+	if decision == nil || decision.Outcome == Admit {
+		return nil
+	}
+	if decision.Hazard != ReasonAckInTemplate {
+		return []*Decision{decision}
+	}
+	// The guard names one hazard at a time. A person wants both in one round.
+	fixed := object.(*appsv1.StatefulSet).DeepCopy()
+	delete(fixed.Spec.Template.Annotations, TwoWriters.Key())
+	return append([]*Decision{decision}, SpecHazards(config, fixed, view)...)
 }

@@ -75,7 +75,7 @@ func (w world) decideTwice(t *testing.T, config policy.Config, request policy.Re
 
 func TestTheServerDecidesAsWithWholeObjects(t *testing.T) {
 	forAll(t, func(_ dice, w world, request policy.Request, _ *policy.Decision) bool {
-		w.decideTwice(t, policy.DefaultConfig(), request)
+		w.decideTwice(t, defaults(), request)
 		return true
 	})
 }
@@ -84,7 +84,7 @@ func TestADecisionCanBeReadBackFromJSON(t *testing.T) {
 	for _, examples := range examples() {
 		for _, e := range examples {
 			var back policy.Decision
-			written := marshal(t, e.world.decide(policy.DefaultConfig(), e.request))
+			written := marshal(t, e.world.decide(defaults(), e.request))
 			if err := json.Unmarshal(written, &back); err != nil || !bytes.Equal(written, marshal(t, back)) {
 				t.Errorf("%s: %v\nwrote %s\nread  %s", e.name, err, written, marshal(t, back))
 			}

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 )
@@ -24,7 +23,7 @@ func annotated[T metav1.Object](object T, key, value string) T {
 }
 
 func TestEveryDenialEndsWithTheContactAndHasAPlaceForAReason(t *testing.T) {
-	config := policy.DefaultConfig()
+	config := defaults()
 	config.Contact, config.RequireReason = "#storage\n  kubectl delete ns db", true
 	offered := map[policy.Rule]int{}
 	for rule, examples := range examples() {
@@ -49,21 +48,21 @@ func TestEveryDenialEndsWithTheContactAndHasAPlaceForAReason(t *testing.T) {
 }
 
 func TestAReasonCanBeRequired(t *testing.T) {
-	strict := policy.DefaultConfig()
+	strict := defaults()
 	strict.RequireReason = true
-	for reason, want := range map[string]policy.Outcome{"": policy.Deny, " \t": policy.Deny, risk.ReasonPlaceholder: policy.Deny, "INC-7": policy.Warn} {
+	for reason, want := range map[string]policy.Outcome{"": policy.Deny, " \t": policy.Deny, policy.ReasonPlaceholder: policy.Deny, "INC-7": policy.Warn} {
 		protected := func() *corev1.Namespace {
 			return namespace(func(n *corev1.Namespace) { n.Labels = map[string]string{disks.ProtectLabel: "true"} })
 		}
 		holding := func(objects ...metav1.Object) world {
 			return world{objects: append(objects, volume()), slimLists: true}
 		}
-		disk := annotated(justAcked(claim()), risk.ReasonKey, reason)
-		shared := annotated(ackedWith(protected(), risk.DataLoss.Key(), "kubectl", 0), risk.ReasonKey, reason)
+		disk := annotated(justAcked(claim()), policy.AckReasonKey, reason)
+		shared := annotated(ackedWith(protected(), policy.DataLoss.Key(), "kubectl", 0), policy.AckReasonKey, reason)
 		for _, e := range []example{
-			{name: "pod", world: with(silentNode()), request: force(annotated(justAcked(pod()), risk.ReasonKey, reason))},
-			{name: "the pod's Node", world: with(annotated(justAcked(silentNode()), risk.ReasonKey, reason)), request: force(pod())},
-			{name: "in the request", world: with(), request: create(annotated(justAcked(set(templateZero)), risk.ReasonKey, reason))},
+			{name: "pod", world: with(silentNode()), request: force(annotated(justAcked(pod()), policy.AckReasonKey, reason))},
+			{name: "the pod's Node", world: with(annotated(justAcked(silentNode()), policy.AckReasonKey, reason)), request: force(pod())},
+			{name: "in the request", world: with(), request: create(annotated(justAcked(set(templateZero)), policy.AckReasonKey, reason))},
 			{name: "claim", world: holding(protected()), request: remove(disk)},
 			{name: "listed claim", world: holding(disk), request: remove(protected())},
 			{name: "the claim's namespace", world: holding(shared), request: remove(claim())},
@@ -72,7 +71,7 @@ func TestAReasonCanBeRequired(t *testing.T) {
 			if d := e.world.decideTwice(t, strict, e.request); outcome(d) != want {
 				t.Errorf("%s with the reason %q: want %s, got %+v", e.name, reason, want, d)
 			}
-			if d := e.world.decide(policy.DefaultConfig(), e.request); outcome(d) != policy.Warn {
+			if d := e.world.decide(defaults(), e.request); outcome(d) != policy.Warn {
 				t.Errorf("%s with the reason %q: by default, got %+v", e.name, reason, d)
 			}
 		}
@@ -81,10 +80,10 @@ func TestAReasonCanBeRequired(t *testing.T) {
 
 func TestATaintCarriesOnlyItsOwnReason(t *testing.T) {
 	released := func(n *corev1.Node, at string) *corev1.Node {
-		return annotated(annotated(n, risk.ReleasedKey, at), risk.ReleaseReasonKey, "off at the BMC")
+		return annotated(annotated(n, policy.ReleasedKey, at), policy.ReleaseReasonKey, "off at the BMC")
 	}
 	acknowledged := func(n *corev1.Node, age time.Duration) *corev1.Node {
-		return annotated(acked(n, "kubectl", age), risk.ReasonKey, "false alarm")
+		return annotated(acked(n, "kubectl", age), policy.AckReasonKey, "false alarm")
 	}
 	for name, tc := range map[string]struct {
 		old, next *corev1.Node
@@ -96,7 +95,7 @@ func TestATaintCarriesOnlyItsOwnReason(t *testing.T) {
 		"acknowledged":            {acknowledged(silentNode(), 0), acknowledged(silentNode(tainted), 0), "false alarm"},
 		"acknowledged a year ago": {acknowledged(silentNode(), 9000*time.Hour), acknowledged(silentNode(tainted), 9000*time.Hour), ""},
 	} {
-		if got := with(pod()).decideTwice(t, policy.DefaultConfig(), update(tc.old, tc.next)).Acknowledgement.Reason; got != tc.want {
+		if got := with(pod()).decideTwice(t, defaults(), update(tc.old, tc.next)).Acknowledgement.Reason; got != tc.want {
 			t.Errorf("%s: want %q, got %q", name, tc.want, got)
 		}
 	}

@@ -36,7 +36,7 @@ var domains = []any{
 	[]Caller{Person, Automation},
 	[]machine.NodeState{machine.Unreadable, machine.Ready, machine.NotReady, machine.Unreachable, machine.Fenced, machine.Gone},
 	[]machine.Life{machine.NoSign, machine.MaybeUp, machine.SeenUp},
-	[]Tie{TieUnknown, TieMember, TieScaledAway, TieNone},
+	[]ClaimUsage{UsageUnknown, UsedByMember, ScaledAway, NoMember},
 }
 
 // checkTable enumerates every situation. Exactly one row must cover each, so unlike the table's own

@@ -1,96 +1,99 @@
-// Package facts holds what one decision knows of the cluster. It does no I/O: a fact that nobody has
-// read yet counts as unreadable, and is noted as an open question.
-package facts
+package policy
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/policy/kinds"
 )
 
-// Store is what is known at one moment, and what has been asked but not yet read.
-type Store struct {
+// View is the cluster as one review sees it: at one time, and with each object read once. It is for one goroutine.
+type View struct {
+	ctx      context.Context
+	cluster  Cluster
 	now      time.Time
-	answers  map[Question]Answer
-	open     []Question
+	reads    map[Query]func() ([]metav1.Object, error)
 	failures []Failure
-	settles  bool
 }
 
 // Failure is a read that did not succeed.
 type Failure struct {
-	Question Question
-	Err      error
+	Query Query
+	Err   error
 }
 
-// New returns a store that knows only the time.
-func New(now time.Time) *Store { return &Store{now: now, answers: map[Question]Answer{}} }
+// NewView reads nothing yet. The context bounds all of its reads.
+func NewView(ctx context.Context, cluster Cluster, now time.Time) *View {
+	return &View{ctx: ctx, cluster: cluster, now: now, reads: map[Query]func() ([]metav1.Object, error){}}
+}
 
-// Now returns the moment that the facts describe.
-func (s *Store) Now() time.Time { return s.now }
+// Now returns the moment that the view describes.
+func (v *View) Now() time.Time { return v.now }
 
-// Open returns the questions that were asked and have no answer.
-func (s *Store) Open() []Question { return slices.Clone(s.open) }
+// Failures returns the failed reads that somebody asked for, in that order.
+func (v *View) Failures() []Failure { return v.failures }
 
-// WillSettle promises that a decision with open questions is made again once they are answered.
-func (s *Store) WillSettle() { s.settles = true }
+func (v *View) reader(q Query) func() ([]metav1.Object, error) {
+	if v.reads[q] == nil {
+		v.reads[q] = sync.OnceValues(func() ([]metav1.Object, error) { return v.cluster.Read(v.ctx, q) })
+	}
+	return v.reads[q]
+}
 
-// Provisional reports whether the decision in hand will be thrown away.
-func (s *Store) Provisional() bool { return s.settles && len(s.open) > 0 }
+// Prefetch starts the read of an object, so that it goes out together with the next one.
+func (v *View) Prefetch(kind *kinds.Kind, namespace, name string) {
+	if name != "" {
+		v.prefetch(Query{Kind: kind, Namespace: namespace, Name: name})
+	}
+}
 
-// Failures returns the reads that failed, in the order in which they were learnt.
-func (s *Store) Failures() []Failure { return s.failures }
+func (v *View) prefetch(q Query) {
+	if v.reads[q] == nil {
+		read := v.reader(q)
+		go func() { _, _ = read() }()
+	}
+}
 
-// Learn stores an answer.
-func (s *Store) Learn(q Question, a Answer) {
-	s.answers[q] = a
-	s.open = slices.DeleteFunc(s.open, func(open Question) bool { return open == q })
+// List returns what a query selects.
+func List[T metav1.Object](v *View, q Query) (objects []T, err error) {
+	found, err := v.reader(q)()
 	// Lists that differ only in their selectors fail as one.
-	if err := a.Err(); err != nil && !slices.ContainsFunc(s.failures, func(f Failure) bool { return f.Question.String() == q.String() }) {
-		s.failures = append(s.failures, Failure{Question: q, Err: err})
+	if err != nil && !slices.ContainsFunc(v.failures, func(f Failure) bool { return f.Query.String() == q.String() }) {
+		v.failures = append(v.failures, Failure{q, err})
 	}
-}
-
-func (s *Store) ask(q Question) Answer {
-	answer, ok := s.answers[q]
-	if !ok && !slices.Contains(s.open, q) {
-		s.open = append(s.open, q)
-	}
-	return answer
-}
-
-// List returns the objects that answer a question.
-func List[T metav1.Object](s *Store, q Question) ([]T, error) {
-	answer := s.ask(q)
-	var objects []T
-	for _, object := range answer.objects {
+	for _, object := range found {
 		objects = append(objects, object.(T))
 	}
-	return objects, answer.Err()
+	return objects, err
 }
 
 // All returns the objects of a kind in a namespace.
-func All[T metav1.Object](s *Store, kind *kinds.Kind, namespace string) ([]T, error) {
-	return List[T](s, Question{Topic: kind.All, Namespace: namespace})
+func All[T metav1.Object](v *View, kind *kinds.Kind, namespace string) ([]T, error) {
+	return List[T](v, Query{Kind: kind, Namespace: namespace})
 }
 
 // Get returns one object, or nil and no error if it does not exist.
-func Get[T metav1.Object](s *Store, kind *kinds.Kind, namespace, name string) (object T, err error) {
-	answer := s.ask(Question{Topic: kind.One, Namespace: namespace, Name: name})
-	if len(answer.objects) > 0 {
-		object = answer.objects[0].(T)
+func Get[T metav1.Object](v *View, kind *kinds.Kind, namespace, name string) (object T, err error) {
+	if name == "" {
+		return object, nil
 	}
-	return object, answer.Err()
+	found, err := List[T](v, Query{Kind: kind, Namespace: namespace, Name: name})
+	if len(found) > 0 {
+		object = found[0]
+	}
+	return object, err
 }
 
-// FromList returns a getter for many objects of a kind that has no namespace. Its first call asks for one list of all.
-func FromList[T metav1.Object](s *Store, kind *kinds.Kind) func(name string) (T, error) {
+// fromList returns a getter for many objects of a kind that has no namespace. Its first call lists them all.
+func fromList[T metav1.Object](v *View, kind *kinds.Kind) func(name string) (T, error) {
 	index := sync.OnceValues(func() (map[string]T, error) {
-		objects, err := All[T](s, kind, "")
+		objects, err := All[T](v, kind, "")
 		byName := map[string]T{}
 		for _, object := range objects {
 			byName[object.GetName()] = object
@@ -101,4 +104,41 @@ func FromList[T metav1.Object](s *Store, kind *kinds.Kind) func(name string) (T,
 		byName, err := index()
 		return byName[name], err
 	}
+}
+
+// Pod is [Get] for a pod.
+func (v *View) Pod(namespace, name string) (*corev1.Pod, error) {
+	return Get[*corev1.Pod](v, kinds.Pod, namespace, name)
+}
+
+// Namespace is [Get] for a namespace.
+func (v *View) Namespace(name string) (*corev1.Namespace, error) {
+	return Get[*corev1.Namespace](v, kinds.Namespace, "", name)
+}
+
+// Claim is [Get] for a PersistentVolumeClaim.
+func (v *View) Claim(namespace, name string) (*corev1.PersistentVolumeClaim, error) {
+	return Get[*corev1.PersistentVolumeClaim](v, kinds.Claim, namespace, name)
+}
+
+// Volume is [Get] for a PersistentVolume.
+func (v *View) Volume(name string) (*corev1.PersistentVolume, error) {
+	return Get[*corev1.PersistentVolume](v, kinds.Volume, "", name)
+}
+
+// SetOf returns the StatefulSet that controls the pod, if one does.
+func (v *View) SetOf(pod *corev1.Pod) (*appsv1.StatefulSet, error) {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return nil, nil
+	}
+	kind := kinds.Named(groupKind(*owner))
+	if kind != kinds.Set && kind != kinds.KruiseSet {
+		return nil, nil
+	}
+	set, err := Get[*appsv1.StatefulSet](v, kind, pod.Namespace, owner.Name)
+	if set == nil || set.UID != owner.UID {
+		return nil, err
+	}
+	return set, nil
 }

@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -99,7 +98,7 @@ func examples() map[policy.Rule][]example {
 			{"pod created by a person", ready, create(pod(specZero)), policy.Deny},
 			{"pod created by automation", ready, by(controller, create(pod(specZero))), policy.Warn},
 			{"template", ready, create(set(func(s *appsv1.StatefulSet) {
-				s.Spec.Template.Annotations = map[string]string{risk.TwoWriters.Key(): "true"}
+				s.Spec.Template.Annotations = map[string]string{policy.TwoWriters.Key(): "true"}
 			})), policy.Deny},
 		},
 		policy.RuleNode: {
@@ -109,7 +108,7 @@ func examples() map[policy.Rule][]example {
 			{"deleted by a controller, the Lease unreadable", ready.failing(kinds.Lease.One), by(controller, remove(readyNode())), policy.Deny},
 			{"deleted by a controller, with a fresh Lease", ready, by(controller, remove(node(corev1.ConditionFalse))), policy.Deny},
 			{"unreachable, deleted by a controller, while the witness gets an answer", silent.hearing(machine.Up), by(controller, remove(silentNode())), policy.Admit},
-			{"the same, with every read refused", silent.failing(kinds.Topics()...), by(controller, remove(silentNode())), policy.Admit},
+			{"the same, with every read refused", silent.failing(kinds.Facts()...), by(controller, remove(silentNode())), policy.Admit},
 			{"tainted while ready", ready, update(readyNode(), readyNode(tainted)), policy.Deny},
 			{"tainted with a fresh Lease", ready, update(silentNode(), silentNode(tainted)), policy.Deny},
 			{"tainted while the witness gets an answer", silent.hearing(machine.Up), update(silentNode(), silentNode(tainted)), policy.Deny},
@@ -154,7 +153,7 @@ func TestWording(t *testing.T) {
 			}
 			var got strings.Builder
 			for _, e := range all[rule] {
-				d := e.world.decideTwice(t, policy.DefaultConfig(), e.request)
+				d := e.world.decideTwice(t, defaults(), e.request)
 				if d == nil || d.Rule != rule || d.Outcome != e.want {
 					t.Fatalf("%s: want %s, got %+v", e.name, e.want, d)
 				}

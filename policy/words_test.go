@@ -1,7 +1,6 @@
 package policy_test
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -11,10 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 )
@@ -36,9 +32,7 @@ func TestNodeState(t *testing.T) {
 		"absent":                             {with(), machine.Gone},
 		"absent, for all anyone can tell":    {with().failing(kinds.Node.One), machine.Unreadable},
 	} {
-		var got machine.Machine
-		known := facts.New(now)
-		evidence.Settle(context.Background(), tc.world, known, func() { got = known.Machine("n7") })
+		got := tc.world.view().Machine("n7")
 		if got.State != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got.State, tc.want)
 		}
@@ -48,30 +42,30 @@ func TestNodeState(t *testing.T) {
 func TestAcknowledgementAge(t *testing.T) {
 	stamped := func(at string) *corev1.Pod {
 		return pod(func(p *corev1.Pod) {
-			p.Annotations = map[string]string{risk.TwoWriters.Key(): "true", risk.TimeKey: at}
+			p.Annotations = map[string]string{policy.TwoWriters.Key(): "true", policy.AckTimeKey: at}
 		})
 	}
 	for name, tc := range map[string]struct {
 		object metav1.Object
-		want   risk.AckState
+		want   policy.AckState
 	}{
-		"an hour old":                        {acked(pod(), "kubectl-annotate", time.Hour), risk.Valid},
-		"a second older":                     {acked(pod(), "kubectl-annotate", time.Hour+time.Second), risk.Expired},
-		"a year old on a set":                {acked(set(), "helm", 365*24*time.Hour), risk.Valid},
-		"inherited, then applied by hand":    {justAcked(acked(pod(), "kube-controller-manager", 2*time.Hour)), risk.Valid},
-		"expired, with a busy controller":    {acked(acked(pod(), "kubectl", 2*time.Hour), "kube-controller-manager", 0), risk.Expired},
-		"inherited from a claim template":    {acked(claim(), "kube-controller-manager", 0), risk.Inherited},
-		"no managedFields and an old stamp":  {stamped("2030-01-01T00:00:00Z"), risk.Expired},
-		"no managedFields and a fresh stamp": {stamped("2030-01-02T02:30:00Z"), risk.Valid},
+		"an hour old":                        {acked(pod(), "kubectl-annotate", time.Hour), policy.AckValid},
+		"a second older":                     {acked(pod(), "kubectl-annotate", time.Hour+time.Second), policy.AckExpired},
+		"a year old on a set":                {acked(set(), "helm", 365*24*time.Hour), policy.AckValid},
+		"inherited, then applied by hand":    {justAcked(acked(pod(), "kube-controller-manager", 2*time.Hour)), policy.AckValid},
+		"expired, with a busy controller":    {acked(acked(pod(), "kubectl", 2*time.Hour), "kube-controller-manager", 0), policy.AckExpired},
+		"inherited from a claim template":    {acked(claim(), "kube-controller-manager", 0), policy.AckInherited},
+		"no managedFields and an old stamp":  {stamped("2030-01-01T00:00:00Z"), policy.AckExpired},
+		"no managedFields and a fresh stamp": {stamped("2030-01-02T02:30:00Z"), policy.AckValid},
 	} {
-		if got := policy.DefaultConfig().Acknowledgement(tc.object, now); got.State != tc.want {
+		if got := defaults().Acknowledgement(with().view(), policy.RiskOf(tc.object), tc.object); got.State != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got.State, tc.want)
 		}
 	}
 }
 
 func TestAControllerCannotAcknowledgeThePodItCreates(t *testing.T) {
-	config := policy.DefaultConfig()
+	config := defaults()
 	config.DenyAutomatedZeroGrace = true
 	request := by(controller, create(justAcked(pod(specZero))))
 	if got := outcome(with(set()).decide(config, request)); got != policy.Deny {
@@ -118,36 +112,36 @@ func TestARulesOwnLabelComesFirst(t *testing.T) {
 }
 
 func TestASecondRulesFactsAreKept(t *testing.T) {
-	d := with(silentNode()).decide(policy.DefaultConfig(), update(pod(held), pod(unlabelled)))
+	d := with(silentNode()).decide(defaults(), update(pod(held), pod(unlabelled)))
 	if d.Rule != policy.RuleForceDelete || !slices.Equal(d.Others, []policy.Rule{policy.RuleFinalizer}) || !slices.Equal(d.RemovedFinalizers, []string{"example.com/cleanup"}) {
 		t.Errorf("got %+v", d)
 	}
 }
 
 func TestATaintKeepsItsMembersBesideAnotherRule(t *testing.T) {
-	acknowledged := func(n *corev1.Node) { ackedWith(n, risk.TwoWriters.Key(), "kubectl-annotate", 0) }
+	acknowledged := func(n *corev1.Node) { ackedWith(n, policy.TwoWriters.Key(), "kubectl-annotate", 0) }
 	before := silentNode(acknowledged, func(n *corev1.Node) { n.Finalizers = []string{"example.com/cleanup"} })
-	d := with(pod()).decide(policy.DefaultConfig(), update(before, silentNode(acknowledged, tainted)))
+	d := with(pod()).decide(defaults(), update(before, silentNode(acknowledged, tainted)))
 	if d.Hazard != policy.ReasonOutOfService || len(d.Affected) != 1 || len(d.RemovedFinalizers) != 1 {
 		t.Errorf("got %+v", d)
 	}
 }
 
 func TestNobodyIsToldToPowerOffANodeOnAFailedRead(t *testing.T) {
-	d := with(pod()).failing(kinds.Lease.One).decide(policy.DefaultConfig(), update(node(corev1.ConditionTrue), node(corev1.ConditionTrue, tainted)))
+	d := with(pod()).failing(kinds.Lease.One).decide(defaults(), update(node(corev1.ConditionTrue), node(corev1.ConditionTrue, tainted)))
 	if step := d.Runbook.Steps[0].Text; d.Outcome != policy.Deny || !strings.HasPrefix(step, "The safe way: try again") {
 		t.Errorf("got %s, and %q", d.Outcome, step)
 	}
 }
 
 func TestKubeSystemIsExemptByDefault(t *testing.T) {
-	if d := with(silentNode()).decide(policy.DefaultConfig(), force(pod(func(p *corev1.Pod) { p.Namespace = "kube-system" }))); d != nil {
+	if d := with(silentNode()).decide(defaults(), force(pod(func(p *corev1.Pod) { p.Namespace = "kube-system" }))); d != nil {
 		t.Errorf("got %+v", d)
 	}
 }
 
 func TestOneRuleInAMildModeDoesNotHideAnother(t *testing.T) {
-	config := policy.DefaultConfig()
+	config := defaults()
 	config.RuleModes = map[policy.Rule]policy.Mode{policy.RuleForceDelete: policy.Audit}
 	d := with(silentNode()).decide(config, update(pod(held), pod(unlabelled)))
 	if d.Rule != policy.RuleFinalizer || d.Outcome != policy.Deny {
@@ -160,23 +154,19 @@ func TestWhichClaimsASetNames(t *testing.T) {
 	for _, tc := range []struct {
 		set   *appsv1.StatefulSet
 		claim string
-		want  policy.Tie
+		want  policy.ClaimUsage
 	}{
-		{set(), "data-pg-0", policy.TieMember},
-		{set(), "data-pg-1", policy.TieScaledAway},
-		{set(), "data-pg-00", policy.TieNone},
-		{set(), "data-pg--1", policy.TieNone},
-		{set(), "data-pg-backup-0", policy.TieNone},
-		{set(), "0", policy.TieNone},
-		{deleting, "data-pg-0", policy.TieNone},
+		{set(), "data-pg-0", policy.UsedByMember},
+		{set(), "data-pg-1", policy.ScaledAway},
+		{set(), "data-pg-00", policy.NoMember},
+		{set(), "data-pg--1", policy.NoMember},
+		{set(), "data-pg-backup-0", policy.NoMember},
+		{set(), "0", policy.NoMember},
+		{deleting, "data-pg-0", policy.NoMember},
 	} {
-		var got policy.ClaimHolder
-		known := facts.New(now)
-		evidence.Settle(context.Background(), with(tc.set), known, func() {
-			got = policy.DefaultConfig().HolderOf(known, claim(func(c *corev1.PersistentVolumeClaim) { c.Name = tc.claim }))
-		})
-		if got.Tie != tc.want {
-			t.Errorf("%s: got %v, want %v", tc.claim, got.Tie, tc.want)
+		got := defaults().HolderOf(with(tc.set).view(), claim(func(c *corev1.PersistentVolumeClaim) { c.Name = tc.claim }))
+		if got.Usage != tc.want {
+			t.Errorf("%s: got %v, want %v", tc.claim, got.Usage, tc.want)
 		}
 	}
 }

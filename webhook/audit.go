@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"time"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -40,7 +39,7 @@ func logLine(rev Review, d *policy.Decision) []slog.Attr {
 		slog.String("summary", d.Runbook.Facts[0]),
 	)
 	if d.Node != nil {
-		line = append(line, slog.Any("node", d.Node), slog.String("witness", string(d.Witness)))
+		line = append(line, slog.Any("node", d.Node), slog.String("witness", string(d.Node.WitnessResult())))
 	}
 	if d.Acknowledgement.Key != "" {
 		line = append(line, slog.Any("acknowledgement", d.Acknowledgement), slog.Bool("setsAcknowledgement", d.SetsAcknowledgement))
@@ -63,9 +62,9 @@ func auditAnnotations(d *policy.Decision) map[string]string {
 		"rule": string(d.Rule), "outcome": d.Outcome.String(), "reason": string(d.Reason), "mode": d.Mode.String(),
 	}
 	if d.Node != nil {
-		annotations["node"], annotations["node-state"], annotations["witness"] = d.Node.Name, d.Node.State.String(), string(d.Witness)
+		annotations["node"], annotations["node-state"], annotations["witness"] = d.Node.Name, d.Node.State.String(), string(d.Node.WitnessResult())
 	}
-	if ack := d.Acknowledgement; ack.State != risk.Absent {
+	if ack := d.Acknowledgement; ack.State != policy.AckAbsent {
 		annotations["acknowledgement"] = ack.State.String()
 		if ack.Reason != "" {
 			annotations["acknowledgement-reason"] = ack.Reason

@@ -13,7 +13,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -68,7 +67,7 @@ func sendEvent(events record.EventRecorder, request policy.Request, d *policy.De
 	case d.Rule == policy.RuleAcknowledgement:
 		reason = "Acknowledged"
 	}
-	if d.Acknowledgement.State == risk.Valid && d.Acknowledgement.Reason != "" {
+	if d.Acknowledgement.State == policy.AckValid && d.Acknowledgement.Reason != "" {
 		message += " Reason given: " + d.Acknowledgement.Reason
 	}
 	object := &corev1.ObjectReference{

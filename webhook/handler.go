@@ -13,12 +13,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/record"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 	"atmostone.io/atmostone/webhook/registration"
@@ -34,8 +32,8 @@ const (
 // Options are what a [Handler] works with. All but History and Trash are required.
 type Options struct {
 	Config policy.Config
-	// Source gives the facts, and the stored version of the object under review.
-	Source evidence.Source
+	// Cluster is what the rules read. It also gives the stored version of the object under review.
+	Cluster policy.Cluster
 	// Log gets one line for each decision. It must not block, or the answers wait for it.
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
@@ -50,7 +48,7 @@ type Options struct {
 // Handler answers AdmissionReviews.
 type Handler struct {
 	config  policy.Config
-	source  evidence.Source
+	cluster policy.Cluster
 	log     *slog.Logger
 	events  record.EventRecorder
 	history *history.Recorder
@@ -67,7 +65,7 @@ type Handler struct {
 // NewHandler registers its metrics, and returns the handler.
 func NewHandler(o Options) *Handler {
 	return &Handler{
-		config: o.Config, source: o.Source, log: o.Log, events: o.Events, history: o.History, trash: o.Trash,
+		config: o.Config, cluster: o.Cluster, log: o.Log, events: o.Events, history: o.History, trash: o.Trash,
 		metrics: newMetrics(o.Metrics, o.Config), lanes: newLanes(), pendingRoom: semaphore.NewWeighted(pendingBytes),
 		reviewPanics: panics.NewRecorder("review", o.Log, o.Metrics), readPanics: panics.NewRecorder("read", o.Log, o.Metrics),
 	}
@@ -121,8 +119,9 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) *fault {
 	}
 	if decision != nil {
 		h.settle(ctx, call{Review: rev, decision: decision, took: time.Since(start)}, len(body))
-		if rev.WantsTokens {
-			h.dialReady(ctx, decision)
+		// No rule dials a Ready node. This lets the plugin find out whether the witness works before one fails.
+		if node := decision.Node; rev.WantsTokens && h.config.Witness && node != nil && node.State == machine.Ready {
+			decision.Node = new(node.With(policy.NewView(ctx, h.cluster, time.Now()).Witness(node.Node)))
 		}
 	}
 	answer := response(rev, decision)
@@ -133,43 +132,21 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) *fault {
 
 // decide returns in time, whatever the rules are doing. If they have not finished, it judges as if no read had succeeded.
 // Its error is a panic.
-func (h *Handler) decide(ctx context.Context, request policy.Request, start time.Time) (*policy.Decision, []facts.Failure, error) {
+func (h *Handler) decide(ctx context.Context, request policy.Request, start time.Time) (*policy.Decision, []policy.Failure, error) {
 	reading, cancel := context.WithDeadline(ctx, start.Add(readWithin))
 	defer cancel()
+	view, done := policy.NewView(reading, h.cluster, start), make(chan error, 1)
 	var decision *policy.Decision
-	var failures []facts.Failure
-	done := make(chan error, 1)
 	go func() {
-		done <- panics.Catch(func() error {
-			decision, failures = evidence.Decide(reading, h.source, h.config, request, start)
-			return nil
-		})
+		done <- panics.Catch(func() error { decision = policy.Evaluate(h.config, request, view); return nil })
 	}()
 	select {
 	case err := <-done:
-		return decision, failures, err
+		return decision, view.Failures(), err
 	case <-time.After(time.Until(start.Add(decideWithin))):
-		cautious, unread := evidence.Decide(ctx, outOfTime{}, h.config, request, start)
-		return cautious, unread, nil
-	}
-}
-
-type outOfTime struct{}
-
-func (outOfTime) Read(context.Context, facts.Question) facts.Answer {
-	return facts.Failed(context.DeadlineExceeded)
-}
-
-// dialReady lets the plugin find out whether the witness works before a node fails. No rule dials a Ready one.
-func (h *Handler) dialReady(ctx context.Context, d *policy.Decision) {
-	if !h.config.Witness || d.Node == nil || d.Node.State != machine.Ready {
-		return
-	}
-	var seen machine.Observation
-	known := facts.New(time.Now())
-	evidence.Settle(ctx, h.source, known, func() { seen = known.Dial(d.Node.Node) })
-	if seen.Reading != machine.None {
-		d.Observations = append(d.Observations, seen)
+		unread := policy.NewView(ctx, policy.Unreadable(context.DeadlineExceeded), start)
+		cautious := policy.Evaluate(h.config, request, unread)
+		return cautious, unread.Failures(), nil
 	}
 }
 

@@ -21,25 +21,35 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 
-	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/cluster"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 )
 
 const forceDelete = `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"r1","kind":{"kind":"Pod"},
 	"operation":"DELETE","userInfo":{"username":"alice"},"options":{"gracePeriodSeconds":0},"object":null,
 	"oldObject":{"metadata":{"name":"pg-0","namespace":"db","uid":"p1","labels":{"atmostone.io/guard":"true"}},"spec":{"nodeName":"n7"}}}}`
 
-type sourceFunc func(context.Context, facts.Question) facts.Answer
+// reading is a cluster whose reads the function answers.
+func reading(read func(context.Context, policy.Query) ([]metav1.Object, error)) policy.Cluster {
+	return readFunc{policy.NewFake(), read}
+}
 
-func (f sourceFunc) Read(ctx context.Context, q facts.Question) facts.Answer { return f(ctx, q) }
+type readFunc struct {
+	*policy.Fake
+	read func(context.Context, policy.Query) ([]metav1.Object, error)
+}
 
-var silentNode = evidence.NewObjects(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}})
+func (f readFunc) Read(ctx context.Context, q policy.Query) ([]metav1.Object, error) {
+	return f.read(ctx, q)
+}
 
-func newTestHandler(source evidence.Source) *Handler {
+var silentNode = policy.NewFake(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}})
+
+func newTestHandler(source policy.Cluster) *Handler {
 	return NewHandler(Options{
-		Config: policy.DefaultConfig(), Source: source, Log: slog.New(slog.DiscardHandler),
+		Config: config.Default(), Cluster: source, Log: slog.New(slog.DiscardHandler),
 		Metrics: prometheus.NewRegistry(), Events: &record.FakeRecorder{},
 	})
 }
@@ -88,8 +98,8 @@ func TestAFaultIsAnHTTPErrorAndIsCounted(t *testing.T) {
 		"too large, unstated": {chunked, 413, causeTooLarge},
 		"a panic":             {post(strings.Replace(forceDelete, `"namespace":"db",`, "", 1)), 500, causeInternal},
 	} {
-		h := newTestHandler(sourceFunc(func(context.Context, facts.Question) facts.Answer {
-			return facts.Found(&corev1.Secret{})
+		h := newTestHandler(reading(func(context.Context, policy.Query) ([]metav1.Object, error) {
+			return []metav1.Object{&corev1.Secret{}}, nil
 		}))
 		if got := serve(h, tc.request); got.Code != tc.status || strings.Contains(got.Body.String(), "allowed") {
 			t.Errorf("%s: got %d %s", name, got.Code, got.Body)
@@ -108,11 +118,8 @@ func TestAFaultIsAnHTTPErrorAndIsCounted(t *testing.T) {
 func TestShutdownDoesNotCancelTheReads(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	h := newTestHandler(sourceFunc(func(ctx context.Context, _ facts.Question) facts.Answer {
-		if ctx.Err() != nil {
-			return facts.Failed(ctx.Err())
-		}
-		return facts.Found()
+	h := newTestHandler(reading(func(ctx context.Context, _ policy.Query) ([]metav1.Object, error) {
+		return nil, ctx.Err()
 	}))
 	if response := ask(t, h, post(forceDelete).WithContext(ctx)); !response.Allowed {
 		t.Errorf("the node is Gone, got %s", response.Result.Message)
@@ -120,7 +127,7 @@ func TestShutdownDoesNotCancelTheReads(t *testing.T) {
 }
 
 func TestAForcedEvictionThatCannotBeJudgedIsToldToRetry(t *testing.T) {
-	h := newTestHandler(sourceFunc(func(context.Context, facts.Question) facts.Answer { return facts.Failed(errors.New("down")) }))
+	h := newTestHandler(policy.Unreadable(errors.New("down")))
 	response := ask(t, h, post(`{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"r1","operation":"CREATE",
 		"kind":{"group":"policy","kind":"Eviction"},"subResource":"eviction","namespace":"db","name":"pg-0",
 		"object":{"deleteOptions":{"gracePeriodSeconds":0}}}}`))
@@ -170,26 +177,20 @@ func TestAnEventThatHangsDoesNotHoldUpTheAnswer(t *testing.T) {
 }
 
 func TestAPanicInAReadIsCountedAndLoosensNothing(t *testing.T) {
-	// The node is read on the handler's goroutine, and the namespace beside it.
-	metrics := prometheus.NewRegistry()
-	cluster, err := evidence.NewCluster(&rest.Config{Host: "http://api.invalid", Transport: panicking{}}, evidence.Options{})
+	live, err := cluster.New(&rest.Config{Host: "http://api.invalid", Transport: panicking{}}, cluster.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, source := range map[string]evidence.Source{
-		"any source":    sourceFunc(func(context.Context, facts.Question) facts.Answer { panic("a bug") }),
-		"a shared read": cluster,
-	} {
-		h := newTestHandler(source)
-		h.readPanics = panics.NewRecorder(name, slog.New(slog.DiscardHandler), metrics)
-		if response := ask(t, h, post(forceDelete)); response.Allowed || !strings.Contains(response.Result.Message, "could not read node n7: internal fault: a bug") {
-			t.Errorf("%s: got %+v", name, response)
-		}
+	h, metrics := newTestHandler(live), prometheus.NewRegistry()
+	h.readPanics = panics.NewRecorder("read", slog.New(slog.DiscardHandler), metrics)
+	response := ask(t, h, post(forceDelete))
+	if response.Allowed || !strings.Contains(response.Result.Message, "could not read node n7: internal fault: a bug") {
+		t.Errorf("got %+v", response)
 	}
+	// One for the node, and one for the namespace.
 	want := `# HELP atmostone_panics_total Panics that the guard caught and survived.
 # TYPE atmostone_panics_total counter
-atmostone_panics_total{task="a shared read"} 2
-atmostone_panics_total{task="any source"} 2
+atmostone_panics_total{task="read"} 2
 `
 	if err := testutil.GatherAndCompare(metrics, strings.NewReader(want)); err != nil {
 		t.Error(err)
@@ -203,9 +204,9 @@ func (panicking) RoundTrip(*http.Request) (*http.Response, error) { panic("a bug
 func TestAReviewThatOutrunsItsTimeIsAnsweredCautiously(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// In time, this would find the node gone, and admit.
-		h := newTestHandler(sourceFunc(func(context.Context, facts.Question) facts.Answer {
+		h := newTestHandler(reading(func(context.Context, policy.Query) ([]metav1.Object, error) {
 			time.Sleep(time.Minute)
-			return facts.Found()
+			return nil, nil
 		}))
 		start := time.Now()
 		response := ask(t, h, post(forceDelete))

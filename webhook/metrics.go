@@ -7,7 +7,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -59,8 +58,8 @@ func newMetrics(registerer prometheus.Registerer, config policy.Config) *metrics
 		m.overrides.WithLabelValues(string(rule))
 		m.automationDenials.WithLabelValues(string(rule))
 	}
-	for _, topic := range kinds.Topics() {
-		m.readFailures.WithLabelValues(string(topic))
+	for _, fact := range kinds.Facts() {
+		m.readFailures.WithLabelValues(string(fact))
 	}
 	for cause := range statusOf {
 		m.reviewErrors.WithLabelValues(string(cause))
@@ -73,10 +72,10 @@ func (m *metrics) failed(c cause) {
 	m.reviewErrors.WithLabelValues(string(c)).Inc()
 }
 
-func (m *metrics) reviewed(failures []facts.Failure) {
+func (m *metrics) reviewed(failures []policy.Failure) {
 	m.reviews.Inc()
 	for _, failure := range failures {
-		m.readFailures.WithLabelValues(string(failure.Question.Topic)).Inc()
+		m.readFailures.WithLabelValues(string(failure.Query.Fact())).Inc()
 	}
 }
 

@@ -28,9 +28,9 @@ func response(rev Review, d *policy.Decision) *admissionv1.AdmissionResponse {
 	} else {
 		r.Warnings = d.Warnings
 	}
-	if rev.WantsTokens {
+	if rev.WantsTokens && d.Node != nil {
 		// They come first, since the API server drops the last warnings of a long reply.
-		r.Warnings = append(machine.Tokens(d.Observations), r.Warnings...)
+		r.Warnings = append(machine.Tokens(d.Node.Observations), r.Warnings...)
 	}
 	r.AuditAnnotations = auditAnnotations(d)
 	return r

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
@@ -102,7 +102,7 @@ func FuzzDecode(f *testing.F) {
 			"annotations":{"cnpg.io/fencedInstances":"[\"*\"]","ack-at-most-one-risk":"true"}},
 			"spec":{"taints":[{"key":"node.kubernetes.io/out-of-service"}],"template":{"spec":{"terminationGracePeriodSeconds":0}}}}`).Replace(body)))
 	}
-	cluster := evidence.NewObjects(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}})
+	cluster := policy.NewFake(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		review, err := Decode(data)
 		if err != nil {
@@ -111,7 +111,7 @@ func FuzzDecode(f *testing.F) {
 		if !json.Valid(data) || review.UID == "" {
 			t.Fatalf("decoded %q", data)
 		}
-		decision, _ := evidence.Decide(context.Background(), cluster, policy.DefaultConfig(), review.Request, time.Now())
+		decision := policy.Evaluate(config.Default(), review.Request, policy.NewView(context.Background(), cluster, time.Now()))
 		if decision == nil {
 			return
 		}

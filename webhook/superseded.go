@@ -9,10 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
@@ -63,12 +61,8 @@ func readable(kind *kinds.Kind) bool { return kind != nil && kind.One != "" }
 func (h *Handler) Wait() { h.pending.Wait() }
 
 func (h *Handler) recordUnlessSuperseded(ctx context.Context, c call) {
-	var stored metav1.Object
-	var err error
-	old, known := c.Request.Old, facts.New(time.Now())
-	evidence.Settle(ctx, h.source, known, func() {
-		stored, err = facts.Get[metav1.Object](known, kinds.Of(old), old.GetNamespace(), old.GetName())
-	})
+	old := c.Request.Old
+	stored, err := policy.Get[metav1.Object](policy.NewView(ctx, h.cluster, time.Now()), kinds.Of(old), old.GetNamespace(), old.GetName())
 	h.readPanics.Record(err)
 	if err == nil && c.supersededBy(stored) {
 		h.log.LogAttrs(ctx, slog.LevelInfo, "superseded", logLine(c.Review, c.decision)...)

@@ -14,49 +14,48 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
 var deleteOfVersion9 = strings.Replace(forceDelete, `"uid":"p1"`, `"uid":"p1","resourceVersion":"9"`, 1)
 
 // withPod answers for the pod, and leaves the node to nodes.
-func withPod(nodes evidence.Source, pod func(context.Context) facts.Answer) evidence.Source {
-	return sourceFunc(func(ctx context.Context, q facts.Question) facts.Answer {
-		if q == (facts.Question{Topic: kinds.Pod.One, Namespace: "db", Name: "pg-0"}) {
-			return pod(ctx)
+func withPod(nodes policy.Cluster, pod policy.Cluster) policy.Cluster {
+	return reading(func(ctx context.Context, q policy.Query) ([]metav1.Object, error) {
+		if q.Kind == kinds.Pod {
+			return pod.Read(ctx, q)
 		}
 		return nodes.Read(ctx, q)
 	})
 }
 
 func TestOnlyACallThatTheAPIServerDropsGoesUncounted(t *testing.T) {
-	stored := func(uid types.UID, version string, annotations map[string]string) facts.Answer {
-		return facts.Found(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: uid, ResourceVersion: version, Annotations: annotations}})
+	stored := func(uid types.UID, version string, annotations map[string]string) policy.Cluster {
+		return policy.NewFake(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+			Namespace: "db", Name: "pg-0", UID: uid, ResourceVersion: version, Annotations: annotations,
+		}})
 	}
-	acknowledged := map[string]string{risk.TwoWriters.Key(): risk.Accepted}
+	acknowledged := map[string]string{policy.TwoWriters.Key(): policy.AckAccepted}
 	for name, tc := range map[string]struct {
-		stored            facts.Answer
+		stored            policy.Cluster
 		admission, denial string
 	}{
 		"the same version":        {stored("p1", "9", nil), "decision", "decision"},
 		"a read that is older":    {stored("p1", "8", acknowledged), "decision", "decision"},
-		"a read that fails":       {facts.Failed(errors.New("down")), "decision", "decision"},
+		"a read that fails":       {policy.Unreadable(errors.New("down")), "decision", "decision"},
 		"a new status":            {stored("p1", "10", nil), "superseded", "decision"},
 		"a new acknowledgement":   {stored("p1", "10", acknowledged), "superseded", "superseded"},
 		"a later pod of the name": {stored("p2", "10", nil), "superseded", "superseded"},
-		"gone":                    {facts.Found(), "decision", "superseded"},
+		"gone":                    {policy.NewFake(), "decision", "superseded"},
 	} {
 		for allowed, want := range map[bool]string{true: tc.admission, false: tc.denial} {
 			nodes := silentNode
 			if allowed {
-				nodes = evidence.NewObjects()
+				nodes = policy.NewFake()
 			}
 			var log strings.Builder
-			h := newTestHandler(withPod(nodes, func(context.Context) facts.Answer { return tc.stored }))
+			h := newTestHandler(withPod(nodes, tc.stored))
 			h.log = slog.New(slog.NewTextHandler(&log, nil))
 			if got := ask(t, h, post(deleteOfVersion9)).Allowed; got != allowed {
 				t.Errorf("%s: allowed = %v, want %v", name, got, allowed)
@@ -72,10 +71,10 @@ func TestOnlyACallThatTheAPIServerDropsGoesUncounted(t *testing.T) {
 
 func TestAReadThatHangsDelaysNoDenialAndLosesNone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newTestHandler(withPod(silentNode, func(ctx context.Context) facts.Answer {
+		h := newTestHandler(withPod(silentNode, reading(func(ctx context.Context, _ policy.Query) ([]metav1.Object, error) {
 			<-ctx.Done()
-			return facts.Failed(ctx.Err())
-		}))
+			return nil, ctx.Err()
+		})))
 		const room, denials = pendingBytes / leastWeight, 500
 		start := time.Now()
 		for range denials {
@@ -92,7 +91,7 @@ func TestAReadThatHangsDelaysNoDenialAndLosesNone(t *testing.T) {
 }
 
 func TestTheDenialOfAKindWithNoRowCounts(t *testing.T) {
-	h := newTestHandler(evidence.NewObjects())
+	h := newTestHandler(policy.NewFake())
 	owner := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "db", Name: "pg", ResourceVersion: "9"}}
 	denial := call{decision: &policy.Decision{Outcome: policy.Deny}}
 	denial.Request.Old, denial.decision.Runbook.Facts = owner, []string{"It destroys a disk."}

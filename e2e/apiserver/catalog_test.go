@@ -13,14 +13,13 @@ import (
 	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
-	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/dev/testutil"
 	"atmostone.io/atmostone/webhook/registration"
 )
 
 // requests are the cases that send what a tool does. The catalog's accounts take the place of their users.
-var requests = map[catalog.Request]string{
+var requests = map[config.Request]string{
 	"force-on-silent-node":   "force on an Unreachable node",
 	"force-on-ready-node":    "force on a Ready node",
 	"force-evict":            "eviction with grace 0",
@@ -39,13 +38,13 @@ var requests = map[catalog.Request]string{
 // then with every setting that the catalog says would let a tool through.
 func checkCatalog(t *testing.T, cluster *controlplane.ControlPlane, scenes []*cases.Scene) {
 	var presets, trusted, automation []string
-	for _, tool := range catalog.Tools() {
+	for _, tool := range config.Tools() {
 		switch {
 		case tool.Preset != "":
 			presets = append(presets, tool.Preset+": true")
 		case tool.Trust != nil:
 			trusted = append(trusted, fmt.Sprintf("{user: %q, nodeStates: [%s]}", tool.UserNames()[0], strings.Join(tool.Trust, ",")))
-		case tool.Needs == catalog.Automation:
+		case tool.Needs == config.IsAutomation:
 			automation = append(automation, tool.Users...)
 		}
 	}
@@ -53,13 +52,13 @@ func checkCatalog(t *testing.T, cluster *controlplane.ControlPlane, scenes []*ca
 		strings.Join(presets, ","), strings.Join(trusted, ","), strings.Join(automation, ","))} {
 		t.Run(name, func(t *testing.T) {
 			guard.ForTest(t, cluster, guard.Options{Config: settings})
-			for _, tool := range slices.DeleteFunc(slices.Clone(catalog.Tools()), func(tool catalog.Tool) bool { return tool.Request == "" }) {
+			for _, tool := range slices.DeleteFunc(slices.Clone(config.Tools()), func(tool config.Tool) bool { return tool.Request == "" }) {
 				t.Run(tool.Name, func(t *testing.T) {
 					scene, users := find(t, scenes, requests[tool.Request]), tool.UserNames()
 					if users == nil {
 						users = []string{string(cases.Person)}
 					}
-					denied := tool.Answer == "denied" && (settings == "" || tool.Trust == nil && tool.Needs != catalog.Automation)
+					denied := tool.Answer == "denied" && (settings == "" || tool.Trust == nil && tool.Needs != config.IsAutomation)
 					for _, pattern := range users {
 						user, excepted := strings.CutPrefix(strings.ReplaceAll(pattern, "*", "x"), "!")
 						result, err := scene.Try(t.Context(), cases.User(user), scene.When, cases.DryRun)

@@ -29,9 +29,9 @@ import (
 	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/internal/cluster"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/webhook"
 	"atmostone.io/atmostone/webhook/registration"
 )
@@ -45,12 +45,11 @@ type observer struct {
 
 type observed struct{ denied, judged bool }
 
-func observe(t *testing.T, cluster *controlplane.ControlPlane) *observer {
-	source, err := evidence.NewCluster(cluster.Config, evidence.Options{})
+func observe(t *testing.T, plane *controlplane.ControlPlane) *observer {
+	source, err := cluster.New(plane.Config, cluster.Options{})
 	testutil.Must(t, err)
-	config := policy.DefaultConfig()
 	handler := webhook.NewHandler(webhook.Options{
-		Config: config, Source: source, Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry(), Events: &record.FakeRecorder{},
+		Config: config.Default(), Cluster: source, Log: slog.New(slog.DiscardHandler), Metrics: prometheus.NewRegistry(), Events: &record.FakeRecorder{},
 	})
 	o := &observer{calls: map[string][]observed{}}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -73,7 +72,7 @@ func observe(t *testing.T, cluster *controlplane.ControlPlane) *observer {
 	client := registrationv1.WebhookClientConfig{
 		URL: ptr.To(server.URL + "/entries"), CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
 	}
-	entries := registration.Entries(config, client)
+	entries := registration.Entries(config.Default(), client)
 	everything := *entries[0].DeepCopy()
 	everything.Name, everything.MatchConditions, everything.ClientConfig.URL = "all.example.com", nil, ptr.To(server.URL+"/all")
 	everything.Rules, everything.ObjectSelector = nil, nil

@@ -18,10 +18,9 @@ import (
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/trash"
-	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
@@ -200,18 +199,18 @@ func TestAClaimDeleteReadsNoPodOfADeployment(t *testing.T) {
 
 func TestAFrozenConnectionCostsOneRead(t *testing.T) {
 	t.Parallel()
-	cluster := controlplane.ForTest(t, controlplane.Options{})
 	var newest atomic.Pointer[freezable]
-	config := rest.CopyConfig(cluster.Config)
+	config := rest.CopyConfig(controlplane.ForTest(t, controlplane.Options{}).Config)
 	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		connection, err := new(net.Dialer).DialContext(ctx, network, address)
 		newest.Store(&freezable{Conn: connection})
 		return newest.Load(), err
 	}
-	source, err := evidence.NewCluster(config, evidence.Options{})
+	source, err := cluster.New(config, cluster.Options{})
 	testutil.Must(t, err)
 	read := func() error {
-		return source.Read(t.Context(), facts.Question{Topic: kinds.Namespace.One, Name: "default"}).Err()
+		_, err := source.Read(t.Context(), policy.Query{Kind: kinds.Namespace, Name: "default"})
+		return err
 	}
 	testutil.Must(t, read())
 	newest.Load().frozen.Store(true)

@@ -107,7 +107,7 @@ func TestSchemaKnowsEveryRuleAndPreset(t *testing.T) {
 		values += "    " + string(rule) + ": warn\n"
 	}
 	values += "  presets:\n"
-	for _, preset := range policy.Presets() {
+	for _, preset := range config.Presets() {
 		values += "    " + preset.Name + ": true\n"
 	}
 	if _, err := chart.Render(t.Context(), namespace, values); err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/dev/process"
 	"atmostone.io/atmostone/internal/dev/testutil"
 	"atmostone.io/atmostone/internal/plugin/ack"
@@ -25,7 +26,6 @@ import (
 	"atmostone.io/atmostone/internal/plugin/history"
 	"atmostone.io/atmostone/internal/plugin/scan"
 	"atmostone.io/atmostone/internal/plugin/trash"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/webhook/registration"
 )
 
@@ -78,7 +78,7 @@ func TestCommandsAndFlags(t *testing.T) {
 
 func TestWebhookNames(t *testing.T) {
 	var lines []string
-	for _, entry := range registration.Entries(policy.DefaultConfig(), registration.ServiceClient("atmostone", "atmostone", 443)) {
+	for _, entry := range registration.Entries(config.Default(), registration.ServiceClient("atmostone", "atmostone", 443)) {
 		lines = append(lines, fmt.Sprint(entry.Name, " ", *entry.FailurePolicy))
 	}
 	golden(t, "webhooks.txt", lines)

@@ -20,7 +20,7 @@ import (
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/poll"
 	"atmostone.io/atmostone/internal/dev/process"
-	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy"
 )
 
 // runPlugin is `atmostone [-exit=N] ARGS...`. It insists on the exit code, and steadies the output.
@@ -90,7 +90,7 @@ func paste(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("no step with commands has %q", args[0])
 		return
 	}
-	ts.Check(ts.Exec("sh", "-exc", strings.NewReplacer(risk.ReasonPlaceholder, "INC-7", risk.CheckedPlaceholder, "INC-7").Replace(step[1])))
+	ts.Check(ts.Exec("sh", "-exc", strings.NewReplacer(policy.ReasonPlaceholder, "INC-7", policy.CheckedPlaceholder, "INC-7").Replace(step[1])))
 }
 
 // resave is `resave FORM FROM TO`. It writes a file again as some other program would.

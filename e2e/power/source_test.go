@@ -24,10 +24,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/power"
-	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 )
 
@@ -36,7 +35,7 @@ const byName machine.Selector = `chassis{node="${node}"}`
 func named(name string) *corev1.Node { return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}} }
 
 type reader struct {
-	source  evidence.Source
+	source  policy.Cluster
 	log     *strings.Builder
 	metrics *metrics.Registry
 }
@@ -47,16 +46,14 @@ func newReader(t *testing.T, settings machine.PowerSettings) reader {
 		settings.MaxAge = machine.DefaultMaxAge
 	}
 	r := reader{log: new(strings.Builder), metrics: metrics.NewRegistry()}
-	var err error
-	r.source, err = power.Source(evidence.NewObjects(), settings, slog.New(slog.NewTextHandler(r.log, nil)), r.metrics)
+	power, err := cluster.NewPowerReader(settings, slog.New(slog.NewTextHandler(r.log, nil)), r.metrics)
+	r.source = &cluster.Live{PowerReader: power}
 	testutil.Must(t, err)
 	return r
 }
 
-func (r reader) read(ctx context.Context, selector machine.Selector, node *corev1.Node) (seen machine.Observation) {
-	store := facts.New(time.Now())
-	evidence.Settle(ctx, r.source, store, func() { seen = store.Power(node, selector) })
-	return seen
+func (r reader) read(ctx context.Context, selector machine.Selector, node *corev1.Node) machine.Observation {
+	return policy.NewView(ctx, r.source, time.Now()).Power(node, selector)
 }
 
 // await allows for the first scrape, and for a query that a busy machine lets time out.
@@ -200,7 +197,7 @@ func TestAFileThatCannotBeUsedStopsTheStart(t *testing.T) {
 		{TokenFile: missing}: "power.prometheus.tokenFile: ", {TokenFile: prose}: "want a token and nothing else",
 	} {
 		settings.URL = "https://127.0.0.1:1"
-		_, err := power.Source(nil, settings, slog.Default(), metrics.NewRegistry())
+		_, err := cluster.NewPowerReader(settings, slog.Default(), metrics.NewRegistry())
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: got %v, want %q", settings, err, want)
 		}

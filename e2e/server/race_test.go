@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"atmostone.io/atmostone/certs"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/webhook/registration"
 )
 
@@ -74,7 +74,7 @@ func (i installation) syncOnce(t *testing.T, client kubernetes.Interface) {
 	t.Helper()
 	_, err := registration.NewRegistrar(registration.Options{
 		Client:   client.AdmissionregistrationV1().ValidatingWebhookConfigurations(),
-		Entries:  registration.Entries(policy.DefaultConfig(), registration.ServiceClient(i.Namespace, name, 443)),
+		Entries:  registration.Entries(config.Default(), registration.ServiceClient(i.Namespace, name, 443)),
 		Revision: registered(t).Annotations[registration.RevisionAnnotation],
 		Log:      slog.New(slog.DiscardHandler),
 		Metrics:  prometheus.NewRegistry(),

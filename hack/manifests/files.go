@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"atmostone.io/atmostone/certs"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/dev/chart"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/webhook/registration"
 )
 
@@ -80,7 +80,7 @@ func certManagerResources(context.Context) (string, error) {
 }
 
 func dataOwners(context.Context) (text string, _ error) {
-	for _, owner := range policy.DefaultConfig().DataOwners {
+	for _, owner := range config.Default().DataOwners {
 		if owner.Claims != "" {
 			text += "- " + owner.Resource + "\n"
 		}
@@ -91,7 +91,7 @@ func dataOwners(context.Context) (text string, _ error) {
 // guardedRequests are those of the default configuration. Of the settings, only disks.extraDataOwners adds any.
 func guardedRequests(context.Context) (string, error) {
 	all := sets.New[string]()
-	for _, entry := range registration.Entries(policy.DefaultConfig(), registration.ServiceClient(namespace, service, 443)) {
+	for _, entry := range registration.Entries(config.Default(), registration.ServiceClient(namespace, service, 443)) {
 		for _, rule := range entry.Rules {
 			for _, operation := range rule.Operations {
 				for _, resource := range rule.Resources {

@@ -1,4 +1,4 @@
-package evidence
+package cluster
 
 import (
 	"context"
@@ -24,7 +24,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -40,8 +40,8 @@ func (handler inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
 	return recorder.Result(), nil
 }
 
-func newTestCluster(t *testing.T, handler inProcess, dial Dialer) *Cluster {
-	cluster, err := NewCluster(&rest.Config{Host: "http://api.invalid", Transport: handler}, Options{Dial: dial})
+func newTestCluster(t *testing.T, handler inProcess, dial Dialer) *Live {
+	cluster, err := New(&rest.Config{Host: "http://api.invalid", Transport: handler}, Options{Dial: dial})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,10 +69,7 @@ func pages(members int) inProcess {
 }
 
 func TestAListIsReadToItsLastPage(t *testing.T) {
-	var members []*corev1.Pod
-	var err error
-	facts := facts.New(time.Now())
-	Settle(t.Context(), newTestCluster(t, pages(3), nil), facts, func() { members, err = policy.DefaultConfig().MembersOn(facts, "n7") })
+	members, err := config.Default().MembersOn(policy.NewView(t.Context(), newTestCluster(t, pages(3), nil), time.Now()), "n7")
 	if err != nil || len(members) != 3 || members[2].Name != "pg-2" {
 		t.Errorf("got %v, %v", members, err)
 	}
@@ -88,18 +85,18 @@ func TestReadsAreSharedWhileInFlightAndNeverAfter(t *testing.T) {
 				_, _ = io.WriteString(w, `{"apiVersion":"v1","kind":"Node"}`)
 			}
 		}, nil)
-		question := facts.Question{Topic: kinds.Node.One, Name: "n7"}
+		query := policy.Query{Kind: kinds.Node, Name: "n7"}
 		// The caller that started the read gives up, which must not fail the others.
 		impatient, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		if cluster.Read(impatient, question).Err() == nil {
+		if _, err := cluster.Read(impatient, query); err == nil {
 			t.Error("a read outlasted its context")
 		}
 		for _, want := range []int32{1, 2} {
 			var burst sync.WaitGroup
 			for range 64 {
 				burst.Go(func() {
-					if err := cluster.Read(t.Context(), question).Err(); err != nil {
+					if _, err := cluster.Read(t.Context(), query); err != nil {
 						t.Error(err)
 					}
 				})
@@ -112,9 +109,9 @@ func TestReadsAreSharedWhileInFlightAndNeverAfter(t *testing.T) {
 	})
 }
 
-func deleteNode(t *testing.T, cluster *Cluster, config policy.Config, node *corev1.Node) machine.WitnessResult {
-	decision, _ := Decide(t.Context(), cluster, config, policy.Request{Operation: admissionv1.Delete, User: "alice", Old: node}, time.Now())
-	return decision.Witness
+func deleteNode(t *testing.T, cluster *Live, config policy.Config, node *corev1.Node) machine.WitnessResult {
+	request := policy.Request{Operation: admissionv1.Delete, User: "alice", Old: node}
+	return policy.Evaluate(config, request, policy.NewView(t.Context(), cluster, time.Now())).Node.WitnessResult()
 }
 
 func silentNode(port int32, addresses ...corev1.NodeAddress) *corev1.Node {
@@ -142,7 +139,7 @@ func TestWitnessDialsOnlyTheNodesOwnInternalIP(t *testing.T) {
 	} {
 		forbidden = append(forbidden, internal(address))
 	}
-	on, off := policy.DefaultConfig(), policy.DefaultConfig()
+	on, off := config.Default(), config.Default()
 	off.Witness = false
 	ready := silentNode(10250, internal("192.0.2.7"))
 	ready.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
@@ -170,13 +167,13 @@ func TestWitnessTellsAnAnswerFromSilence(t *testing.T) {
 	ours, theirs := net.Pipe()
 	for name, tc := range map[string]struct {
 		dial Dialer
-		want machine.Reading
+		want machine.WitnessResult
 	}{
-		"accepted": {func(context.Context, string, string) (net.Conn, error) { return ours, nil }, machine.Up},
-		"refused":  {failing(syscall.ECONNREFUSED), machine.Up},
-		"no route": {failing(syscall.EHOSTUNREACH), machine.Silent},
+		"accepted": {func(context.Context, string, string) (net.Conn, error) { return ours, nil }, "answered"},
+		"refused":  {failing(syscall.ECONNREFUSED), "answered"},
+		"no route": {failing(syscall.EHOSTUNREACH), "silent"},
 	} {
-		if got := deleteNode(t, newTestCluster(t, pages(1), tc.dial), policy.DefaultConfig(), silentNode(10250, internal("192.0.2.7"))); got != tc.want.WitnessResult() {
+		if got := deleteNode(t, newTestCluster(t, pages(1), tc.dial), config.Default(), silentNode(10250, internal("192.0.2.7"))); got != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got, tc.want)
 		}
 	}
@@ -193,7 +190,7 @@ func TestWitnessWaits300msOnceForABurst(t *testing.T) {
 			<-ctx.Done()
 			return nil, ctx.Err()
 		})
-		ask := func() { deleteNode(t, cluster, policy.DefaultConfig(), silentNode(10250, internal("192.0.2.7"))) }
+		ask := func() { deleteNode(t, cluster, config.Default(), silentNode(10250, internal("192.0.2.7"))) }
 		start := time.Now()
 		var burst sync.WaitGroup
 		for range 20 {

@@ -1,4 +1,4 @@
-package evidence
+package cluster
 
 import (
 	"context"
@@ -16,8 +16,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -35,7 +35,8 @@ func TestListsInFlightAreBounded(t *testing.T) {
 		var burst sync.WaitGroup
 		for i := range 100 {
 			burst.Go(func() {
-				testutil.Must(t, cluster.Read(t.Context(), facts.Question{Topic: kinds.Pod.OnNode, Name: fmt.Sprint("n", i)}).Err())
+				_, err := cluster.Read(t.Context(), policy.Query{Kind: kinds.Pod, Node: fmt.Sprint("n", i)})
+				testutil.Must(t, err)
 			})
 		}
 		if burst.Wait(); most.Load() > maxLists {
@@ -65,7 +66,7 @@ func TestTheReadThatDecidesDoesNotWaitBehindAList(t *testing.T) {
 		tainted := silentNode(0)
 		tainted.Spec.Taints = []corev1.Taint{machine.OutOfService()}
 		request := policy.Request{Operation: admissionv1.Update, User: "alice", Old: silentNode(0), Object: tainted}
-		if d, _ := Decide(t.Context(), cluster, policy.DefaultConfig(), request, time.Now()); d.Outcome != policy.Warn {
+		if d := policy.Evaluate(config.Default(), request, policy.NewView(t.Context(), cluster, time.Now())); d.Outcome != policy.Warn {
 			t.Errorf("got %s:\n%s", d.Outcome, d.Runbook)
 		}
 	})
@@ -93,15 +94,16 @@ func TestASlowReadDropsItsConnectionOnlyIfNothingElseIsAnswered(t *testing.T) {
 		server.EnableHTTP2 = true
 		server.StartTLS()
 		t.Cleanup(server.Close)
-		cluster, err := NewCluster(&rest.Config{Host: server.URL, Transport: server.Client().Transport}, Options{})
+		cluster, err := New(&rest.Config{Host: server.URL, Transport: server.Client().Transport}, Options{})
 		testutil.Must(t, err)
 		// The test ends the slow read itself, so that nothing rests on a timer.
 		slow, timeOut := context.WithCancel(t.Context())
 		var reading sync.WaitGroup
-		reading.Go(func() { cluster.read(slow, facts.Question{Topic: kinds.Pod.OnNode, Name: "n7"}) })
+		reading.Go(func() { _, _ = cluster.read(slow, policy.Query{Kind: kinds.Pod, Node: "n7"}) })
 		<-hanging
 		read := func(ctx context.Context) error {
-			return cluster.Read(ctx, facts.Question{Topic: kinds.Namespace.One, Name: "db"}).Err()
+			_, err := cluster.Read(ctx, policy.Query{Kind: kinds.Namespace, Name: "db"})
+			return err
 		}
 		if othersAnswered {
 			testutil.Must(t, read(t.Context()))

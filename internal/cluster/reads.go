@@ -1,4 +1,4 @@
-package evidence
+package cluster
 
 import (
 	"cmp"
@@ -15,10 +15,9 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
-	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
-	"atmostone.io/atmostone/policy/machine"
 )
 
 const (
@@ -27,75 +26,64 @@ const (
 	maxLists = 4
 )
 
-func (c *Cluster) read(ctx context.Context, q facts.Question) facts.Answer {
-	if q.Topic == facts.TopicWitness {
-		return facts.Observed(machine.Observation{Source: machine.Witness, Reading: c.witness.ask(ctx, q.Name)})
-	}
-	// The server has a source of its own for this.
-	if q.Topic == facts.TopicPower {
-		return facts.Found()
-	}
-	kind := kinds.ReadBy(q.Topic)
-	if kind == nil {
-		return facts.Failed(fmt.Errorf("unknown topic %q", q.Topic))
-	}
+func (c *Live) read(ctx context.Context, q policy.Query) ([]metav1.Object, error) {
 	read := c.list
-	if q.Topic == kind.One {
+	if q.Name != "" {
 		read = c.get
 	}
-	if q.Topic == kind.One && !CanExist(q.Name) || q.Namespace != "" && !CanExist(q.Namespace) {
-		return facts.Found()
+	if q.Name != "" && !CanExist(q.Name) || q.Namespace != "" && !CanExist(q.Namespace) {
+		return nil, nil
 	}
 	ctx, done := c.connections.watch(ctx)
-	objects, err := read(ctx, kind, q)
+	objects, err := read(ctx, q)
 	done()
 	switch {
 	case err == nil:
-		return facts.Found(objects...)
+		return objects, nil
 	// Only the API server's own 404 says that an object does not exist: one from a proxy on the way must
 	// not make a node Gone. A missing CRD gives a plain one.
-	case apierrors.IsNotFound(err) && (kind.Custom || q.Topic == kind.One && !apierrors.IsUnexpectedServerError(err)):
-		return facts.Found()
+	case apierrors.IsNotFound(err) && (q.Kind.Custom || q.Name != "" && !apierrors.IsUnexpectedServerError(err)):
+		return nil, nil
 	}
-	return facts.Failed(err)
+	return nil, err
 }
 
 // CanExist reports whether an object could have the name. Kubernetes does not check those in a volumeName or a claimRef,
 // and the client fails on a bad one for ever.
 func CanExist(name string) bool { return name != "" && rest.IsValidPathSegmentName(name) == nil }
 
-func (c *Cluster) get(ctx context.Context, kind *kinds.Kind, q facts.Question) ([]metav1.Object, error) {
-	raw, err := fetch(ctx, kind, c.request(kind, q).Name(q.Name))
+func (c *Live) get(ctx context.Context, q policy.Query) ([]metav1.Object, error) {
+	raw, err := fetch(ctx, q.Kind, c.request(q).Name(q.Name))
 	if err != nil {
 		return nil, err
 	}
-	object, err := typed(kind, raw)
+	object, err := typed(q.Kind, raw)
 	return []metav1.Object{object}, err
 }
 
 // list holds only what the rules read of each item.
-func (c *Cluster) list(ctx context.Context, kind *kinds.Kind, q facts.Question) (kept []metav1.Object, err error) {
+func (c *Live) list(ctx context.Context, q policy.Query) (kept []metav1.Object, err error) {
 	if err := c.lists.Acquire(ctx, 1); err != nil {
 		return nil, fmt.Errorf("too many lists are in flight: %w", err)
 	}
 	defer c.lists.Release(1)
-	options := metav1.ListOptions{Limit: pageSize, LabelSelector: q.Selector}
+	kind, options := q.Kind, metav1.ListOptions{LabelSelector: q.Selector}
 	if kind == kinds.Pod {
 		// etcd has no index, and would go through every pod. The API server's own cache has one.
 		options.ResourceVersion = "0"
 	}
-	if q.Topic == kind.OnNode {
-		options.FieldSelector = fields.OneTermEqualSelector("spec.nodeName", q.Name).String()
+	if q.Node != "" {
+		options.FieldSelector = fields.OneTermEqualSelector("spec.nodeName", q.Node).String()
 	}
 	pages := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		if kind.ListsMetadata {
 			return c.metadata.Resource(cmp.Or(q.Resource, kind.Resource())).List(ctx, options)
 		}
-		return fetch(ctx, kind, c.request(kind, q).SpecificallyVersionedParams(&options, scheme.ParameterCodec, corev1.SchemeGroupVersion))
+		return fetch(ctx, q.Kind, c.request(q).SpecificallyVersionedParams(&options, scheme.ParameterCodec, corev1.SchemeGroupVersion))
 	}
 	err = Each(ctx, pages, options, func(item runtime.Object) error {
 		object, err := typed(kind, item)
-		if pod, ok := object.(*corev1.Pod); err != nil || ok && q.Topic == kind.All && len(disks.Mounted(&pod.Spec)) == 0 {
+		if pod, ok := object.(*corev1.Pod); err != nil || ok && q.Node == "" && len(disks.Mounted(&pod.Spec)) == 0 {
 			return err
 		}
 		kept = append(kept, kind.Slim(object))
@@ -104,8 +92,8 @@ func (c *Cluster) list(ctx context.Context, kind *kinds.Kind, q facts.Question) 
 	return kept, err
 }
 
-func (c *Cluster) request(kind *kinds.Kind, q facts.Question) *rest.Request {
-	resource, root, namespace := kind.Resource(), "/apis", cmp.Or(kind.Home, q.Namespace)
+func (c *Live) request(q policy.Query) *rest.Request {
+	resource, root, namespace := q.Kind.Resource(), "/apis", cmp.Or(q.Kind.Home, q.Namespace)
 	if resource.Group == "" {
 		root = "/api"
 	}
@@ -132,10 +120,11 @@ func typed(kind *kinds.Kind, object runtime.Object) (metav1.Object, error) {
 	return meta.Accessor(object)
 }
 
-// Each visits every item of a list, in pages of options.Limit. An item that visit keeps holds on to its whole page.
+// Each visits every item of a list, in pages. An item that visit keeps holds on to its whole page.
 func Each[List, Item runtime.Object](
 	ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, visit func(Item) error,
 ) error {
+	options.Limit = cmp.Or(options.Limit, pageSize)
 	for {
 		page, err := list(ctx, options)
 		if err != nil {

@@ -1,12 +1,14 @@
-package evidence
+package cluster
 
 import (
 	"context"
 	"errors"
 	"net"
+	"net/netip"
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/util/cache"
 
 	"atmostone.io/atmostone/policy/machine"
@@ -24,8 +26,9 @@ type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 // witness tells a stopped kubelet from a machine that is silent altogether. Package policy chooses
 // the address.
 type witness struct {
-	dial   Dialer
-	recent *cache.Expiring
+	dial     Dialer
+	inFlight singleflight.Group
+	recent   *cache.Expiring
 }
 
 func newWitness(dial Dialer) *witness {
@@ -35,22 +38,23 @@ func newWitness(dial Dialer) *witness {
 	return &witness{dial: dial, recent: cache.NewExpiring()}
 }
 
-// ask connects, sends nothing, and hangs up.
-func (w *witness) ask(ctx context.Context, address string) machine.Reading {
+// Probe connects, sends nothing, and hangs up.
+func (w *witness) Probe(ctx context.Context, address netip.AddrPort) machine.Reading {
 	if result, ok := w.recent.Get(address); ok {
 		return result.(machine.Reading)
 	}
-	ctx, cancel := context.WithTimeout(ctx, witnessTimeout)
-	defer cancel()
-	result := machine.Silent
-	connection, err := w.dial(ctx, "tcp", address)
-	if err == nil {
-		_ = connection.Close()
-	}
-	// It takes a running kernel to refuse a connection.
-	if err == nil || errors.Is(err, syscall.ECONNREFUSED) {
-		result = machine.Up
-	}
-	w.recent.Set(address, result, witnessMemory)
+	result, _ := share(ctx, &w.inFlight, address.String(), witnessTimeout, func(ctx context.Context) (machine.Reading, error) {
+		result := machine.Silent
+		connection, err := w.dial(ctx, "tcp", address.String())
+		if err == nil {
+			_ = connection.Close()
+		}
+		// It takes a running kernel to refuse a connection.
+		if err == nil || errors.Is(err, syscall.ECONNREFUSED) {
+			result = machine.Up
+		}
+		w.recent.Set(address, result, witnessMemory)
+		return result, nil
+	})
 	return result
 }

@@ -1,4 +1,4 @@
-package catalog
+package config
 
 import (
 	"cmp"
@@ -35,9 +35,9 @@ func (t Tool) answerInWords() string {
 		answer += fmt.Sprintf(". The preset `%s` trusts it %s", t.Preset, states)
 	case t.Trust != nil:
 		answer += fmt.Sprintf(", unless it is `trusted` %s", states)
-	case t.CountsAs == Person:
+	case t.CountsAs == IsPerson:
 		answer = "Judged as a person, and cannot be trusted"
-	case t.Answer == "admitted" && cmp.Or(t.CountsAs, t.Needs) == Automation:
+	case t.Answer == "admitted" && cmp.Or(t.CountsAs, t.Needs) == IsAutomation:
 		answer += ", as automation"
 	}
 	return strings.TrimSpace(answer + ". " + t.Note)
@@ -87,7 +87,7 @@ func TestTheDocsShowTheCatalog(t *testing.T) {
 	if *update {
 		testutil.Must(t, os.WriteFile(path, []byte(want), 0o644))
 	} else if want != string(page) {
-		t.Errorf("%s is stale: run `go test ./internal/catalog -update`", path)
+		t.Errorf("%s is stale: run `go test ./internal/config -update`", path)
 	}
 }
 
@@ -102,7 +102,7 @@ func TestEveryEntryIsWhole(t *testing.T) {
 			"it has a preset and no trust":             tool.Preset != "" && tool.Trust == nil,
 			"it is trusted, with no source":            tool.Trust != nil && tool.Source == nil,
 			"it lacks one of sends, request or answer": (tool.Sends == "") != (tool.Request == "") || (tool.Sends == "") != (tool.Answer == ""),
-			"a caller is misspelt":                     !slices.Contains([]Caller{"", Person, Automation}, cmp.Or(tool.CountsAs, tool.Needs)),
+			"a caller is misspelt":                     !slices.Contains([]Caller{"", IsPerson, IsAutomation}, cmp.Or(tool.CountsAs, tool.Needs)),
 		} {
 			if has {
 				t.Errorf("%s: %s", tool.Name, fault)

@@ -19,7 +19,7 @@ const maxBytes = 1 << 20
 // Load reads the file at path. With no path it returns the defaults.
 func Load(path string) (policy.Config, error) {
 	if path == "" {
-		return policy.DefaultConfig(), nil
+		return Default(), nil
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/machine"
@@ -46,8 +45,8 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 			{User: "fencer", AnyState: true}, {User: "suspender", NodeStates: []machine.NodeState{machine.Ready}},
 		},
 		AcknowledgementTTL: 90 * time.Minute, DenyAutomatedZeroGrace: true,
-		DataOwners:     append(policy.DefaultConfig().DataOwners, catalog.DataOwner{Resource: "queues.example.com", Kind: "Queue", Claims: "queue=${name}"}),
-		ClaimOperators: []string{"resizer"}, Disks: policy.DefaultConfig().Disks,
+		DataOwners:     append(Default().DataOwners, disks.Owner{Resource: "queues.example.com", Kind: "Queue", Claims: "queue=${name}"}),
+		ClaimOperators: []string{"resizer"}, Disks: Default().Disks, Deployers: Default().Deployers, Finalizers: Default().Finalizers,
 		RequireReason: true, Contact: "#storage-oncall",
 		Power: machine.PowerSettings{
 			URL: "https://prometheus.example.com", Selector: `power{node="${node}"}`, MaxAge: 3 * time.Minute, CAFile: "/ca", TokenFile: "/token", RequireShutdownTaint: true,
@@ -95,7 +94,7 @@ func TestTheDefaults(t *testing.T) {
 	}
 	documented := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(string(page))[1]
 	for _, text := range []string{"", "# nothing\n", "{}", "---\n", "exemptNamespaces:\n#  - x\nmembers:\n", documented} {
-		if diff := cmp.Diff(policy.DefaultConfig(), parse(t, text), cmpopts.EquateEmpty()); diff != "" {
+		if diff := cmp.Diff(Default(), parse(t, text), cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", text, diff)
 		}
 	}

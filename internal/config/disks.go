@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 )
@@ -72,7 +71,7 @@ func pattern(v value, what string, faults func(string) []string) string {
 	})
 }
 
-func dataOwner(v value) (o catalog.DataOwner) {
+func dataOwner(v value) (o disks.Owner) {
 	faults := len(*v.faults)
 	v.fields(fields{
 		"resource": func(v value) {
@@ -83,7 +82,7 @@ func dataOwner(v value) (o catalog.DataOwner) {
 		"kind": func(v value) { o.Kind = v.text("its kind, such as Queue", isKind) },
 		"claims": func(v value) {
 			o.Claims = v.text("a label selector with ${name} in it, such as queue=${name}", func(s string) bool {
-				_, err := catalog.DataOwner{Claims: s}.Selector("name")
+				_, err := disks.Owner{Claims: s}.Selector("name")
 				return err == nil && strings.Contains(s, "${name}")
 			})
 		},

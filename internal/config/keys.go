@@ -17,7 +17,7 @@ import (
 
 // read lays the file over the defaults. A list replaces its default, and its "extra" twin adds to it.
 func read(root value) policy.Config {
-	c := policy.DefaultConfig()
+	c := Default()
 	var extra policy.Config
 	presets := map[string]bool{}
 	var trusted []trustAt
@@ -66,7 +66,7 @@ func read(root value) policy.Config {
 		checkControlPlane(c, automationAt, peopleAt)
 	}
 	c.Trusted = nil
-	for _, preset := range policy.Presets() {
+	for _, preset := range Presets() {
 		if on, set := presets[preset.Name]; on || !set && preset.Default {
 			c.Trusted, c.Owners = append(c.Trusted, preset.Trusted...), union(c.Owners, preset.Owners)
 		}
@@ -115,7 +115,7 @@ func ruleModes(v value) map[policy.Rule]policy.Mode {
 
 func presetSwitches(v value) map[string]bool {
 	switches, known := map[string]bool{}, fields{}
-	for _, preset := range policy.Presets() {
+	for _, preset := range Presets() {
 		known[preset.Name] = func(v value) { switches[preset.Name] = v.boolean() }
 	}
 	v.fields(known)

@@ -1,5 +1,5 @@
 # All that atmostone knows of other tools. catalog.go explains the keys.
-# After a change, run `go test ./internal/catalog -update`, which rewrites the tables in docs/callers.md.
+# After a change, run `go test ./internal/config -update`, which rewrites the tables in docs/callers.md.
 #
 # Each marker label has webhooks that are numbered by its place here, so add new ones after the others.
 

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -88,7 +88,7 @@ func MarkStep(members ...Member) runbook.Step {
 	}
 	for _, m := range members[:min(len(members), runbook.MaxListed)] {
 		step.Commands = append(step.Commands,
-			runbook.Kubectl("", "atmostone", "history", "pod/"+m.Name, "-n", m.Namespace, "--dealt-with", "--reason", risk.CheckedPlaceholder))
+			runbook.Kubectl("", "atmostone", "history", "pod/"+m.Name, "-n", m.Namespace, "--dealt-with", "--reason", policy.CheckedPlaceholder))
 	}
 	return step
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -51,7 +50,7 @@ func entryFor(d *policy.Decision, user string, now time.Time) (Entry, bool) {
 	e := NewEntry(kind, user, d.Caller, d.Object, now)
 	e.Hazard = d.Hazard
 	// A taint can have a reason with no acknowledgement.
-	if e.Acknowledged = d.Acknowledgement.State == risk.Valid; e.Acknowledged || e.Kind == OutOfService {
+	if e.Acknowledged = d.Acknowledgement.State == policy.AckValid; e.Acknowledged || e.Kind == OutOfService {
 		e.Reason = d.Acknowledgement.Reason
 	}
 	e.Tainted = e.Kind == OutOfService

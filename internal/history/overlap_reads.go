@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/internal/cluster"
 )
 
 const (
@@ -40,7 +40,7 @@ func (r reader) nodes(ctx context.Context, names sets.Set[string]) (map[string]*
 		return nil
 	}
 	if len(names) > few {
-		return found, evidence.Each(ctx, r.core.Nodes().List, metav1.ListOptions{Limit: pageSize}, keep)
+		return found, cluster.Each(ctx, r.core.Nodes().List, metav1.ListOptions{Limit: pageSize}, keep)
 	}
 	for name := range names {
 		if err := ifFound(keep)(r.core.Nodes().Get(ctx, name, metav1.GetOptions{})); err != nil {
@@ -73,7 +73,7 @@ func (r reader) holders(ctx context.Context, members []Member) (map[types.Namesp
 			without = append(without, "!"+key)
 		}
 		options := metav1.ListOptions{LabelSelector: strings.Join(without, ","), Limit: pageSize}
-		return found, evidence.Each(ctx, r.core.Pods(scopeOf(members)).List, options, keep)
+		return found, cluster.Each(ctx, r.core.Pods(scopeOf(members)).List, options, keep)
 	}
 	for name := range found {
 		if err := ifFound(keep)(r.core.Pods(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})); err != nil {
@@ -94,7 +94,7 @@ func (r reader) killings(ctx context.Context, members []Member) (map[types.UID]t
 	}
 	// Events are small, and a busy cluster has many.
 	options := metav1.ListOptions{FieldSelector: "reason=Killing,source=kubelet", Limit: 10 * pageSize}
-	err := evidence.Each(ctx, r.core.Events(scopeOf(members)).List, options, func(e *corev1.Event) error {
+	err := cluster.Each(ctx, r.core.Events(scopeOf(members)).List, options, func(e *corev1.Event) error {
 		pod := e.InvolvedObject.UID
 		if node, wanted := nodes[pod]; wanted && node == e.Source.Host && e.LastTimestamp.After(last[pod]) {
 			last[pod] = e.LastTimestamp.UTC()

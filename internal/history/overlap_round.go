@@ -110,7 +110,7 @@ func (r *round) noteNodes(names sets.Set[string], nodes map[string]*corev1.Node)
 			r.gone.Insert(name)
 		}
 		switch {
-		case node == nil || !policy.HasTaint(node, corev1.TaintNodeOutOfService):
+		case node == nil || !machine.HasTaint(node, corev1.TaintNodeOutOfService):
 			r.untainted = append(r.untainted, name)
 		case readyCondition(node).Reading == machine.Up:
 			r.taintedReady = append(r.taintedReady, name)

@@ -12,12 +12,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"atmostone.io/atmostone/certs"
-	"atmostone.io/atmostone/internal/catalog"
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/power"
 	"atmostone.io/atmostone/internal/trash"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/webhook"
 	"atmostone.io/atmostone/webhook/registration"
 )
@@ -72,11 +70,11 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 	// The webhook. It goes on deciding and recording during the shutdown.
 	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopRecording()
-	cluster, err := evidence.NewCluster(rc, evidence.Options{})
+	power, err := cluster.NewPowerReader(cfg.Power, log, metrics)
 	if err != nil {
 		return err
 	}
-	source, err := power.Source(cluster, cfg.Power, log, metrics)
+	live, err := cluster.New(rc, cluster.Options{Power: power})
 	if err != nil {
 		return err
 	}
@@ -85,7 +83,7 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 		return err
 	}
 	recorder, watcher, err := newHistory(rc, o.address, history.WatcherOptions{
-		Events: events, Log: log, Metrics: metrics, OrdinaryLabels: catalog.OrdinaryLabels(cfg.Owners),
+		Events: events, Log: log, Metrics: metrics, OrdinaryLabels: cfg.OrdinaryLabels(),
 	})
 	if err != nil {
 		return err
@@ -95,7 +93,7 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 		return err
 	}
 	handler := webhook.NewHandler(webhook.Options{
-		Config: cfg, Source: source, Log: log, Metrics: metrics, Events: events, History: recorder, Trash: keeper,
+		Config: cfg, Cluster: live, Log: log, Metrics: metrics, Events: events, History: recorder, Trash: keeper,
 	})
 	defer handler.Wait()
 	server, err := webhook.NewServer(webhook.ServerOptions{

@@ -12,13 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/panics"
-	"atmostone.io/atmostone/internal/risk"
-	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -48,7 +46,7 @@ func (k *Keeper) Admit(ctx context.Context, request policy.Request) *Failure {
 	if volume, ok := request.Old.(*corev1.PersistentVolume); ok {
 		k.notice(ctx, volume, request)
 	}
-	claim, ends := request.EndsClaim()
+	claim, ends := k.o.Config.EndsClaim(request)
 	if !ends || !k.o.Config.Retention().On() {
 		return nil
 	}
@@ -81,7 +79,7 @@ func (k *Keeper) failure(claim *corev1.PersistentVolumeClaim, err error) *Failur
 	}
 	return &Failure{Refuses: true, Runbook: runbook.Runbook{
 		Facts: []string{fmt.Sprintf("pvc %s must wait, since its disk could not be put into the trash: %s", ref, cause)},
-		Steps: wording.Unblock(claim),
+		Steps: policy.Unblock(claim),
 	}}
 }
 
@@ -112,8 +110,8 @@ func (k *Keeper) keep(ctx context.Context, reviewed *corev1.PersistentVolumeClai
 	if level == disks.Disposable {
 		return nil
 	}
-	ack := disks.Acknowledgement(claim, namespace, now, config.AcknowledgementTTL, config.RequireReason)
-	deletion := Deletion{Acknowledged: ack.State == risk.Valid, Namespace: namespace}
+	ack := config.ClaimAcknowledgement(claim, namespace, now)
+	deletion := Deletion{Acknowledged: ack.State == policy.AckValid, Namespace: namespace}
 	// A namespace that is gone may have had the label.
 	if deletion.Acknowledged || level == disks.Ordinary && namespace != nil {
 		deletion.PurgeAfter = now.Add(config.Disks.Trash.For(volume, now))
@@ -177,7 +175,7 @@ func (k *Keeper) notice(ctx context.Context, old *corev1.PersistentVolume, reque
 
 // get returns nil for an object that the API server itself does not find. A proxy's 404 is a failed read.
 func get[T any](ctx context.Context, read func(context.Context, string, metav1.GetOptions) (*T, error), name string) (*T, error) {
-	if !evidence.CanExist(name) {
+	if !cluster.CanExist(name) {
 		return nil, nil
 	}
 	object, err := read(ctx, name, metav1.GetOptions{})

@@ -20,8 +20,8 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 	"sigs.k8s.io/yaml"
 
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 )
@@ -46,7 +46,7 @@ func TestWhatTheKeeperMarks(t *testing.T) {
 	protect := func(value string) func(*scene) {
 		return func(s *scene) { s.namespace.Labels = map[string]string{disks.ProtectLabel: value} }
 	}
-	acknowledge := func(s *scene) { s.namespace.Annotations = map[string]string{risk.DataLoss.Key(): risk.Accepted} }
+	acknowledge := func(s *scene) { s.namespace.Annotations = map[string]string{policy.DataLoss.Key(): policy.AckAccepted} }
 	failing := func(request string) func(*scene) { return func(s *scene) { s.fails = request } }
 	mode := func(mode policy.Mode) func(*scene) { return func(s *scene) { s.config.Mode = mode } }
 	listed := func(s *scene) { s.config.Disks.DisposableNamespaces = disks.Patterns{"*"} }
@@ -85,7 +85,7 @@ func TestWhatTheKeeperMarks(t *testing.T) {
 		"exempt, and the write fails":    {with(func(s *scene) { s.config.ExemptNamespaces = []string{"db"} }, failing("patch persistentvolumes")), lost},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			s := scene{config: policy.DefaultConfig(), namespace: namespace(nil), err: errors.New("connection reset")}
+			s := scene{config: config.Default(), namespace: namespace(nil), err: errors.New("connection reset")}
 			s.claim, s.volume = deleted("data", 3*day)
 			for _, given := range tc.given {
 				given(&s)
@@ -111,7 +111,7 @@ func TestWhatTheKeeperMarks(t *testing.T) {
 func TestTheKeeperWritesOnceAndOutlastsAConflict(t *testing.T) {
 	claim, volume := deleted("data", day)
 	volume.ResourceVersion = "7"
-	m, patches := inMemory(t, policy.DefaultConfig(), namespace(nil), claim, volume), 0
+	m, patches := inMemory(t, config.Default(), namespace(nil), claim, volume), 0
 	m.PrependReactor("patch", "*", func(a clienttesting.Action) (bool, runtime.Object, error) {
 		if patch := a.(clienttesting.PatchAction).GetPatch(); !strings.Contains(string(patch), `"resourceVersion":"7"`) {
 			t.Errorf("it has no precondition: %s", patch)
@@ -180,7 +180,7 @@ func TestAMarkWhoseClaimStayedLosesADateThatIsTooEarly(t *testing.T) {
 	for wait, dated := range map[time.Duration]bool{20 * time.Minute: true, 2 * time.Hour: false} {
 		synctest.Test(t, func(t *testing.T) {
 			claim, volume := deleted("data", 30*day)
-			m := inMemory(t, policy.DefaultConfig(), namespace(nil), claim, volume)
+			m := inMemory(t, config.Default(), namespace(nil), claim, volume)
 			m.end(claim)
 			time.Sleep(wait)
 			failure := m.end(claim)

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -33,7 +33,7 @@ func encode(record disks.Record, claim *corev1.PersistentVolumeClaim, volume *co
 		Metadata: metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name, Labels: maps.Clone(claim.Labels), Annotations: maps.Clone(claim.Annotations)},
 		Spec:     specFor(claim, volume),
 	}
-	maps.DeleteFunc(s.Metadata.Annotations, func(key, _ string) bool { return isOfBinding(key) || slices.Contains(risk.Keys(), key) })
+	maps.DeleteFunc(s.Metadata.Annotations, func(key, _ string) bool { return isOfBinding(key) || slices.Contains(policy.AckKeys(), key) })
 	for {
 		text, _ := json.Marshal(s) // These types always encode.
 		switch {

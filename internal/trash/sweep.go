@@ -13,11 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/history"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
-	"atmostone.io/atmostone/policy/evidence"
 )
 
 // Selector selects the marked volumes.
@@ -150,7 +149,7 @@ func (s *Sweeper) survey(ctx context.Context, now time.Time) (due, rebound []*co
 }
 
 func (s *Sweeper) each(ctx context.Context, selector string, visit func(*corev1.PersistentVolume)) error {
-	return evidence.Each(ctx, s.o.Core.PersistentVolumes().List, metav1.ListOptions{LabelSelector: selector, Limit: pageSize},
+	return cluster.Each(ctx, s.o.Core.PersistentVolumes().List, metav1.ListOptions{LabelSelector: selector, Limit: pageSize},
 		func(volume *corev1.PersistentVolume) error { visit(volume); return nil })
 }
 
@@ -158,6 +157,6 @@ func (s *Sweeper) each(ctx context.Context, selector string, visit func(*corev1.
 func Acknowledged(volume *corev1.PersistentVolume, config policy.Config) bool {
 	marks := disks.MarksOf(volume)
 	now := time.Now()
-	since := risk.RequireReason(risk.DataLoss.On(volume, now, now.Sub(marks.Deleted.Add(-config.AcknowledgementTTL))), config.RequireReason)
-	return marks.Acknowledged || since.State == risk.Valid
+	since := config.CheckReason(policy.DataLoss.On(volume, now, now.Sub(marks.Deleted.Add(-config.AcknowledgementTTL))))
+	return marks.Acknowledged || since.State == policy.AckValid
 }

@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 )
@@ -115,7 +115,7 @@ func TestTheSweepDestroysOnlyWhatKubernetesWouldHaveAndNobodyShares(t *testing.T
 	var purged, spared int
 	for seed := range uint64(400) {
 		synctest.Test(t, func(t *testing.T) {
-			r, m := rand.New(rand.NewPCG(seed, 0)), inMemory(t, policy.DefaultConfig(), namespace(nil))
+			r, m := rand.New(rand.NewPCG(seed, 0)), inMemory(t, config.Default(), namespace(nil))
 			var all []modelled
 			var retained []bool
 			for i := range 6 {
@@ -154,7 +154,7 @@ func TestTheSweepDestroysOnlyWhatKubernetesWouldHaveAndNobodyShares(t *testing.T
 
 func TestTheGaugesAndTheCostOfASweep(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := inMemory(t, policy.DefaultConfig(), namespace(nil))
+		m := inMemory(t, config.Default(), namespace(nil))
 		for name, age := range map[string]time.Duration{"young": time.Minute, "old": 2 * day, "seen": 2 * day, "reused": 2 * day} {
 			claim, volume := deleted(name, age)
 			_, _ = m.PersistentVolumeClaims("db").Create(t.Context(), claim, metav1.CreateOptions{})
@@ -163,7 +163,7 @@ func TestTheGaugesAndTheCostOfASweep(t *testing.T) {
 			m.edit(name, enter(corev1.VolumeReleased))
 		}
 		m.edit("seen", func(v *corev1.PersistentVolume) {
-			v.Annotations[risk.DataLoss.Key()], v.Annotations[risk.TimeKey] = risk.Accepted, time.Now().Format(time.RFC3339)
+			v.Annotations[policy.DataLoss.Key()], v.Annotations[policy.AckTimeKey] = policy.AckAccepted, time.Now().Format(time.RFC3339)
 		})
 		m.edit("reused", func(v *corev1.PersistentVolume) { v.Spec.ClaimRef.UID = "another"; enter(corev1.VolumeBound)(v) })
 		sweep := func(want string) {

@@ -2,17 +2,9 @@
 package disks
 
 import (
-	"slices"
-	"time"
-
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagevolume "k8s.io/component-helpers/storage/volume"
 	"k8s.io/utils/ptr"
-
-	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/risk"
-	"atmostone.io/atmostone/policy/kinds"
 )
 
 // Live reports whether a claim is bound, and has not been deleted.
@@ -47,51 +39,3 @@ type Disk struct {
 	Claim  *corev1.PersistentVolumeClaim
 	Volume *corev1.PersistentVolume
 }
-
-// maxGets is how many volumes are read one by one. For more, one list of all is cheaper.
-const maxGets = 32
-
-// AtRisk returns the disks that Kubernetes would delete with these claims. One whose volume cannot be read is among them.
-func AtRisk(known *facts.Store, claims []*corev1.PersistentVolumeClaim) (atRisk []Disk) {
-	claims = slices.DeleteFunc(slices.Clone(claims), func(c *corev1.PersistentVolumeClaim) bool { return !Live(c) })
-	read := known.Volume
-	if len(claims) > maxGets {
-		read = facts.FromList[*corev1.PersistentVolume](known, kinds.Volume)
-	}
-	for _, claim := range claims {
-		if volume, err := read(claim.Spec.VolumeName); err != nil || Paired(claim, volume) && !Retained(volume) {
-			atRisk = append(atRisk, Disk{claim, volume})
-		}
-	}
-	return atRisk
-}
-
-// Acknowledgement returns the one that counts for a claim, or that lacks only a reason. That is the claim's own,
-// unless its namespace's comes closer.
-func Acknowledgement(
-	claim *corev1.PersistentVolumeClaim, namespace *corev1.Namespace, now time.Time, lifetime time.Duration, requireReason bool,
-) risk.Acknowledgement {
-	deletes := []*metav1.Time{claim.DeletionTimestamp}
-	if namespace != nil {
-		deletes = append(deletes, namespace.DeletionTimestamp)
-	}
-	on := func(object metav1.Object) risk.Acknowledgement {
-		ack := risk.DataLoss.On(object, now, lifetime)
-		// However long a claim or its namespace takes to go, what was accepted at its delete stays accepted.
-		for _, deleted := range deletes {
-			if deleted != nil {
-				ack = ack.Covering(deleted.Time, lifetime)
-			}
-		}
-		return risk.RequireReason(ack, requireReason)
-	}
-	own := on(claim)
-	if namespace != nil {
-		if shared := on(namespace); closeness[shared.State] > closeness[own.State] {
-			return shared
-		}
-	}
-	return own
-}
-
-var closeness = map[risk.AckState]int{risk.NoReason: 1, risk.Valid: 2}

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
-	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
@@ -32,9 +31,16 @@ const (
 
 // Settings are the configuration's word on disks.
 type Settings struct {
-	Trash Retention
+	Trash   Retention
+	Scratch Scratch
 
 	ProtectedNamespaces, DisposableNamespaces, DisposableClasses Patterns
+}
+
+// Scratch says how to know the claims that tools make for one run.
+type Scratch struct {
+	// Owners are their controllers, as GROUP/Kind, and Labels the keys of their labels.
+	Owners, Labels []string
 }
 
 // Retention bounds how long the trash keeps an ordinary disk.
@@ -62,7 +68,7 @@ func (p Patterns) Has(name string) bool {
 // LevelOf takes a nil namespace for one that is gone, and an error for one that could not be read.
 // The label of that one may protect the claim.
 func (s Settings) LevelOf(claim *corev1.PersistentVolumeClaim, namespace *corev1.Namespace, unread error) Level {
-	own := OwnLevel(claim)
+	own := s.OwnLevel(claim)
 	switch {
 	case own != Ordinary:
 		return own
@@ -79,9 +85,9 @@ func (s Settings) LevelOf(claim *corev1.PersistentVolumeClaim, namespace *corev1
 }
 
 // OwnLevel goes by the claim alone, as a match condition must. Ordinary leaves it to the namespace and the settings.
-func OwnLevel(claim *corev1.PersistentVolumeClaim) Level {
+func (s Settings) OwnLevel(claim *corev1.PersistentVolumeClaim) Level {
 	level := Labelled(claim)
-	if level == Ordinary && isScratch(claim) {
+	if level == Ordinary && s.Scratch.has(claim) {
 		return Disposable
 	}
 	return level
@@ -98,10 +104,9 @@ func Labelled(object metav1.Object) Level {
 	return Ordinary
 }
 
-// isScratch reports whether the claim lives for one run.
-func isScratch(claim *corev1.PersistentVolumeClaim) bool {
-	scratch := catalog.AllScratch()
-	if slices.ContainsFunc(scratch.Labels, func(key string) bool { return metav1.HasLabel(claim.ObjectMeta, key) }) {
+// has reports whether the claim lives for one run.
+func (s Scratch) has(claim *corev1.PersistentVolumeClaim) bool {
+	if slices.ContainsFunc(s.Labels, func(key string) bool { return metav1.HasLabel(claim.ObjectMeta, key) }) {
 		return true
 	}
 	owner := metav1.GetControllerOfNoCopy(claim)
@@ -113,5 +118,5 @@ func isScratch(claim *corev1.PersistentVolumeClaim) bool {
 		// whenScaled: Delete hands a set's claim, TEMPLATE-POD, to its pod.
 		return !strings.HasSuffix(claim.Name, "-"+owner.Name)
 	}
-	return slices.Contains(scratch.Owners, kind.Group+"/"+kind.Kind)
+	return slices.Contains(s.Owners, kind.Group+"/"+kind.Kind)
 }

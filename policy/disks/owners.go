@@ -2,6 +2,7 @@ package disks
 
 import (
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -9,17 +10,38 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-
-	"atmostone.io/atmostone/internal/catalog"
 )
 
-// DataOwner returns the entry for a kind, if there is one.
-func DataOwner(owners []catalog.DataOwner, apiVersion, kind string) (catalog.DataOwner, bool) {
+// Owner is a custom resource whose deletion destroys claims.
+type Owner struct {
+	// Resource is the name of its CRD.
+	Resource, Kind string
+	// Claims selects those that go with it though they do not name it as an owner. It holds ${name}.
+	Claims string
+	// OnlyWith are finalizers, of which it must have one for Claims to apply.
+	OnlyWith []string
+}
+
+// GroupResource names its endpoint.
+func (o Owner) GroupResource() schema.GroupResource { return schema.ParseGroupResource(o.Resource) }
+
+// GroupKind names it as an owner reference does.
+func (o Owner) GroupKind() schema.GroupKind {
+	return schema.GroupKind{Group: o.GroupResource().Group, Kind: o.Kind}
+}
+
+// Selector returns Claims for the object of that name.
+func (o Owner) Selector(name string) (labels.Selector, error) {
+	return labels.Parse(strings.ReplaceAll(o.Claims, "${name}", name))
+}
+
+// OwnerOfKind returns the entry for a kind, if there is one.
+func OwnerOfKind(owners []Owner, apiVersion, kind string) (Owner, bool) {
 	wanted := schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind()
-	if i := slices.IndexFunc(owners, func(o catalog.DataOwner) bool { return o.GroupKind() == wanted }); i >= 0 {
+	if i := slices.IndexFunc(owners, func(o Owner) bool { return o.GroupKind() == wanted }); i >= 0 {
 		return owners[i], true
 	}
-	return catalog.DataOwner{}, false
+	return Owner{}, false
 }
 
 // Dependents returns a test for the claims that the garbage collector would delete after these owners:
@@ -36,7 +58,7 @@ func Dependents(sets []*appsv1.StatefulSet, doomed func(metav1.OwnerReference) b
 }
 
 // Selected returns a test for the claims that an operator deletes after one of its objects, though they do not name it.
-func Selected(entry catalog.DataOwner, objects ...metav1.Object) func(*corev1.PersistentVolumeClaim) bool {
+func Selected(entry Owner, objects ...metav1.Object) func(*corev1.PersistentVolumeClaim) bool {
 	selectors := map[string][]labels.Selector{}
 	for _, object := range objects {
 		applies := entry.OnlyWith == nil || slices.ContainsFunc(object.GetFinalizers(), func(f string) bool { return slices.Contains(entry.OnlyWith, f) })

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Topic is a kind of fact.
-type Topic string
+// Fact names a read, in messages and metrics.
+type Fact string
 
 // Kind is one row of the table.
 type Kind struct {
@@ -29,8 +29,8 @@ type Kind struct {
 	// Words are kubectl's short names for it. The first is the one to show.
 	Words []string
 
-	// The topics under which a rule reads one by name, all in a namespace, and those bound to a node.
-	One, All, OnNode Topic
+	// The names of the reads of one by name, all in a namespace, and those bound to a node.
+	One, All, OnNode Fact
 	// ListsMetadata asks the API server for nothing but the metadata of a list.
 	ListsMetadata bool
 
@@ -62,11 +62,6 @@ func Named(name schema.GroupKind) *Kind {
 	return find(func(k *Kind) bool { return k.Name == name.Kind && k != DataOwner && k.GroupKind() == name })
 }
 
-// ReadBy returns the row that has the topic, or nil.
-func ReadBy(topic Topic) *Kind {
-	return find(func(k *Kind) bool { return topic != "" && (k.One == topic || k.All == topic || k.OnNode == topic) })
-}
-
 // Of returns the row of an object, or nil. Where two share a Go type, the object's apiVersion decides.
 func Of(object metav1.Object) *Kind {
 	goType := reflect.TypeOf(object).Elem()
@@ -89,13 +84,13 @@ func stated(object metav1.Object) schema.GroupVersionKind {
 	return gvk
 }
 
-// Topics returns every topic that is read from the API server.
-func Topics() []Topic {
-	var all []Topic
+// Facts returns every read that a rule can make.
+func Facts() []Fact {
+	var all []Fact
 	for _, k := range table {
 		all = append(all, k.One, k.All, k.OnNode)
 	}
-	return slices.DeleteFunc(all, func(topic Topic) bool { return topic == "" })
+	return slices.DeleteFunc(all, func(fact Fact) bool { return fact == "" })
 }
 
 // String returns the word for the kind on kubectl's command line.

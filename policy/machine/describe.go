@@ -117,7 +117,11 @@ func (m Machine) FenceStep() runbook.Step {
 // WitnessResult is the name of a reading of the witness, in the log and in the plugin's JSON.
 type WitnessResult string
 
-// WitnessResult names the reading.
-func (r Reading) WitnessResult() WitnessResult {
+// WitnessResult takes nil for a decision on which no node bears.
+func (m *Machine) WitnessResult() WitnessResult {
+	var r Reading
+	if m != nil {
+		r = m.From(Witness).Reading
+	}
 	return map[Reading]WitnessResult{None: "not_asked", Silent: "silent", Up: "answered"}[r]
 }

@@ -32,6 +32,8 @@ type Machine struct {
 	// LeaseRenewed is set where the state rests on the Lease.
 	LeaseRenewed time.Time `json:"leaseRenewed,omitzero"`
 	ProviderID   string    `json:"providerID,omitempty"`
+	// Power is what Prometheus said of it, if that was asked.
+	Power Reading `json:"power,omitempty"`
 
 	Life         Life          `json:"-"`
 	Observations []Observation `json:"-"`
@@ -75,7 +77,7 @@ func (m Machine) OffByCloudAlone() bool {
 func (m *Machine) combine() {
 	condition, lease := m.From(Condition), m.From(Lease)
 	seenUp := lease.Reading == Up || m.From(Witness).Reading == Up || m.From(Power).Reading == Up
-	m.Since = condition.At
+	m.Since, m.Power = condition.At, m.From(Power).Reading
 	switch {
 	case condition.Reading == Missing:
 		m.State = Gone
@@ -115,4 +117,9 @@ func (m Machine) KubeletMayRun() bool {
 // Unprobed reports whether nothing has looked at the machine itself, so that off and cut off look the same.
 func (m Machine) Unprobed() bool {
 	return m.From(Witness).Reading == None && m.From(Power).Reading != Off
+}
+
+// HasTaint matches by key alone, as Kubernetes does for the out-of-service taint.
+func HasTaint(node *corev1.Node, key string) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
 }

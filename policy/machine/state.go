@@ -1,6 +1,10 @@
 package machine
 
-import "atmostone.io/atmostone/internal/enum"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // NodeState is what the control plane can tell about a node.
 type NodeState int
@@ -30,7 +34,14 @@ func (s NodeState) String() string { return stateNames[s] }
 func (s NodeState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 // UnmarshalText reads it back.
-func (s *NodeState) UnmarshalText(text []byte) error { return enum.Parse(s, stateNames, text) }
+func (s *NodeState) UnmarshalText(text []byte) error {
+	i := slices.Index(stateNames, string(text))
+	if i < 0 {
+		return fmt.Errorf("%q is not one of %s", text, strings.Join(stateNames, ", "))
+	}
+	*s = NodeState(i)
+	return nil
+}
 
 // Stopped reports whether the state counts as proof that the node's pods have stopped.
 func (s NodeState) Stopped() bool { return s == Fenced || s == Gone }

@@ -3,7 +3,6 @@ package registration
 import (
 	"strings"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 )
@@ -41,7 +40,7 @@ func annotation(object expr, key string) expr {
 }
 
 func acknowledged(object expr, key string) expr {
-	return cel("%s == %s", annotation(object, key), literal(risk.Accepted))
+	return cel("%s == %s", annotation(object, key), literal(policy.AckAccepted))
 }
 
 func annotationChanged(key string) expr {

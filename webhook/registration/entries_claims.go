@@ -5,8 +5,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
@@ -18,8 +16,8 @@ var (
 )
 
 // mayMatter matches a claim that has a volume, and that does not itself show that it is disposable.
-func mayMatter(claim expr) expr {
-	scratch := catalog.AllScratch()
+func (t terms) mayMatter(claim expr) expr {
+	scratch := t.Disks.Scratch
 	const byPod expr = `o.apiVersion == "v1" && o.kind == "Pod"`
 	each := []expr{controlledBy(claim, or(and(byPod, cel(`!%s.metadata.name.endsWith("-" + o.name)`, claim)), oneOf(ownerKind, scratch.Owners)))}
 	for _, key := range scratch.Labels {
@@ -31,7 +29,7 @@ func mayMatter(claim expr) expr {
 // deploysFromGit matches the accounts of the catalog's deploy tools.
 func (t terms) deploysFromGit() expr {
 	var each []expr
-	for _, account := range catalog.Deployers() {
+	for _, account := range t.Deployers {
 		each = append(each, cel("%s.endsWith(%s)", user, literal(account)))
 	}
 	return or(each...)
@@ -62,24 +60,24 @@ func (t terms) claimTraffic() (all []traffic) {
 		emptied expr = "size(object.metadata.?finalizers.orValue([])) == 0"
 	)
 	keeps := onlyIf(t.Retention().On())
-	lastDelete, lastUpdate := and(keeps, isDelete, unheld), and(keeps, isUpdate, terminating, emptied, mayMatter(newObject))
+	lastDelete, lastUpdate := and(keeps, isDelete, unheld), and(keeps, isUpdate, terminating, emptied, t.mayMatter(newObject))
 	if keeps == always {
 		all = append(all, traffic{
 			name: "trash", rules: onChange.of(kinds.Claim, "status"),
-			judged: or(lastUpdate, and(lastDelete, mayMatter(oldObject))),
+			judged: or(lastUpdate, and(lastDelete, t.mayMatter(oldObject))),
 			closed: and(t.enforced(policy.RuleVolume), t.inGuardedNamespace()),
 		})
 	}
 
 	closedIf := func(protected expr) expr {
-		return and(t.enforced(policy.RuleVolume), not(acknowledged(oldObject, risk.DataLoss.Key())),
+		return and(t.enforced(policy.RuleVolume), not(acknowledged(oldObject, policy.DataLoss.Key())),
 			or(and(protected, or(t.person(), t.deployTool())), and(onlyIf(t.FailClosed.ClaimDelete), t.person())))
 	}
-	writes := and(or(changesLabel, t.updates(removesFinalizer("metadata"), risk.DataLoss.Key())), not(lastUpdate), t.inGuardedNamespace())
+	writes := and(or(changesLabel, t.updates(removesFinalizer("metadata"), policy.DataLoss.Key())), not(lastUpdate), t.inGuardedNamespace())
 	others := traffic{
 		name:   "other-claim-delete",
 		rules:  onDelete.of(kinds.Claim),
-		judged: and(deletes, mayMatter(oldObject), not(lastDelete), t.inGuardedNamespace()),
+		judged: and(deletes, t.mayMatter(oldObject), not(lastDelete), t.inGuardedNamespace()),
 		closed: closedIf(marked(oldObject, protect)),
 	}
 	if !t.FailClosed.ProtectedClaimDelete {

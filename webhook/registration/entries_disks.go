@@ -3,7 +3,6 @@ package registration
 import (
 	"slices"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
@@ -44,13 +43,13 @@ func (t terms) diskTraffic() []traffic {
 		name:  "namespace",
 		rules: onAny.of(kinds.Namespace, "status", "finalize"),
 		judged: and(t.guarded(cel("(%s ? object : oldObject).metadata.name", isCreate)),
-			or(deletes, changesLabel, t.updates(or(removes, removesFinalizer("spec")), risk.TwoWriters.Key(), risk.DataLoss.Key()))),
-		closed:      and(t.enforced(policy.RuleVolume), isDelete, marked(oldObject, protect), not(acknowledged(oldObject, risk.DataLoss.Key()))),
+			or(deletes, changesLabel, t.updates(or(removes, removesFinalizer("spec")), policy.TwoWriters.Key(), policy.DataLoss.Key()))),
+		closed:      and(t.enforced(policy.RuleVolume), isDelete, marked(oldObject, protect), not(acknowledged(oldObject, policy.DataLoss.Key()))),
 		closedRules: onDelete.of(kinds.Namespace),
 	}, {
 		name:   "attachment",
 		rules:  onChange.of(kinds.Attachment, "status"),
-		judged: or(and(deletes, t.person()), t.updates(removes, risk.TwoWriters.Key())),
+		judged: or(and(deletes, t.person()), t.updates(removes, policy.TwoWriters.Key())),
 	}, {
 		name:   "owner",
 		rules:  owners,
@@ -93,7 +92,7 @@ func (t terms) volumeTraffic() traffic {
 	judged := or(
 		and(deletes, or(bound, t.person())),
 		and(isUpdate, or(and(bound, rebinds), and(released, unretains))),
-		t.updates(or(removesFinalizer("metadata"), unretains), risk.DataLoss.Key()))
+		t.updates(or(removesFinalizer("metadata"), unretains), policy.DataLoss.Key()))
 
 	// CEL cannot parse the record, and need not: no other claim's UID is in it.
 	inTrash := and(wasMarked, cel(`%s != ""`, claimRef(oldObject, "uid")),
@@ -105,7 +104,7 @@ func (t terms) volumeTraffic() traffic {
 	// A provisioner may sign in as a person, and must not wait for the guard.
 	fromFile := or(`request.?options.?fieldManager.orValue("").startsWith("kubectl")`, t.deploysFromGit())
 	destroys := and(isUpdate, or(and(unretains, or(inTrash, and(released, t.person()))), mayLoseClaim), t.guarded(namespace),
-		not(acknowledged(oldObject, risk.DataLoss.Key())), not(acknowledged(newObject, risk.DataLoss.Key())))
+		not(acknowledged(oldObject, policy.DataLoss.Key())), not(acknowledged(newObject, policy.DataLoss.Key())))
 	return traffic{
 		name:        "volume",
 		rules:       onAny.of(kinds.Volume, "status"),

@@ -6,13 +6,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
 func (t terms) otherTraffic() []traffic {
-	templateAcknowledged := func(set expr) expr { return acknowledged(set+".?spec.?template", risk.TwoWriters.Key()) }
+	templateAcknowledged := func(set expr) expr { return acknowledged(set+".?spec.?template", policy.TwoWriters.Key()) }
 	outOfService := func(node expr) expr {
 		return cel("%s.?spec.?taints.orValue([]).exists(t, t.key == %s)", node, literal(corev1.TaintNodeOutOfService))
 	}
@@ -23,16 +22,16 @@ func (t terms) otherTraffic() []traffic {
 		judged: and(t.inGuardedNamespace(), or(
 			specGraceZero("object.?spec.?template"),
 			and(templateAcknowledged(newObject), or(isCreate, not(templateAcknowledged(oldObject)))),
-			setsAcknowledgement(risk.TwoWriters.Key()), scalesClaimsAway)),
+			setsAcknowledgement(policy.TwoWriters.Key()), scalesClaimsAway)),
 	}, {
 		name:  "node",
 		rules: onChange.of(kinds.Node, "status"),
-		judged: or(deletes, t.updates(removesFinalizer("metadata"), risk.TwoWriters.Key()),
+		judged: or(deletes, t.updates(removesFinalizer("metadata"), policy.TwoWriters.Key()),
 			and(isUpdate, or(
 				and(outOfService(newObject), not(outOfService(oldObject))),
 				and(outOfService(oldObject), not(outOfService(newObject)), t.person())))),
 		closed: and(onlyIf(t.FailClosed.NodeDelete), t.enforced(policy.RuleNode), isDelete, t.person(),
-			not(acknowledged(oldObject, risk.TwoWriters.Key())), not(outOfService(oldObject))),
+			not(acknowledged(oldObject, policy.TwoWriters.Key())), not(outOfService(oldObject))),
 		closedRules: onDelete.of(kinds.Node),
 	}, {
 		name:  "fence",

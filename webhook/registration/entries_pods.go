@@ -6,8 +6,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -35,7 +33,7 @@ func (t terms) podTraffic() []traffic {
 		add(selectMarker(marker), traffic{
 			name:  "pod-create-" + number,
 			rules: onCreate.of(kinds.Pod),
-			judged: and(or(specGraceZero(newObject), and(acknowledged(newObject, risk.TwoWriters.Key()), t.person())),
+			judged: and(or(specGraceZero(newObject), and(acknowledged(newObject, policy.TwoWriters.Key()), t.person())),
 				firstMarker(newObject), t.inGuardedNamespace()),
 		})
 	}
@@ -50,7 +48,7 @@ func (t terms) podTraffic() []traffic {
 // selectUnmarked selects the pods that only their owner can make members.
 func (t terms) selectUnmarked() (selector metav1.LabelSelector) {
 	markers := slices.Clone(t.Markers)
-	for _, key := range catalog.OrdinaryLabels(t.Owners) {
+	for _, key := range t.OrdinaryLabels() {
 		markers = append(markers, policy.Marker{Key: key})
 	}
 	for _, marker := range markers {
@@ -84,7 +82,7 @@ func (t terms) podDeletes(name string, member expr) traffic {
 		// A stored grace of 0 marks the second call for one delete. Refusing that would strand the pod.
 		judged: and(forced, not(ownKubelet), not(storedGraceZero), mayBeRunning, member, t.inGuardedNamespace()),
 		closed: and(t.enforced(policy.RuleForceDelete),
-			not(specGraceZero(oldObject)), not(acknowledged(oldObject, risk.TwoWriters.Key())), not(t.trustedInAnyState())),
+			not(specGraceZero(oldObject)), not(acknowledged(oldObject, policy.TwoWriters.Key())), not(t.trustedInAnyState())),
 	}
 }
 
@@ -107,10 +105,10 @@ func (t terms) podUpdates(name string, member expr, resources ...string) traffic
 	return traffic{
 		name:   name,
 		rules:  onUpdate.on("", resources...),
-		judged: and(not(ownKubelet), member, or(freesName, byHand, setsAcknowledgement(risk.TwoWriters.Key())), t.inGuardedNamespace()),
+		judged: and(not(ownKubelet), member, or(freesName, byHand, setsAcknowledgement(policy.TwoWriters.Key())), t.inGuardedNamespace()),
 		within: and(not(ownKubelet), member, t.inGuardedNamespace()),
 		closed: and(t.enforced(policy.RuleFinalizer), or(removes, and(t.enforced(policy.RuleForceDelete), finished(newObject))),
 			t.person(), mayBeRunning, not(t.trustedInAnyState()),
-			not(acknowledged(oldObject, risk.TwoWriters.Key())), not(acknowledged(newObject, risk.TwoWriters.Key()))),
+			not(acknowledged(oldObject, policy.TwoWriters.Key())), not(acknowledged(newObject, policy.TwoWriters.Key()))),
 	}
 }

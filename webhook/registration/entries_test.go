@@ -9,8 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/validation"
 
-	"atmostone.io/atmostone/internal/catalog"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
@@ -18,11 +19,11 @@ import (
 func TestEveryRegisteredKindIsDecoded(t *testing.T) {
 	// These subresources carry an object of their parent's kind.
 	parent := strings.NewReplacer("/status", "", "/finalize", "")
-	for _, entry := range Entries(policy.DefaultConfig(), ServiceClient("atmostone", "atmostone", 443)) {
+	for _, entry := range Entries(config.Default(), ServiceClient("atmostone", "atmostone", 443)) {
 		for _, rule := range entry.Rules {
 			for _, resource := range rule.Resources {
 				// Of a data owner, the rules read only the metadata.
-				isOwner := slices.ContainsFunc(policy.DefaultConfig().DataOwners, func(o catalog.DataOwner) bool { return o.Resource == resource+"."+rule.APIGroups[0] })
+				isOwner := slices.ContainsFunc(config.Default().DataOwners, func(o disks.Owner) bool { return o.Resource == resource+"."+rule.APIGroups[0] })
 				if !isOwner && !slices.ContainsFunc(kinds.All(), func(k *kinds.Kind) bool {
 					return k.Plural == parent.Replace(resource) && (k.Resource().Group == rule.APIGroups[0] || strings.Contains(k.Plural, "/"))
 				}) {
@@ -35,7 +36,7 @@ func TestEveryRegisteredKindIsDecoded(t *testing.T) {
 
 // A client-side apply stores the whole object in an annotation.
 func TestTheRegistrationFitsAnAnnotationWithFiveMoreLabels(t *testing.T) {
-	config := policy.DefaultConfig()
+	config := config.Default()
 	for i := range 5 {
 		config.Markers = append(config.Markers, policy.Marker{Key: fmt.Sprint("example.com/member-", i)})
 	}

@@ -18,9 +18,9 @@ import (
 	"k8s.io/client-go/tools/record"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	server "atmostone.io/atmostone/e2e/internal/prometheus"
+	live "atmostone.io/atmostone/internal/cluster"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/webhook"
 )
 
@@ -72,7 +72,7 @@ func ServeChild(ctx context.Context) error {
 	return server.Start(ctx)
 }
 
-func (r role) source() (evidence.Source, error) {
+func (r role) source() (policy.Cluster, error) {
 	if r == roleInMemory {
 		return inMemoryFacts(), nil
 	}
@@ -80,12 +80,12 @@ func (r role) source() (evidence.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return evidence.NewCluster(config, evidence.Options{})
+	return live.New(config, live.Options{})
 }
 
 // inMemoryFacts are only those that the reviews ask for. The real guard holds no others either, and
 // a larger heap would flatter it, by making the collector run less often.
-func inMemoryFacts() evidence.Source {
+func inMemoryFacts() policy.Cluster {
 	facts := []metav1.Object{
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}},
 		&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: strandedPod, ResourceVersion: "1"}},
@@ -93,12 +93,12 @@ func inMemoryFacts() evidence.Source {
 	for _, node := range reviewedNodes() {
 		facts = append(facts, node)
 	}
-	return evidence.NewObjects(facts...)
+	return policy.NewFake(facts...)
 }
 
-func newGuard(source evidence.Source, log io.Writer, metrics prometheus.Registerer) *webhook.Handler {
+func newGuard(source policy.Cluster, log io.Writer, metrics prometheus.Registerer) *webhook.Handler {
 	return webhook.NewHandler(webhook.Options{
-		Config: policy.DefaultConfig(), Source: source,
+		Config: config.Default(), Cluster: source,
 		Log: slog.New(slog.NewJSONHandler(log, nil)), Metrics: metrics, Events: &record.FakeRecorder{},
 	})
 }

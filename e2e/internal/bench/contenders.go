@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/dev/poll"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/webhook/registration"
 )
 
@@ -169,5 +169,5 @@ func bareEntry(client registrationv1.WebhookClientConfig) []registrationv1.Valid
 }
 
 func guardsEntries(client registrationv1.WebhookClientConfig) []registrationv1.ValidatingWebhook {
-	return registration.Entries(policy.DefaultConfig(), client)
+	return registration.Entries(config.Default(), client)
 }

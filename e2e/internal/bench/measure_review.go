@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 )
 
@@ -110,7 +110,7 @@ func reviewedNodes() []*corev1.Node {
 func checkRule(ctx context.Context, s *server, pod *corev1.Pod) error {
 	for what, change := range map[string]func(*corev1.Pod){
 		"on a fenced node": func(p *corev1.Pod) { p.Spec.NodeName = fencedNode },
-		"acknowledged":     func(p *corev1.Pod) { p.Annotations[risk.TwoWriters.Key()] = risk.Accepted },
+		"acknowledged":     func(p *corev1.Pod) { p.Annotations[policy.TwoWriters.Key()] = policy.AckAccepted },
 		"finished":         func(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed },
 		"no member":        func(p *corev1.Pod) { p.Labels, p.OwnerReferences = nil, nil },
 	} {

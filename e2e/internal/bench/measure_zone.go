@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 )
@@ -112,7 +111,7 @@ func (z zone) populate(ctx context.Context) error {
 		case policy.Admit:
 			node.Spec.Taints = []corev1.Taint{machine.OutOfService()}
 		case policy.Warn:
-			node.Annotations[risk.TwoWriters.Key()] = risk.Accepted
+			node.Annotations[policy.TwoWriters.Key()] = policy.AckAccepted
 		default:
 		}
 		return z.createNode(ctx, node)

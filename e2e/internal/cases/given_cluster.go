@@ -17,7 +17,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/internal/dev/poll"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -105,9 +104,9 @@ func holding(path, finalizer string) Given {
 	return after(patching(path, fmt.Sprintf(`{"metadata":{"finalizers":[%q]}}`, finalizer)))
 }
 
-func ack(path string) Given { return ackWith(path, risk.TwoWriters.Key(), risk.Accepted) }
+func ack(path string) Given { return ackWith(path, policy.TwoWriters.Key(), policy.AckAccepted) }
 
-func dataLossAck(path string) Given { return ackWith(path, risk.DataLoss.Key(), risk.Accepted) }
+func dataLossAck(path string) Given { return ackWith(path, policy.DataLoss.Key(), policy.AckAccepted) }
 
 func ackWith(path, key, value string) Given {
 	return after(managedBy("kubectl-annotate", annotating(path, key, value)))

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -103,7 +102,7 @@ func mountingClaim(p *corev1.Pod) {
 }
 
 var (
-	acknowledged = map[string]string{risk.TwoWriters.Key(): risk.Accepted}
+	acknowledged = map[string]string{policy.TwoWriters.Key(): policy.AckAccepted}
 	finalized    = withFinalizers(ownFinalizer)
 
 	terminating = after(deleting(podPath, ptr.To[int64](3600)))

@@ -6,20 +6,19 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
 func acknowledgementCases() []Case {
 	silent := together(unreachable, pod())
 	recorded := acknowledgement.admit(policy.ReasonAckSet)
-	setting := func(on string) When { return annotating(on, risk.TwoWriters.Key(), risk.Accepted) }
+	setting := func(on string) When { return annotating(on, policy.TwoWriters.Key(), policy.AckAccepted) }
 	forgotten := after(patching(podPath, `{"metadata":{"managedFields":[{}]}}`))
-	copied := ackWith(podPath, risk.UIDKey, "some-other-pod")
-	datedOld := ackWith(podPath, risk.TimeKey, time.Now().Add(-2*time.Hour).Format(time.RFC3339))
+	copied := ackWith(podPath, policy.AckUIDKey, "some-other-pod")
+	datedOld := ackWith(podPath, policy.AckTimeKey, time.Now().Add(-2*time.Hour).Format(time.RFC3339))
 	copiedClaim := together(volume(corev1.PersistentVolumeReclaimDelete), after(managedBy("operator", creating(path.Dir(claimPath), func(*Scene) *corev1.PersistentVolumeClaim {
 		c := &corev1.PersistentVolumeClaim{Spec: claimSpec()}
-		c.Name, c.Annotations, c.Spec.VolumeName = path.Base(claimPath), map[string]string{risk.DataLoss.Key(): risk.Accepted}, "$ns"
+		c.Name, c.Annotations, c.Spec.VolumeName = path.Base(claimPath), map[string]string{policy.DataLoss.Key(): policy.AckAccepted}, "$ns"
 		return c
 	}))), bound)
 	return []Case{
@@ -37,7 +36,7 @@ func acknowledgementCases() []Case {
 		{Name: "acknowledgement in a person's own manifest", Given: given(unreachable, podBy("kubectl-create", annotated(acknowledged))), When: force, Want: forceDelete.overridden()},
 		{Name: "acknowledgement bound to another pod", Given: given(silent, ack(podPath), copied), When: force, Want: denyForced, Says: says("atmostone.io/ack-uid-")},
 		{Name: "binding left over from another pod", Given: given(silent, copied), When: force, Want: denyForced, Closed: true},
-		{Name: "acknowledgement with another value", Given: given(silent, ackWith(podPath, risk.TwoWriters.Key(), "True")), When: force, Want: denyForced, Closed: true,
+		{Name: "acknowledgement with another value", Given: given(silent, ackWith(podPath, policy.TwoWriters.Key(), "True")), When: force, Want: denyForced, Closed: true,
 			Says: says(`exactly "true"`)},
 		{Name: "the volumes' acknowledgement on a pod", Given: given(silent, dataLossAck(podPath)), When: force, Want: denyForced, Closed: true},
 		{Name: "expired acknowledgement on a claim", Given: given(disk, set(), dataLossAck(claimPath), aged(claimPath)), When: deleteClaim, Want: volumeRule.deny(policy.ReasonDiskDeleted)},
@@ -55,8 +54,8 @@ func acknowledgementCases() []Case {
 		{Name: "acknowledgement set on a Node", Given: given(ready), When: setting(nodePath), Want: recorded},
 		{Name: "acknowledgement set on a Namespace", When: setting(namespacePath), Want: recorded},
 		{Name: "acknowledgement set on a StatefulSet", Given: given(set()), When: setting(setPath), Want: recorded},
-		{Name: "acknowledgement set on a claim", Given: given(disk), When: annotating(claimPath, risk.DataLoss.Key(), risk.Accepted), Want: recorded},
-		{Name: "acknowledgement set on a volume", Given: given(disk), When: annotating(volumePath, risk.DataLoss.Key(), risk.Accepted), Want: recorded},
-		{Name: "acknowledgement renewed", Given: given(silent, ack(podPath)), When: annotating(podPath, risk.TimeKey, "2030-01-01T00:00:00Z"), Want: recorded},
+		{Name: "acknowledgement set on a claim", Given: given(disk), When: annotating(claimPath, policy.DataLoss.Key(), policy.AckAccepted), Want: recorded},
+		{Name: "acknowledgement set on a volume", Given: given(disk), When: annotating(volumePath, policy.DataLoss.Key(), policy.AckAccepted), Want: recorded},
+		{Name: "acknowledgement renewed", Given: given(silent, ack(podPath)), When: annotating(podPath, policy.AckTimeKey, "2030-01-01T00:00:00Z"), Want: recorded},
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -89,7 +88,7 @@ func objectFinalizerCases() []Case {
 	}{
 		{"Node", nodePath, together(ready, holding(nodePath, "karpenter.sh/termination")), ack(nodePath), says("Karpenter", "aws:///eu-west-1a/i-0abc")},
 		{"Namespace", namespacePath, holding(namespacePath, ownFinalizer), ack(namespacePath), says("the controller behind example.com")},
-		{"claim", claimPath, disk, dataLossAck(claimPath), says("claim protection", "vol-0abc", risk.DataLoss.Key())},
+		{"claim", claimPath, disk, dataLossAck(claimPath), says("claim protection", "vol-0abc", policy.DataLoss.Key())},
 		{"volume", volumePath, together(disk, holding(volumePath, provisioner)), dataLossAck(volumePath), says("the CSI provisioner", "vol-0abc")},
 	} {
 		name, clearing := object.name+" finalizers cleared", patching(object.path, clearFinalizers)

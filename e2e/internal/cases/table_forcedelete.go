@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 )
@@ -84,7 +85,7 @@ func forceDeleteCases() []Case {
 	member := func(name string, options ...podOption) {
 		all = append(all, Case{Name: "force of a member by " + name, Given: given(unreachable, pod(options...)), When: force, Want: denyForced, Closed: true})
 	}
-	for _, owner := range policy.DefaultConfig().Owners {
+	for _, owner := range config.Default().Owners {
 		member("its owner "+owner.String(), unlabelled, ownedBy(owner.Group+"/v1", owner.Kind))
 	}
 	member("the pod-name label", unowned)

@@ -5,7 +5,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -87,7 +86,7 @@ func trashCases() []Case {
 		{Name: "trashed volume changed to Delete, acknowledged", Given: given(trashedDisk, dataLossAck(volumePath)), When: toDelete,
 			Want: volumeRule.overridden()},
 		{Name: "trashed volume changed to Delete and acknowledged at once", Given: given(trashedDisk),
-			When: purging(`{"annotations":{"` + risk.DataLoss.Key() + `":"true"}}`), Want: volumeRule.overridden()},
+			When: purging(`{"annotations":{"` + policy.DataLoss.Key() + `":"true"}}`), Want: volumeRule.overridden()},
 
 		{Name: "trashed volume deleted", Given: given(trashedDisk), When: deleteVolume, Want: volumeRule.deny(policy.ReasonTrashDeleted),
 			Says: says("kubectl atmostone purge pv/$ns")},

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 )
 
@@ -100,7 +99,7 @@ func labelCases() []Case {
 			Want: volumeRule.warn(policy.ReasonLabelMisspelt), Says: says("true, false")},
 		{Name: "namespace created with a misspelt label", Want: volumeRule.warn(policy.ReasonLabelMisspelt),
 			When: sending(http.MethodPost, path.Dir(namespacePath), "application/json", `{"metadata":{"name":"$ns-new","labels":{"atmostone.io/protected":"true"}}}`)},
-		{Name: "data loss acknowledged on a namespace", When: annotating(namespacePath, risk.DataLoss.Key(), risk.Accepted),
+		{Name: "data loss acknowledged on a namespace", When: annotating(namespacePath, policy.DataLoss.Key(), policy.AckAccepted),
 			Want: acknowledgement.admit(policy.ReasonAckSet)},
 	}
 }

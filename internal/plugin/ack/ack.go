@@ -8,12 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -46,7 +43,7 @@ func CheckReason(reason string) error {
 	switch {
 	case runbook.Excerpt(reason) != reason:
 		return errors.New("--reason is longer than the audit trail keeps: shorten it, or link to the rest")
-	case strings.TrimSpace(reason) != "" && risk.OwnReason(reason) == "":
+	case strings.TrimSpace(reason) != "" && policy.OwnReason(reason) == "":
 		return fmt.Errorf("--reason %q is a placeholder: replace it with your own words", reason)
 	}
 	return nil
@@ -69,11 +66,7 @@ func (c Change) Apply(ctx context.Context, session *kube.Session, config policy.
 }
 
 func (c Change) applyTo(ctx context.Context, session *kube.Session, config policy.Config, object Object, now time.Time) Result {
-	var was risk.Acknowledgement
-	store := facts.New(now)
-	evidence.Settle(ctx, session.Source, store, func() {
-		was = store.Acknowledgement(c.risk(object), object.Object, config.AcknowledgementTTL, config.RequireReason)
-	})
+	was := config.Acknowledgement(session.View(ctx), c.risk(object), object.Object)
 	result := Result{Object: was.On, Key: was.Key, Was: was.State, Action: c.action(was.State)}
 	reply := kube.Send(ctx, func(ctx context.Context) error {
 		if c.Remove {
@@ -84,26 +77,26 @@ func (c Change) applyTo(ctx context.Context, session *kube.Session, config polic
 	result.Warnings = reply.Warnings
 	if reply.Err != nil {
 		result.Action, result.Error = Failed, reply.Err.Error()
-	} else if !c.Remove && risk.Expires(object.Object) {
+	} else if !c.Remove && policy.AckExpires(object.Object) {
 		result.Expires = now.Add(config.AcknowledgementTTL)
 	}
 	return result
 }
 
-func (c Change) risk(object Object) risk.Risk {
+func (c Change) risk(object Object) policy.Risk {
 	if c.DataLoss {
-		return risk.DataLoss
+		return policy.DataLoss
 	}
-	return risk.Of(object.Object)
+	return policy.RiskOf(object.Object)
 }
 
-func (c Change) action(was risk.AckState) Action {
+func (c Change) action(was policy.AckState) Action {
 	switch {
-	case c.Remove && was == risk.Absent:
+	case c.Remove && was == policy.AckAbsent:
 		return Unchanged
 	case c.Remove:
 		return Removed
-	case was == risk.Absent:
+	case was == policy.AckAbsent:
 		return Set
 	}
 	return Renewed

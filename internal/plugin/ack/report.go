@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -35,10 +35,10 @@ type Report struct {
 
 // Result is about one object.
 type Result struct {
-	Object kinds.Ref     `json:"object"`
-	Key    string        `json:"key"`
-	Was    risk.AckState `json:"was"`
-	Action Action        `json:"action"`
+	Object kinds.Ref       `json:"object"`
+	Key    string          `json:"key"`
+	Was    policy.AckState `json:"was"`
+	Action Action          `json:"action"`
 	// Expires is zero for an acknowledgement that stands until it is removed.
 	Expires  time.Time `json:"expires,omitzero"`
 	Warnings []string  `json:"warnings,omitempty"`

@@ -14,7 +14,7 @@ import (
 
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -62,7 +62,7 @@ func ForDataLoss(ctx context.Context, session *kube.Session, objects []Object) (
 	for _, object := range objects {
 		set, isSet := object.Object.(*appsv1.StatefulSet)
 		if !isSet {
-			if !slices.Contains(risk.On(object.Object), risk.DataLoss) {
+			if !slices.Contains(policy.RisksOn(object.Object), policy.DataLoss) {
 				return nil, fmt.Errorf("--data-loss takes a namespace, a StatefulSet, a claim or a volume, and not %s", output.Name(kinds.RefTo(object.Object)))
 			}
 			carriers = append(carriers, object)

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/internal/plugin/kube"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -34,36 +33,36 @@ type patch struct {
 // only an apply takes a share in a value that stays the same.
 func (c Change) set(ctx context.Context, session *kube.Session, config policy.Config, object Object, now time.Time) error {
 	// The two risks share the annotations for the UID and the reason. Ours must not make the other one count.
-	if other := risk.RequireReason(c.other(object), config.RequireReason); other.State == risk.Inherited || other.State == risk.NoReason {
+	if other := config.CheckReason(c.other(object)); other.State == policy.AckInherited || other.State == policy.AckNoReason {
 		if err := c.send(ctx, session, object, types.MergePatchType, annotations{other.Key: nil}); err != nil {
 			return err
 		}
 	}
 	return c.send(ctx, session, object, types.ApplyPatchType, annotations{
-		string(c.risk(object)): new(risk.Accepted),
-		risk.UIDKey:            new(string(object.GetUID())),
-		risk.ReasonKey:         &c.Reason,
+		string(c.risk(object)): new(policy.AckAccepted),
+		policy.AckUIDKey:       new(string(object.GetUID())),
+		policy.AckReasonKey:    &c.Reason,
 		// Nanoseconds make each run a change, which the guard records.
-		risk.TimeKey: new(now.UTC().Format(time.RFC3339Nano)),
+		policy.AckTimeKey: new(now.UTC().Format(time.RFC3339Nano)),
 	})
 }
 
 // remove uses a merge patch, because an apply gives up only its own share.
 func (c Change) remove(ctx context.Context, session *kube.Session, object Object) error {
 	gone := annotations{string(c.risk(object)): nil}
-	if c.other(object).State == risk.Absent {
-		gone[risk.UIDKey], gone[risk.ReasonKey], gone[risk.TimeKey] = nil, nil, nil
+	if c.other(object).State == policy.AckAbsent {
+		gone[policy.AckUIDKey], gone[policy.AckReasonKey], gone[policy.AckTimeKey] = nil, nil, nil
 	}
 	return c.send(ctx, session, object, types.MergePatchType, gone)
 }
 
 // other returns the acknowledgement of the risk that this change is not about, on an object that can carry both.
-func (c Change) other(object Object) risk.Acknowledgement {
-	risks := risk.On(object.Object)
-	if i := slices.IndexFunc(risks, func(r risk.Risk) bool { return r != c.risk(object) }); i >= 0 {
+func (c Change) other(object Object) policy.Acknowledgement {
+	risks := policy.RisksOn(object.Object)
+	if i := slices.IndexFunc(risks, func(r policy.Risk) bool { return r != c.risk(object) }); i >= 0 {
 		return risks[i].Written(object.Object)
 	}
-	return risk.Acknowledgement{}
+	return policy.Acknowledgement{}
 }
 
 func (c Change) send(ctx context.Context, session *kube.Session, object Object, how types.PatchType, changes annotations) error {
@@ -76,7 +75,7 @@ func (c Change) send(ctx context.Context, session *kube.Session, object Object, 
 	}
 	options := metav1.PatchOptions{FieldManager: kube.FieldManager, DryRun: kube.DryRun(c.DryRun)}
 	// An apply removes what its manager set before, and renews what it keeps. So a second risk has a manager of its own.
-	if c.risk(object) != risk.Of(object.Object) {
+	if c.risk(object) != policy.RiskOf(object.Object) {
 		options.FieldManager += "-data-loss"
 	}
 	if how == types.ApplyPatchType {

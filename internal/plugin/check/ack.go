@@ -10,7 +10,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/internal/plugin/manifest"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -26,7 +25,7 @@ var carriers = []*kinds.Kind{kinds.Node, kinds.Claim, kinds.Volume}
 func committedAcks(in *input, source manifest.Object, object metav1.Object) (findings []Finding) {
 	ref := kinds.RefTo(object)
 	look := func(key string, annotations map[string]string, where string, path ...string) {
-		if annotations[key] != risk.Accepted {
+		if annotations[key] != policy.AckAccepted {
 			return
 		}
 		findings = append(findings, Finding{
@@ -43,14 +42,14 @@ func committedAcks(in *input, source manifest.Object, object metav1.Object) (fin
 	}
 	set, isSet := object.(*appsv1.StatefulSet)
 	if !isSet || ptr.Deref(set.Spec.Template.Spec.TerminationGracePeriodSeconds, 1) != 0 {
-		look(risk.TwoWriters.Key(), object.GetAnnotations(), "its manifest")
+		look(policy.TwoWriters.Key(), object.GetAnnotations(), "its manifest")
 	}
-	look(risk.DataLoss.Key(), object.GetAnnotations(), "its manifest")
+	look(policy.DataLoss.Key(), object.GetAnnotations(), "its manifest")
 	if isSet {
 		// The guard itself refuses the other key here.
-		look(risk.DataLoss.Key(), set.Spec.Template.Annotations, "its pod template", "spec", "template")
+		look(policy.DataLoss.Key(), set.Spec.Template.Annotations, "its pod template", "spec", "template")
 		for i, claim := range set.Spec.VolumeClaimTemplates {
-			for _, key := range []string{risk.TwoWriters.Key(), risk.DataLoss.Key()} {
+			for _, key := range []string{policy.TwoWriters.Key(), policy.DataLoss.Key()} {
 				look(key, claim.Annotations, "its claim template "+claim.Name, "spec", "volumeClaimTemplates", strconv.Itoa(i))
 			}
 		}

@@ -14,9 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/plugin/manifest"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -36,7 +34,7 @@ type Checker struct {
 
 	report  Report
 	pending []pending
-	named   map[facts.Question]*stored
+	named   map[policy.Query]*stored
 }
 
 // input is where manifests come from.
@@ -115,7 +113,7 @@ func (c *Checker) decode(s *stored) (metav1.Object, *manifest.Problem) {
 	}
 	object.SetName(cmp.Or(object.GetName(), object.GetGenerateName()))
 	// A create gives a new UID, so an acknowledgement that is bound to the exported one would not count.
-	if _, bound := object.GetAnnotations()[risk.UIDKey]; bound {
+	if _, bound := object.GetAnnotations()[policy.AckUIDKey]; bound {
 		object.SetUID("")
 	}
 	return object, problem

@@ -3,18 +3,14 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/plugin/manifest"
-	"atmostone.io/atmostone/internal/plugin/spec"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
@@ -22,7 +18,7 @@ import (
 var fields = map[policy.Reason][]string{
 	policy.ReasonZeroGraceSet:   {"spec", "template", "spec", "terminationGracePeriodSeconds"},
 	policy.ReasonZeroGracePod:   {"spec", "terminationGracePeriodSeconds"},
-	policy.ReasonAckInTemplate:  {"spec", "template", "metadata", "annotations", risk.TwoWriters.Key()},
+	policy.ReasonAckInTemplate:  {"spec", "template", "metadata", "annotations", policy.TwoWriters.Key()},
 	policy.ReasonFenceMalformed: {"metadata", "annotations", policy.FenceAnnotation},
 	policy.ReasonFenceDoubtful:  {"metadata", "annotations", policy.FenceAnnotation},
 }
@@ -47,13 +43,13 @@ func (c *Checker) store(s *stored, object metav1.Object) {
 	p := pending{stored: s, acks: committedAcks(s.input, s.source, object)}
 	if slices.Contains(judged, s.kind) {
 		if c.named == nil {
-			c.named = map[facts.Question]*stored{}
+			c.named = map[policy.Query]*stored{}
 		}
-		q := facts.Question{Topic: s.kind.One, Namespace: object.GetNamespace(), Name: object.GetName()}
+		q := policy.Query{Kind: s.kind, Namespace: object.GetNamespace(), Name: object.GetName()}
 		c.named[q] = cmp.Or(c.named[q], s)
 
-		facts := facts.New(time.Now())
-		if policy.Decide(c.Config, policy.Request{Operation: admissionv1.Create, Object: object}, facts) != nil || len(facts.Open()) > 0 {
+		unread := policy.NewView(context.Background(), policy.Unreadable(errors.ErrUnsupported), time.Now())
+		if len(policy.SpecHazards(c.Config, object, unread)) > 0 || len(unread.Failures()) > 0 {
 			p.lines = map[policy.Reason]int{}
 			for hazard, path := range fields {
 				p.lines[hazard] = s.source.Field(path...).Line
@@ -65,30 +61,29 @@ func (c *Checker) store(s *stored, object metav1.Object) {
 	}
 }
 
-// index is the rules' evidence. On a create they read objects only by name.
-type index struct{ checker *Checker }
+// index is the cluster that the manifests would make. On a create, the rules read objects only by name.
+type index struct {
+	*policy.Fake
+	checker *Checker
+}
 
-func (i index) Read(_ context.Context, q facts.Question) facts.Answer {
+func (i index) Read(_ context.Context, q policy.Query) ([]metav1.Object, error) {
 	s := i.checker.named[q]
 	if s == nil {
-		return facts.Found()
+		return nil, nil
 	}
 	object, _ := i.checker.decode(s)
-	return facts.Found(object)
+	return []metav1.Object{object}, nil
 }
 
 // Judge returns the report on all that has been read.
 func (c *Checker) Judge(ctx context.Context, now time.Time) *Report {
-	decide := func(request policy.Request) *policy.Decision {
-		decision, _ := evidence.Decide(ctx, index{c}, c.Config, request, now)
-		return decision
-	}
 	report := c.report
 	for _, p := range c.pending {
 		findings := p.acks
 		if p.lines != nil {
 			object, _ := c.decode(p.stored)
-			for _, d := range spec.Hazards(object, decide) {
+			for _, d := range policy.SpecHazards(c.Config, object, policy.NewView(ctx, index{policy.NewFake(), c}, now)) {
 				findings = append(findings, Finding{
 					Place:  p.place(cmp.Or(p.lines[d.Hazard], p.source.Line)),
 					Object: d.Object, Rule: d.Rule, Hazard: d.Hazard, Outcome: d.Outcome, Runbook: d.Runbook,

@@ -12,8 +12,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/plugin/kube"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/webhook/registration"
 )
 
@@ -46,7 +46,7 @@ func TestACertificateAges(t *testing.T) {
 		e := examination{
 			now: issued.Add(age), namespace: namespace, secret: got(&corev1.Secret{Data: map[string][]byte{corev1.TLSCertKey: leaf}}, nil),
 			guard: kube.Guard{Presence: kube.Registered, Registration: &admissionregistrationv1.ValidatingWebhookConfiguration{
-				Webhooks: registration.Entries(policy.DefaultConfig(), client),
+				Webhooks: registration.Entries(config.Default(), client),
 			}},
 		}
 		return e.checkCertificate()

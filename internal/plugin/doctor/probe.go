@@ -16,7 +16,6 @@ import (
 
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 )
 
 const probeName = "atmostone-doctor"
@@ -86,7 +85,7 @@ func (e *examination) probeForceDelete(ctx context.Context, session *kube.Sessio
 			return probe{what: "a force delete", reply: kube.Reply{Err: err}}
 		}
 		request := policy.Request{Operation: admissionv1.Delete, User: user, Old: pod, Grace: new(int64(0))}
-		decision, _ := evidence.Decide(ctx, session.Source, config, request, session.Now())
+		decision := policy.Evaluate(config, request, session.View(ctx))
 		if decision != nil && (decision.Outcome == policy.Deny || decision.Outcome == policy.WouldDeny && e.ExpectedMode != nil) {
 			return probe{what: "a force delete of " + decision.Object.String(), reply: session.TryForceDelete(ctx, pod)}
 		}

@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 	"atmostone.io/atmostone/webhook/registration"
@@ -73,7 +73,7 @@ func missingRights(ctx context.Context, session *kube.Session, config policy.Con
 			resource := schema.ParseGroupResource(right.Resource)
 			review, err := session.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
 				Spec: authorizationv1.SubjectAccessReviewSpec{
-					User:   catalog.AccountPrefix + namespace + ":" + account,
+					User:   policy.AccountPrefix + namespace + ":" + account,
 					Groups: []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"},
 					ResourceAttributes: &authorizationv1.ResourceAttributes{
 						Verb: right.Verb, Group: resource.Group, Resource: resource.Resource, Namespace: right.Namespace, Name: right.Name,
@@ -102,7 +102,7 @@ func (e *examination) checkRights() Check {
 	// The data owners are many, and most are not installed.
 	var named, owners []string
 	for _, right := range e.missing.value {
-		if !slices.ContainsFunc(e.guard.Config.DataOwners, func(owner catalog.DataOwner) bool { return owner.Resource == right.Resource }) {
+		if !slices.ContainsFunc(e.guard.Config.DataOwners, func(owner disks.Owner) bool { return owner.Resource == right.Resource }) {
 			named = append(named, strings.TrimSuffix(right.Verb+" "+right.Resource+"/"+right.Name, "/"))
 		} else if !slices.Contains(owners, right.Resource) {
 			owners = append(owners, right.Resource)

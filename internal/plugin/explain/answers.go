@@ -10,8 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/risk"
-	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -31,13 +29,13 @@ func (d *draft) ask(try attempt) Answer {
 			answer.Outcome = policy.Deny
 		}
 		// Only the trash's webhook fails closed on an object that is acknowledged.
-		if try.endsClaim() && d.config.Retention().On() {
+		if d.endsClaim(try) && d.config.Retention().On() {
 			answer.Acknowledged = answer.Outcome
 		}
 	case d.GuardDown:
 		// The rules say nothing of what the API server does without them.
 		return Answer{}
-	case try.endsClaim() && !reply.Forbidden() && d.trashHolds(try.object):
+	case d.endsClaim(try) && !reply.Forbidden() && d.trashHolds(try.object):
 		answer.Outcome, answer.Acknowledged, answer.Basis = policy.Deny, policy.Deny, DryRun
 	case spoke:
 		answer.Outcome, answer.Acknowledged, answer.Basis = outcome, onceAcknowledged(outcome, lines, answer), DryRun
@@ -58,7 +56,7 @@ func (d *draft) compute(try attempt) (Answer, *policy.Decision) {
 	decide := func(stored metav1.Object) *policy.Decision {
 		request := try.request(stored)
 		request.User = d.user
-		return policy.Decide(d.config, request, d.facts)
+		return policy.Evaluate(d.config, request, d.view)
 	}
 	answer := Answer{Request: try.what, Outcome: policy.Admit, Acknowledged: policy.Admit, Basis: Computed}
 	decision := decide(try.object)
@@ -66,7 +64,7 @@ func (d *draft) compute(try attempt) (Answer, *policy.Decision) {
 		return answer, nil
 	}
 	acknowledged := clone(try.object)
-	acknowledged.SetAnnotations(map[string]string{risk.Of(acknowledged).Key(): risk.Accepted, risk.ReasonKey: "given"})
+	acknowledged.SetAnnotations(map[string]string{policy.RiskOf(acknowledged).Key(): policy.AckAccepted, policy.AckReasonKey: "given"})
 	acknowledged.SetManagedFields(nil)
 	if later := decide(acknowledged); later != nil {
 		answer.Acknowledged = later.Outcome
@@ -77,7 +75,7 @@ func (d *draft) compute(try attempt) (Answer, *policy.Decision) {
 }
 
 // acknowledges matches the command that a denial holds if, and only if, an acknowledgement would lift it.
-var acknowledges = regexp.MustCompile(`^ *kubectl .*\bannotate .* (` + risk.TwoWriters.Key() + "|" + risk.DataLoss.Key() + ")=" + risk.Accepted).MatchString
+var acknowledges = regexp.MustCompile(`^ *kubectl .*\bannotate .* (` + policy.TwoWriters.Key() + "|" + policy.DataLoss.Key() + ")=" + policy.AckAccepted).MatchString
 
 // onceAcknowledged goes by the denial, since no dry run can acknowledge an object and then delete it, and
 // since the acknowledgement may belong on other objects, such as a set's claims.
@@ -130,7 +128,7 @@ func (d *draft) answerNode(node machine.Machine) {
 		return
 	}
 	d.answerDelete(node.Node)
-	if !policy.HasTaint(node.Node, corev1.TaintNodeOutOfService) {
+	if !machine.HasTaint(node.Node, corev1.TaintNodeOutOfService) {
 		d.ask(outOfService(node.Node))
 	}
 }
@@ -152,7 +150,7 @@ func (d *draft) answerFinalizers(object metav1.Object) {
 	if len(object.GetFinalizers()) == 0 || !slices.Contains(d.Causes, Finalizers) {
 		return
 	}
-	risks := wording.LeftBehind(d.facts, object)
+	risks := d.config.LeftBehind(d.view, object)
 	if _, isPod := object.(*corev1.Pod); isPod && len(d.atRisk) > 0 {
 		risks = []string{fmt.Sprintf("That could start a second %s on the same data.", ref.Name)}
 	}

@@ -27,8 +27,8 @@ type attempt struct {
 }
 
 // endsClaim reports whether it is the request on which the guard puts a disk into the trash.
-func (a attempt) endsClaim() bool {
-	_, ends := a.request(a.object).EndsClaim()
+func (s situation) endsClaim(a attempt) bool {
+	_, ends := s.guard.Config.EndsClaim(a.request(a.object))
 	return ends
 }
 

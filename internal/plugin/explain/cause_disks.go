@@ -9,10 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/wording"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -32,7 +31,7 @@ func (s situation) claims() (claims []*corev1.PersistentVolumeClaim, err error) 
 	switch object := s.object.(type) {
 	case *corev1.Pod:
 		for _, name := range disks.Mounted(&object.Spec) {
-			if claim, _ := s.facts.Claim(object.Namespace, name); claim != nil {
+			if claim, _ := s.view.Claim(object.Namespace, name); claim != nil {
 				claims = append(claims, claim)
 			}
 		}
@@ -40,14 +39,14 @@ func (s situation) claims() (claims []*corev1.PersistentVolumeClaim, err error) 
 		claims = append(claims, object)
 	case *corev1.PersistentVolume:
 		if ref := object.Spec.ClaimRef; ref != nil {
-			if claim, _ := s.facts.Claim(ref.Namespace, ref.Name); disks.Paired(claim, object) {
+			if claim, _ := s.view.Claim(ref.Namespace, ref.Name); disks.Paired(claim, object) {
 				claims = append(claims, claim)
 			}
 		}
 	case *corev1.Namespace:
-		claims, err = facts.All[*corev1.PersistentVolumeClaim](s.facts, kinds.Claim, object.Name)
+		claims, err = policy.All[*corev1.PersistentVolumeClaim](s.view, kinds.Claim, object.Name)
 	case *appsv1.StatefulSet:
-		claims, err = facts.All[*corev1.PersistentVolumeClaim](s.facts, kinds.Claim, object.Namespace)
+		claims, err = policy.All[*corev1.PersistentVolumeClaim](s.view, kinds.Claim, object.Namespace)
 		claims = slices.DeleteFunc(claims, func(c *corev1.PersistentVolumeClaim) bool {
 			return !disks.Names(object, c.Name) && !disks.Owns(object, c)
 		})
@@ -94,7 +93,7 @@ func (d *draft) sayLoss(goes func(*corev1.PersistentVolumeClaim) bool) {
 		return
 	}
 	claims = slices.DeleteFunc(claims, func(c *corev1.PersistentVolumeClaim) bool { return !disks.Live(c) })
-	going := disks.AtRisk(d.facts, slices.DeleteFunc(slices.Clone(claims), func(c *corev1.PersistentVolumeClaim) bool { return !goes(c) }))
+	going := policy.AtRisk(d.view, slices.DeleteFunc(slices.Clone(claims), func(c *corev1.PersistentVolumeClaim) bool { return !goes(c) }))
 	var names []string
 	for _, disk := range going {
 		names = append(names, disk.Claim.Name)
@@ -124,10 +123,10 @@ func (d *draft) sayClaimLoss(claim *corev1.PersistentVolumeClaim) {
 		d.say(deleting + " would destroy no disk: it has no volume.")
 		return
 	case disks.Retained(volume):
-		d.say(fmt.Sprintf("%s would destroy no disk: %s is retained.", deleting, wording.Disk(volume)))
+		d.say(fmt.Sprintf("%s would destroy no disk: %s is retained.", deleting, policy.DescribeDisk(volume)))
 		return
 	default:
-		d.say(fmt.Sprintf("%s would take away the disk %s.", deleting, wording.Disk(volume)))
+		d.say(fmt.Sprintf("%s would take away the disk %s.", deleting, policy.DescribeDisk(volume)))
 	}
 	d.atStake(disks.Disk{Claim: claim, Volume: volume})
 }
@@ -152,9 +151,9 @@ func (d *draft) atStake(going ...disks.Disk) {
 	case len(kept) == 0:
 		d.say("That could not be undone: the trash takes no disposable disk.")
 	case disposable > 0:
-		d.say(fmt.Sprintf("The trash takes no disposable disk, and so leaves out %d of them.", disposable), wording.Fate(kept, d.config.Retention(), d.now))
+		d.say(fmt.Sprintf("The trash takes no disposable disk, and so leaves out %d of them.", disposable), policy.DescribeFate(kept, d.config.Retention(), d.now))
 	default:
-		d.say(wording.Fate(kept, d.config.Retention(), d.now))
+		d.say(policy.DescribeFate(kept, d.config.Retention(), d.now))
 	}
 	if protected > 0 {
 		d.see("protected disks", fmt.Sprintf("%d of %d", protected, len(going)), time.Time{})
@@ -165,7 +164,7 @@ func (d *draft) atStake(going ...disks.Disk) {
 func (d *draft) levelOf(claim *corev1.PersistentVolumeClaim) disks.Level {
 	namespace, isObject := d.object.(*corev1.Namespace)
 	if !isObject {
-		namespace, _ = d.facts.Namespace(claim.Namespace)
+		namespace, _ = d.view.Namespace(claim.Namespace)
 	}
 	return d.config.Disks.LevelOf(claim, namespace, nil)
 }

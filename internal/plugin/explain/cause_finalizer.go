@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -25,7 +24,7 @@ func (d *draft) diagnoseFinalizers(object metav1.Object) {
 	d.found(Finalizers, fmt.Sprintf("%s was deleted %s ago, and waits on %s.",
 		output.Name(ref), d.age(deletedAt(object)), runbook.Count(len(finalizers), "finalizer")))
 	for _, finalizer := range finalizers[:min(len(finalizers), runbook.MaxListed)] {
-		d.say(wording.Finalizer(finalizer))
+		d.say(d.config.DescribeFinalizer(finalizer))
 	}
 	// A pod that holds the object up comes first, since its end lets the finalizer go.
 	if object == d.object {
@@ -40,6 +39,10 @@ func (d *draft) diagnoseHolders() {
 		return
 	}
 	pods := slices.Clone(d.pods)
+	for _, pod := range pods {
+		d.view.Prefetch(kinds.Node, "", pod.Spec.NodeName)
+		d.view.Prefetch(kinds.Lease, "", pod.Spec.NodeName)
+	}
 	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(d.trouble(b), d.trouble(a)) })
 	for _, pod := range pods[1:min(len(pods), runbook.MaxListed)] {
 		d.seeObject(pod, d.describePod(pod))
@@ -50,7 +53,7 @@ func (d *draft) diagnoseHolders() {
 func (d *draft) trouble(pod *corev1.Pod) int {
 	state := machine.Ready
 	if pod.Spec.NodeName != "" {
-		state = d.facts.Machine(pod.Spec.NodeName).State
+		state = d.view.Machine(pod.Spec.NodeName).State
 	}
 	switch {
 	case state != machine.Ready && state != machine.Unreadable && d.config.IsMember(pod):
@@ -71,10 +74,10 @@ func (d *draft) explainNamespace(namespace *corev1.Namespace) {
 	d.diagnoseFinalizers(namespace)
 	d.otherwise("namespace %s is not stuck: it is %s.", namespace.Name, namespace.Status.Phase)
 	if policy.DiscoveryFails(namespace) {
-		d.Steps = slices.Insert(d.Steps, 0, wording.FixDiscovery())
+		d.Steps = slices.Insert(d.Steps, 0, policy.FixDiscovery())
 	}
 	if namespace.DeletionTimestamp != nil {
-		d.say(wording.NamespaceHoldups(namespace)...)
+		d.say(d.config.NamespaceHoldups(namespace)...)
 	}
 	d.sayLoss(func(*corev1.PersistentVolumeClaim) bool { return true })
 	d.answerDelete(namespace)

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
@@ -18,8 +17,8 @@ import (
 )
 
 func (d *draft) explainNode(object *corev1.Node) {
-	node := d.seeNode(d.facts.MachineOf(object))
-	members, err := d.config.MembersOn(d.facts, node.Name)
+	node := d.seeNode(d.view.MachineOf(object))
+	members, err := d.config.MembersOn(d.view, node.Name)
 	d.atRisk = members
 	for _, pod := range members[:min(len(members), runbook.MaxListed)] {
 		d.seeObject(pod, d.describePod(pod))
@@ -40,7 +39,7 @@ func (d *draft) explainNode(object *corev1.Node) {
 	case node.State == machine.Fenced && (len(members) > 0 || err != nil):
 		d.found(StoppedNode, state+".")
 		d.diagnoseStoppedNode(node)
-	case policy.HasTaint(object, corev1.TaintNodeOutOfService):
+	case machine.HasTaint(object, corev1.TaintNodeOutOfService):
 		d.found(LeftoverTaint, state+".", "It has the out-of-service taint.")
 		d.Steps = append(d.Steps, output.LiftTaint(d.Object))
 	}
@@ -69,7 +68,7 @@ var readings = map[machine.Observation][2]string{
 // seeNode makes the node the one that the report is about, and returns it with all that is known of it.
 func (d *draft) seeNode(node machine.Machine) machine.Machine {
 	if node.Node != nil {
-		node = node.With(d.facts.Lease(node.Name))
+		node = node.With(d.view.Lease(node.Name))
 	}
 	for _, seen := range d.told {
 		if own := node.From(seen.Source).Reading; own == machine.None || own == machine.Unknown {
@@ -77,7 +76,7 @@ func (d *draft) seeNode(node machine.Machine) machine.Machine {
 		}
 	}
 	d.Node = &node
-	d.Witness = node.From(machine.Witness).Reading.WitnessResult()
+	d.Witness = node.WitnessResult()
 	d.see("node "+node.Name, node.State.String(), node.Since)
 	for _, source := range machine.Sources() {
 		seen := node.From(source)
@@ -98,10 +97,10 @@ func (d *draft) seeNode(node machine.Machine) machine.Machine {
 }
 
 // toldByGuard reports whether the guard has made up for a read that failed.
-func (d *draft) toldByGuard(failure facts.Failure) bool {
-	q := failure.Question
-	return d.Node != nil && q.Name == d.Node.Name && (q.Topic == kinds.Node.One && d.Node.From(machine.Condition).Reading != machine.Unknown ||
-		q.Topic == kinds.Lease.One && d.Node.From(machine.Lease).Reading != machine.Unknown)
+func (d *draft) toldByGuard(failure policy.Failure) bool {
+	q := failure.Query
+	return d.Node != nil && q.Name == d.Node.Name && (q.Kind == kinds.Node && d.Node.From(machine.Condition).Reading != machine.Unknown ||
+		q.Kind == kinds.Lease && d.Node.From(machine.Lease).Reading != machine.Unknown)
 }
 
 // diagnoseSilentNode goes on from a first sentence that has named the node and its state.
@@ -142,7 +141,7 @@ func (d *draft) diagnoseStoppedNode(node machine.Machine) {
 		d.say("Kubernetes frees the terminating pods of an out-of-service node within a minute or so.")
 		for _, member := range d.atRisk[:min(len(d.atRisk), runbook.MaxListed)] {
 			// A listed pod has no tolerations.
-			pod, _ := d.facts.Pod(member.Namespace, member.Name)
+			pod, _ := d.view.Pod(member.Namespace, member.Name)
 			if pod == nil || node.Node == nil {
 				continue
 			}

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
@@ -41,7 +40,7 @@ func (d *draft) explainPod(pod *corev1.Pod) {
 	d.answerFinalizers(pod)
 	if slices.Contains(d.Causes, ZoneConflict) {
 		for _, name := range disks.Mounted(&pod.Spec) {
-			if claim, _ := d.facts.Claim(pod.Namespace, name); claim != nil {
+			if claim, _ := d.view.Claim(pod.Namespace, name); claim != nil {
 				d.answerDelete(claim)
 			}
 		}
@@ -65,7 +64,7 @@ func (d *draft) diagnosePod(pod *corev1.Pod) {
 	if policy.AwaitsOnlyFinalizers(pod) || policy.Overdue(pod, d.now) {
 		d.diagnoseFinalizers(pod)
 	}
-	if policy.IsFenced(d.facts, pod) {
+	if policy.IsFenced(d.view, pod) {
 		d.diagnoseFence(pod)
 	}
 }
@@ -82,7 +81,7 @@ func (d *draft) describePod(pod *corev1.Pod) string {
 }
 
 func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
-	node, ref := d.seeNode(d.facts.Machine(pod.Spec.NodeName)), kinds.RefTo(pod)
+	node, ref := d.seeNode(d.view.Machine(pod.Spec.NodeName)), kinds.RefTo(pod)
 	member, terminating := d.config.IsMember(pod), pod.DeletionTimestamp != nil
 	if member && policy.MayBeRunning(pod) {
 		d.atRisk = append(d.atRisk, pod)
@@ -154,15 +153,15 @@ func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
 		d.see("scheduler", why, time.Time{})
 	}
 	for _, name := range disks.Mounted(&pod.Spec) {
-		claim, _ := d.facts.Claim(pod.Namespace, name)
+		claim, _ := d.view.Claim(pod.Namespace, name)
 		if claim == nil || claim.Spec.VolumeName == "" {
 			continue
 		}
-		volume, _ := d.facts.Volume(claim.Spec.VolumeName)
+		volume, _ := d.view.Volume(claim.Spec.VolumeName)
 		if volume == nil {
 			continue
 		}
-		if zone, ok := wording.ZoneConflict(d.facts, pod, volume); ok {
+		if zone, ok := policy.ZoneConflict(d.view, pod, volume); ok {
 			d.found(ZoneConflict, zone.Facts...)
 			d.see("disk", describeDisk(volume), time.Time{})
 			for _, step := range zone.Steps {
@@ -183,7 +182,7 @@ func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
 func startAfresh(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) runbook.Step {
 	if !disks.Retained(volume) {
 		return runbook.Do("Last, if it can start with an empty disk, first keep the old one, then ask again:",
-			wording.RetainCommand(volume), output.Plugin("explain", kinds.RefTo(pod)))
+			policy.RetainCommand(volume), output.Plugin("explain", kinds.RefTo(pod)))
 	}
 	return runbook.Do("Last, if it can do without its data, let it start with an empty disk. The old one is retained, and explain pv/"+volume.Name+" says how to get it back:",
 		kinds.RefTo(claim).Kubectl("delete", "--wait=false"), kinds.RefTo(pod).Kubectl("delete"))

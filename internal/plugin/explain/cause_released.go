@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/wording"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -29,20 +29,20 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 	} else {
 		d.say(fmt.Sprintf("%s is Released: %s, whose data it holds, was deleted.", output.Name(d.Object), output.Name(ref)))
 	}
-	claim, err := d.facts.Claim(ref.Namespace, ref.Name)
+	claim, err := d.view.Claim(ref.Namespace, ref.Name)
 	switch {
 	case !disks.Retained(volume):
 		d.say("It is not retained, so its disk may be destroyed at any moment.")
-		d.advise("To keep the disk, if it is not too late, retain it and ask again:", wording.RetainCommand(volume), again)
+		d.advise("To keep the disk, if it is not too late, retain it and ask again:", policy.RetainCommand(volume), again)
 		return
 	case err != nil:
 		return
 	case claim == nil:
 		d.advise("To bind it again, reserve it for the next claim of that name:", reserve)
-		d.advise(fmt.Sprintf("Then bring back the set, or whatever else makes %s. It must ask for %s.", output.Name(ref), wording.Offered(volume)))
+		d.advise(fmt.Sprintf("Then bring back the set, or whatever else makes %s. It must ask for %s.", output.Name(ref), policy.Offered(volume)))
 		return
 	case !disks.Fits(claim, volume):
-		d.say(fmt.Sprintf("A new claim has that name, and this volume cannot serve it: it must ask for %s.", wording.Offered(volume)))
+		d.say(fmt.Sprintf("A new claim has that name, and this volume cannot serve it: it must ask for %s.", policy.Offered(volume)))
 		d.advise("Make the set's volumeClaimTemplates, or whatever else makes that claim, ask for that. Otherwise copy the data across.")
 		return
 	case claim.Spec.VolumeName == "" || claim.Spec.VolumeName == volume.Name:
@@ -54,7 +54,7 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 	switch newer, err := d.volumeOf(claim); {
 	case err != nil || d.podsErr != nil:
 	case newer != nil && !disks.Retained(newer):
-		d.advise("To bind it again, first keep the newer disk too, then ask again:", wording.RetainCommand(newer), again)
+		d.advise("To bind it again, first keep the newer disk too, then ask again:", policy.RetainCommand(newer), again)
 	default:
 		commands := []string{reserve, ref.Kubectl("delete", "--wait=false")}
 		for _, pod := range d.pods {
@@ -70,5 +70,5 @@ func (d *draft) volumeOf(claim *corev1.PersistentVolumeClaim) (*corev1.Persisten
 	if claim.Spec.VolumeName == "" {
 		return nil, nil
 	}
-	return d.facts.Volume(claim.Spec.VolumeName)
+	return d.view.Volume(claim.Spec.VolumeName)
 }

@@ -8,11 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/plugin/trash"
 	marking "atmostone.io/atmostone/internal/trash"
-	"atmostone.io/atmostone/internal/wording"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -48,7 +47,7 @@ func (d *draft) diagnoseTrash() {
 // noticeOf reads pods and volumes only for a claim that is in question.
 func (d *draft) noticeOf(claim *corev1.PersistentVolumeClaim) (Cause, trash.Notice) {
 	usedBy := func(scheduled bool) (used, known bool) {
-		pods, err := facts.All[*corev1.Pod](d.facts, kinds.Pod, claim.Namespace)
+		pods, err := policy.All[*corev1.Pod](d.view, kinds.Pod, claim.Namespace)
 		return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
 			return (pod.Spec.NodeName != "") == scheduled && slices.Contains(disks.Mounted(&pod.Spec), claim.Name)
 		}), err == nil
@@ -114,5 +113,5 @@ func (d *draft) diagnoseMarked(volume *corev1.PersistentVolume) {
 		d.say("The guard never purges it: " + marks.Fault.Error() + ".")
 	}
 	d.advise("To bring it back:", restore)
-	d.advise("Or take it out of the trash, and keep it for good:", wording.KeepCommand(volume))
+	d.advise("Or take it out of the trash, and keep it for good:", policy.KeepCommand(volume))
 }

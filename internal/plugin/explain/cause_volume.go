@@ -10,7 +10,6 @@ import (
 
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/wording"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
@@ -27,7 +26,7 @@ func (d *draft) explainVolume(volume *corev1.PersistentVolume) {
 	d.seeObject(volume, phase(volume, string(volume.Status.Phase)))
 	var claim *corev1.PersistentVolumeClaim
 	if bound := volume.Spec.ClaimRef; bound != nil {
-		claim, _ = d.facts.Claim(bound.Namespace, bound.Name)
+		claim, _ = d.view.Claim(bound.Namespace, bound.Name)
 	}
 	if claim != nil && claim.Spec.VolumeName == volume.Name && !awaitsClaim(volume) {
 		d.seeObject(claim, phase(claim, string(claim.Status.Phase)))
@@ -67,12 +66,12 @@ func (d *draft) explainStorage(claim *corev1.PersistentVolumeClaim, volume *core
 		d.see("disk", describeDisk(volume), time.Time{})
 	}
 	if claim != nil {
-		switch holder := d.config.HolderOf(d.facts, claim); holder.Tie {
-		case policy.TieMember:
+		switch holder := d.config.HolderOf(d.view, claim); holder.Usage {
+		case policy.UsedByMember:
 			d.say(fmt.Sprintf("The claim holds the data of %s.", holder.Name))
-		case policy.TieScaledAway:
+		case policy.ScaledAway:
 			d.say(fmt.Sprintf("The claim holds the data of %s, which its set has scaled away.", holder.Name))
-		case policy.TieNone, policy.TieUnknown:
+		case policy.NoMember, policy.UsageUnknown:
 		}
 	}
 	if metav1.Object(claim) == d.object && !terminating {
@@ -83,7 +82,7 @@ func (d *draft) explainStorage(claim *corev1.PersistentVolumeClaim, volume *core
 		if claim != nil && d.guard.Presence != kube.NotRegistered && d.config.Retention().On() && d.levelOf(claim) != disks.Disposable && volume.DeletionTimestamp == nil {
 			text = "A delete cannot be taken back, but the disk goes to the trash. To keep it for good:"
 		}
-		d.Steps = slices.Insert(d.Steps, 0, runbook.Do(text, wording.RetainCommand(volume)))
+		d.Steps = slices.Insert(d.Steps, 0, runbook.Do(text, policy.RetainCommand(volume)))
 	}
 	d.answerDelete(d.object)
 	d.answerFinalizers(d.object)
@@ -110,5 +109,5 @@ func phase(object metav1.Object, phase string) string {
 }
 
 func describeDisk(volume *corev1.PersistentVolume) string {
-	return fmt.Sprintf("%s, reclaim policy %s", wording.Disk(volume), volume.Spec.PersistentVolumeReclaimPolicy)
+	return fmt.Sprintf("%s, reclaim policy %s", policy.DescribeDisk(volume), volume.Spec.PersistentVolumeReclaimPolicy)
 }

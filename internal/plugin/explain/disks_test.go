@@ -10,20 +10,17 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
-	"atmostone.io/atmostone/policy/evidence"
 )
 
 func explainAmong(t *testing.T, s situation, objects ...metav1.Object) (*Report, string) {
 	t.Helper()
-	s.guard, s.facts = kube.Guard{Config: policy.DefaultConfig()}, facts.New(time.Now())
-	var d *draft
-	source := evidence.NewObjects(append(objects, s.object)...)
-	evidence.Settle(t.Context(), source, s.facts, func() { d = s.explain() })
+	s.guard, s.view = kube.Guard{Config: config.Default()}, policy.NewView(t.Context(), policy.NewFake(append(objects, s.object)...), time.Now())
+	d := s.explain()
 	var text strings.Builder
 	d.Print(output.New(&text))
 	return &d.Report, text.String()

@@ -11,7 +11,6 @@ import (
 
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -31,10 +30,10 @@ type draft struct {
 	attempts []attempt
 }
 
-// explain does no I/O. Like a rule, it asks the facts and is called again once they know more.
+// explain reads only through the view, so a second draft costs few reads.
 func (s situation) explain() *draft {
 	d := &draft{situation: s, config: s.guard.Config, Report: Report{
-		Object: kinds.RefTo(s.object), Guard: s.guard, User: s.user, GuardDown: s.outage != nil, Witness: machine.None.WitnessResult(), now: s.facts.Now(),
+		Object: kinds.RefTo(s.object), Guard: s.guard, User: s.user, GuardDown: s.outage != nil, Witness: new(machine.Machine).WitnessResult(), now: s.view.Now(),
 	}}
 	// The rules ask for these only once the guard has told of them.
 	told := machine.Machine{}.With(s.told...)
@@ -60,7 +59,7 @@ func (s situation) explain() *draft {
 	d.sayOutage()
 	d.finishSteps()
 
-	d.NotChecked = kube.DescribeFailures(slices.DeleteFunc(slices.Clone(s.facts.Failures()), d.toldByGuard))
+	d.NotChecked = kube.DescribeFailures(slices.DeleteFunc(slices.Clone(s.view.Failures()), d.toldByGuard))
 	if s.podsErr != nil {
 		d.NotChecked = append(d.NotChecked, "its pods: "+kube.Cause(s.podsErr))
 	}
@@ -107,9 +106,9 @@ func (d *draft) seeObject(object metav1.Object, state string) {
 }
 
 func (d *draft) seeAcknowledgement(object metav1.Object) {
-	for _, r := range risk.On(object) {
-		ack := d.facts.Acknowledgement(r, object, d.config.AcknowledgementTTL, d.config.RequireReason)
-		if ack.State == risk.Absent {
+	for _, r := range policy.RisksOn(object) {
+		ack := d.config.Acknowledgement(d.view, r, object)
+		if ack.State == policy.AckAbsent {
 			continue
 		}
 		state := fmt.Sprintf("%s on %s", ack.State, output.Name(ack.On))

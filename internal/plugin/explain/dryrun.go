@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/trash"
-	"atmostone.io/atmostone/policy/evidence"
-	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/webhook/registration"
 )
@@ -51,22 +50,23 @@ func (s *situation) askGuard(ctx context.Context, session *kube.Session, d *draf
 		s.outage = &outage{registered: s.guard.Presence == kube.Registered}
 	}
 	// A dry run marks no volume, and so cannot show that the trash would hold the request up.
-	if s.outage == nil && (slices.Contains(d.Causes, WaitsForGuard) || slices.ContainsFunc(attempts, attempt.endsClaim)) {
+	if s.outage == nil && (slices.Contains(d.Causes, WaitsForGuard) || slices.ContainsFunc(attempts, s.endsClaim)) {
 		s.trashStatus = trash.StatusIn(s.sendCanary(ctx, session, kube.DryRun(true)).Warnings)
 	}
 }
 
-// hearsay is a Source that answers for the witness and for power with what the guard has told. It dials nothing.
-type hearsay struct {
-	next evidence.Source
-	told []machine.Observation
+// serverObservations answers for the witness and for power with what the guard has seen. It dials nothing.
+type serverObservations struct {
+	policy.Cluster
+	told *[]machine.Observation
 }
 
-func (h hearsay) Read(ctx context.Context, q facts.Question) facts.Answer {
-	if source, ok := map[kinds.Topic]machine.Source{facts.TopicWitness: machine.Witness, facts.TopicPower: machine.Power}[q.Topic]; ok {
-		return facts.Observed(machine.Machine{}.With(h.told...).From(source))
-	}
-	return h.next.Read(ctx, q)
+func (s serverObservations) Probe(context.Context, netip.AddrPort) machine.Reading {
+	return machine.Machine{}.With(*s.told...).From(machine.Witness).Reading
+}
+
+func (s serverObservations) Power(context.Context, string, string) machine.Observation {
+	return machine.Machine{}.With(*s.told...).From(machine.Power)
 }
 
 // sendCanary tells a guard that has nothing to say from one that is down. The canary works in any

@@ -10,13 +10,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/trash"
 	marking "atmostone.io/atmostone/internal/trash"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 )
@@ -29,7 +28,7 @@ type situation struct {
 	object metav1.Object
 	guard  kube.Guard
 	user   string
-	facts  *facts.Store
+	view   *policy.View
 
 	// pods are those that may hold the object up: a claim's users, a set's pods, or what is left in a namespace.
 	pods    []*corev1.Pod
@@ -67,7 +66,8 @@ func Explain(ctx context.Context, session *kube.Session, guard kube.Guard, targe
 	} else if err != nil {
 		return nil, err
 	}
-	s := situation{object: object, guard: guard, user: session.User(ctx), facts: facts.New(session.Now())}
+	s := situation{object: object, guard: guard, user: session.User(ctx)}
+	s.view = policy.NewView(ctx, serverObservations{session.Cluster, &s.told}, session.Now())
 	s.pods, s.podsErr = podsBehind(ctx, session, object)
 	s.readHistory(ctx, session)
 	if _, isNode := object.(*corev1.Node); !isNode {
@@ -77,20 +77,16 @@ func Explain(ctx context.Context, session *kube.Session, guard kube.Guard, targe
 	}
 
 	// Each round tells the next draft more: the objects, then the guard's word, then the user's rights.
-	var d *draft
-	settle := func() {
-		evidence.Settle(ctx, hearsay{session.Source, s.told}, s.facts, func() { d = s.explain() })
-	}
-	settle()
+	d := s.explain()
 	if guard.Presence != kube.NotRegistered {
 		s.askGuard(ctx, session, d)
 	}
 	if node := d.Node; node != nil && node.State.Troubled() {
 		s.census = new(session.TakeCensus(ctx, nil))
 	}
-	settle()
+	d = s.explain()
 	s.lacks = session.Lacking(ctx, d.rightsFor(d.Steps...))
-	settle()
+	d = s.explain()
 	return &d.Report, nil
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/kube"
-	"atmostone.io/atmostone/internal/wording"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 	"atmostone.io/atmostone/webhook/registration"
@@ -27,7 +27,7 @@ var apiVerbs = map[string]string{
 func (d *draft) rightsFor(steps ...runbook.Step) (rights []kube.Right) {
 	for _, step := range steps {
 		for _, line := range step.Commands {
-			for command := range strings.SplitSeq(line, wording.Pipe) {
+			for command := range strings.SplitSeq(line, policy.Pipe) {
 				if r, ok := d.rightFor(strings.Fields(command)); ok && !slices.Contains(rights, r) {
 					rights = append(rights, r)
 				}

@@ -10,11 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/machine"
 )
 
@@ -29,10 +28,9 @@ func explainHeard(t *testing.T, told []machine.Observation, replies map[string]k
 		Spec:       corev1.PodSpec{NodeName: node.Name},
 		Status:     corev1.PodStatus{Phase: corev1.PodRunning},
 	}
-	s := situation{object: node, guard: kube.Guard{Config: policy.DefaultConfig()}, facts: facts.New(time.Now()), told: told, replies: replies}
-	var d *draft
-	evidence.Settle(t.Context(), hearsay{evidence.NewObjects(node, pod), told}, s.facts, func() { d = s.explain() })
-	return &d.Report
+	s := situation{object: node, guard: kube.Guard{Config: config.Default()}, told: told, replies: replies}
+	s.view = policy.NewView(t.Context(), serverObservations{policy.NewFake(node, pod), &told}, time.Now())
+	return &s.explain().Report
 }
 
 func answered() []machine.Observation {

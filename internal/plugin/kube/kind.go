@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 
-	"atmostone.io/atmostone/internal/catalog"
+	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
@@ -89,18 +89,18 @@ func scope(kind *kinds.Kind, namespace string) string {
 }
 
 // DataOwnerFor returns the entry that would list an owner's kind, if the API server serves that kind.
-func (s *Session) DataOwnerFor(owner metav1.OwnerReference) (catalog.DataOwner, bool) {
+func (s *Session) DataOwnerFor(owner metav1.OwnerReference) (disks.Owner, bool) {
 	served, err := s.Client.Discovery().ServerResourcesForGroupVersion(owner.APIVersion)
 	if err != nil {
-		return catalog.DataOwner{}, false
+		return disks.Owner{}, false
 	}
 	for _, r := range served.APIResources {
 		if r.Kind == owner.Kind && r.Namespaced && !strings.Contains(r.Name, "/") {
 			group, _, _ := strings.Cut(owner.APIVersion, "/")
-			return catalog.DataOwner{Resource: r.Name + "." + group, Kind: owner.Kind}, true
+			return disks.Owner{Resource: r.Name + "." + group, Kind: owner.Kind}, true
 		}
 	}
-	return catalog.DataOwner{}, false
+	return disks.Owner{}, false
 }
 
 // Get reads the target, in the session's namespace.

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 )
 
@@ -19,7 +18,7 @@ func (s *Session) ProbeNode(ctx context.Context, guard Guard, node machine.Machi
 	if guard.Presence == NotRegistered || len(members) == 0 || !node.State.Troubled() {
 		return nil
 	}
-	if !policy.HasTaint(node.Node, corev1.TaintNodeOutOfService) {
+	if !machine.HasTaint(node.Node, corev1.TaintNodeOutOfService) {
 		seen = s.TryTaint(ctx, node.Node).probed()
 	}
 	if len(seen) == 0 {

@@ -8,7 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
@@ -117,9 +116,9 @@ func Cause(err error) string {
 }
 
 // DescribeFailures gives a line to each.
-func DescribeFailures(failures []facts.Failure) (lines []string) {
+func DescribeFailures(failures []policy.Failure) (lines []string) {
 	for _, failure := range failures {
-		lines = append(lines, failure.Question.String()+": "+Cause(failure.Err))
+		lines = append(lines, failure.Query.String()+": "+Cause(failure.Err))
 	}
 	return lines
 }

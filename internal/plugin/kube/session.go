@@ -16,7 +16,8 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"atmostone.io/atmostone/policy/evidence"
+	"atmostone.io/atmostone/internal/cluster"
+	"atmostone.io/atmostone/policy"
 )
 
 // FieldManager owns what the plugin writes. The guard takes a name that starts with "kubectl" for a person's.
@@ -32,8 +33,8 @@ type Session struct {
 	Client   kubernetes.Interface
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
-	// Source reads the same evidence as the guard does.
-	Source evidence.Source
+	// Cluster reads what the rules ask for, as the guard does.
+	Cluster policy.Cluster
 	// Namespace is the one that the flags or the context name.
 	Namespace string
 	// Now is the API server's time, once it has answered a request.
@@ -54,7 +55,7 @@ func Open(config *rest.Config, namespace string) (*Session, error) {
 		return nil, fmt.Errorf("using the kubeconfig: %w", err)
 	}
 	s := &Session{Namespace: namespace, Now: clock.now}
-	if s.Source, err = evidence.NewCluster(config, evidence.Options{ReadTimeout: config.Timeout}); err != nil {
+	if s.Cluster, err = cluster.New(config, cluster.Options{ReadTimeout: config.Timeout}); err != nil {
 		return nil, err
 	}
 	if s.Client, err = kubernetes.NewForConfigAndClient(config, client); err != nil {
@@ -67,6 +68,11 @@ func Open(config *rest.Config, namespace string) (*Session, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// View returns the cluster as it is now.
+func (s *Session) View(ctx context.Context) *policy.View {
+	return policy.NewView(ctx, s.Cluster, s.Now())
 }
 
 // User returns the name that the guard would see, or "" if the API server does not say. The rules take
@@ -84,5 +90,5 @@ func Each[List, Item runtime.Object](
 	ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, visit func(Item),
 ) error {
 	options.Limit = pageSize
-	return evidence.Each(ctx, list, options, func(item Item) error { visit(item); return nil })
+	return cluster.Each(ctx, list, options, func(item Item) error { visit(item); return nil })
 }

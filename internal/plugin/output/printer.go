@@ -14,7 +14,7 @@ import (
 	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"atmostone.io/atmostone/internal/wording"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -173,7 +173,7 @@ func (p *Printer) aimed(step runbook.Step) runbook.Step {
 			for _, word := range p.aim {
 				aim += " " + runbook.Quote(word)
 			}
-			line = strings.Replace(line, wording.Pipe+"kubectl ", aim+wording.Pipe+"kubectl ", 1) + aim
+			line = strings.Replace(line, policy.Pipe+"kubectl ", aim+policy.Pipe+"kubectl ", 1) + aim
 		}
 		aimed.Commands = append(aimed.Commands, line)
 	}

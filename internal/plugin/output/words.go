@@ -3,7 +3,7 @@ package output
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -25,7 +25,7 @@ func Plugin(verb string, ref kinds.Ref, flags ...string) string {
 
 // Acknowledge returns the command that sets an acknowledgement. Its reason is for the reader to replace.
 func Acknowledge(ref kinds.Ref) string {
-	return Plugin("ack", ref, "--reason", risk.ReasonPlaceholder)
+	return Plugin("ack", ref, "--reason", policy.ReasonPlaceholder)
 }
 
 // LiftTaint is the step that ends a release.

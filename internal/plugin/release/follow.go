@@ -11,12 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/facts"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
@@ -57,20 +55,21 @@ func (r *Release) follow(ctx context.Context, s survey) (output.ExitCode, error)
 	}
 	log := startLog(r.Out, waiting, r.Session.Now())
 	for {
-		facts := facts.New(r.Session.Now())
+		view := r.Session.View(ctx)
+		for _, m := range waiting {
+			view.Prefetch(kinds.Pod, m.ref.Namespace, m.ref.Name)
+		}
 		latest := make([]progress, len(waiting))
-		evidence.Settle(ctx, r.Session.Source, facts, func() {
-			for i, m := range waiting {
-				latest[i] = m.progressIn(facts, node)
-			}
-		})
+		for i, m := range waiting {
+			latest[i] = m.progressIn(view, node)
+		}
 		if ctx.Err() != nil {
 			return output.ExitError, errors.New("interrupted. The taint stays and the recovery goes on: run this again to follow it")
 		}
 		for i := range waiting {
 			if waiting[i].progress != latest[i] {
 				waiting[i].progress = latest[i]
-				log.print(waiting[i], facts.Now())
+				log.print(waiting[i], view.Now())
 			}
 		}
 		waiting = slices.DeleteFunc(waiting, func(m member) bool { return m.progress.done })
@@ -78,7 +77,7 @@ func (r *Release) follow(ctx context.Context, s survey) (output.ExitCode, error)
 		case len(waiting) == 0:
 			printRecovered(r.Out, s)
 			return output.ExitClean, nil
-		case r.Timeout > 0 && facts.Now().Sub(log.start) >= r.Timeout:
+		case r.Timeout > 0 && view.Now().Sub(log.start) >= r.Timeout:
 			printTimeout(r.Out, s, waiting)
 			return output.ExitFindings, nil
 		}
@@ -89,13 +88,13 @@ func (r *Release) follow(ctx context.Context, s survey) (output.ExitCode, error)
 	}
 }
 
-func (m member) progressIn(facts *facts.Store, node *corev1.Node) progress {
-	pod, err := facts.Pod(m.ref.Namespace, m.ref.Name)
+func (m member) progressIn(view *policy.View, node *corev1.Node) progress {
+	pod, err := view.Pod(m.ref.Namespace, m.ref.Name)
 	switch {
 	case err != nil:
 		return progress{text: "could not be read: " + kube.Cause(err)}
 	case pod == nil && m.comesBack:
-		if why := m.unwanted(facts); why != "" {
+		if why := m.unwanted(view); why != "" {
 			return progress{text: "freed; it will not come back, because " + why, done: true}
 		}
 		return progress{text: "freed; waiting for its controller to recreate it"}
@@ -117,8 +116,8 @@ func (m member) progressIn(facts *facts.Store, node *corev1.Node) progress {
 }
 
 // unwanted says why no new pod will take the member's name. It is empty if one may, or there is no telling.
-func (m member) unwanted(facts *facts.Store) string {
-	switch namespace, err := facts.Namespace(m.ref.Namespace); {
+func (m member) unwanted(view *policy.View) string {
+	switch namespace, err := view.Namespace(m.ref.Namespace); {
 	case err != nil:
 	case namespace == nil:
 		return "its namespace is gone"
@@ -132,7 +131,7 @@ func (m member) unwanted(facts *facts.Store) string {
 	if owner := metav1.GetControllerOfNoCopy(m.old); owner.APIVersion != kinds.Set.APIVersion || owner.Kind != kinds.Set.Name {
 		return ""
 	}
-	set, err := facts.SetOf(m.old)
+	set, err := view.SetOf(m.old)
 	ordinal, noOrdinal := strconv.Atoi(m.ref.Name[strings.LastIndex(m.ref.Name, "-")+1:])
 	switch {
 	case err != nil:

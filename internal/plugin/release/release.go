@@ -13,7 +13,7 @@ import (
 
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy"
 )
 
 // Release is one run of the verb.
@@ -96,7 +96,7 @@ func (r *Release) taint(ctx context.Context, confirmed survey) (current survey, 
 		}
 		// An acknowledgement from before the node came back says nothing about that.
 		if current.signOfLife() && !confirmed.signOfLife() {
-			current.ack = risk.Acknowledgement{}
+			current.ack = policy.Acknowledgement{}
 			return nil
 		}
 		if current.node.Node.UID != confirmed.node.Node.UID {

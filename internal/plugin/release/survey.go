@@ -7,10 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/facts"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/evidence"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 )
@@ -21,7 +18,7 @@ type survey struct {
 	now     time.Time
 	node    machine.Machine
 	members []*corev1.Pod
-	ack     risk.Acknowledgement
+	ack     policy.Acknowledgement
 }
 
 // survey reads the node and its members, and has the guard ask the witness and Prometheus.
@@ -34,22 +31,19 @@ func (r *Release) survey(ctx context.Context) (survey, error) {
 }
 
 func (r *Release) read(ctx context.Context) (survey, error) {
-	s := survey{config: r.Guard.Config, now: r.Session.Now()}
-	store := facts.New(s.now)
-	evidence.Settle(ctx, r.Session.Source, store, func() {
-		s.node = store.Machine(r.Node).With(store.Lease(r.Node))
-		s.members, _ = r.Guard.Config.MembersOn(store, r.Node)
-	})
-	for _, failure := range store.Failures() {
+	view := r.Session.View(ctx)
+	s := survey{config: r.Guard.Config, now: view.Now(), node: view.Machine(r.Node).With(view.Lease(r.Node))}
+	s.members, _ = s.config.MembersOn(view, r.Node)
+	for _, failure := range view.Failures() {
 		// A Lease that cannot be read counts as a sign of life, which the acknowledgement gets past.
-		if failure.Question.Topic != kinds.Lease.One {
-			return survey{}, fmt.Errorf("reading %s: %w", failure.Question, failure.Err)
+		if failure.Query.Kind != kinds.Lease {
+			return survey{}, fmt.Errorf("reading %s: %w", failure.Query, failure.Err)
 		}
 	}
 	if s.node.State == machine.Gone {
 		return survey{}, fmt.Errorf("there is no node %q. If it was deleted, Kubernetes frees its pods within a minute or so", r.Node)
 	}
-	s.ack = store.Acknowledgement(risk.TwoWriters, s.node.Node, s.config.AcknowledgementTTL, s.config.RequireReason)
+	s.ack = s.config.Acknowledgement(view, policy.TwoWriters, s.node.Node)
 	return s, nil
 }
 
@@ -57,14 +51,14 @@ func (s survey) signOfLife() bool { return s.node.Life != machine.NoSign }
 
 // unconfirmed reports whether the guard's configuration wants the cloud's shutdown taint first.
 func (s survey) unconfirmed() bool {
-	return s.config.Power.RequireShutdownTaint && len(s.members) > 0 && !s.tainted() && !policy.HasTaint(s.node.Node, machine.ShutdownTaintKey)
+	return s.config.Power.RequireShutdownTaint && len(s.members) > 0 && !s.tainted() && !machine.HasTaint(s.node.Node, machine.ShutdownTaintKey)
 }
 
 // refused does not depend on the guard, its mode or who asks: whoever runs release wants the safe way.
 func (s survey) refused() bool {
-	return (s.signOfLife() || s.unconfirmed()) && s.ack.State != risk.Valid
+	return (s.signOfLife() || s.unconfirmed()) && s.ack.State != policy.AckValid
 }
 
-func (s survey) tainted() bool { return policy.HasTaint(s.node.Node, corev1.TaintNodeOutOfService) }
+func (s survey) tainted() bool { return machine.HasTaint(s.node.Node, corev1.TaintNodeOutOfService) }
 
 func (s survey) ref() kinds.Ref { return kinds.RefTo(s.node.Node) }

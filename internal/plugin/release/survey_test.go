@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 )
 
@@ -17,14 +17,14 @@ func TestTheWitnessRefusesButNeverTrapsOrLoosens(t *testing.T) {
 		return machine.Of(&corev1.Node{}).With(machine.Observation{Source: machine.Witness, Reading: reading})
 	}
 	answers, silent := witnessed(machine.Up), witnessed(machine.Silent)
-	acknowledged := risk.Acknowledgement{State: risk.Valid}
+	acknowledged := policy.Acknowledgement{State: policy.AckValid}
 	for name, test := range map[string]struct {
 		survey  survey
 		refused bool
 	}{
 		"an answer":                  {survey{node: answers}, true},
 		"an answer, acknowledged":    {survey{node: answers, ack: acknowledged}, false},
-		"an answer, ack has expired": {survey{node: answers, ack: risk.Acknowledgement{State: risk.Expired}}, true},
+		"an answer, ack has expired": {survey{node: answers, ack: policy.Acknowledgement{State: policy.AckExpired}}, true},
 		"silence":                    {survey{node: silent}, false},
 		"silence, and a fresh Lease": {survey{node: silent.With(machine.Observation{Source: machine.Lease, Reading: machine.Up})}, true},
 	} {
@@ -42,7 +42,7 @@ func TestTheRecordOfAnEarlierTaintIsNotFollowed(t *testing.T) {
 		"2029-01-01T00:00:00Z db/pg-1 db/pg-0": nil,
 	} {
 		node := &corev1.Node{
-			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{risk.ReleasedKey: record}},
+			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{policy.ReleasedKey: record}},
 			Spec:       corev1.NodeSpec{Taints: []corev1.Taint{taint}},
 		}
 		var got []string

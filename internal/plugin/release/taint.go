@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/plugin/kube"
-	"atmostone.io/atmostone/internal/risk"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 )
@@ -33,9 +33,9 @@ func (s survey) addTaint(reason string, dryRun bool) kube.NodePatch {
 			record = append(record, m.ref.String())
 		}
 	}
-	annotations := map[string]*string{risk.ReleasedKey: new(strings.Join(record, " ")), risk.ReleaseReasonKey: nil}
+	annotations := map[string]*string{policy.ReleasedKey: new(strings.Join(record, " ")), policy.ReleaseReasonKey: nil}
 	if reason != "" {
-		annotations[risk.ReleaseReasonKey] = &reason
+		annotations[policy.ReleaseReasonKey] = &reason
 	}
 	return kube.NodePatch{Taints: append(slices.Clone(s.node.Node.Spec.Taints), taint), Annotations: annotations, DryRun: dryRun}
 }
@@ -43,7 +43,7 @@ func (s survey) addTaint(reason string, dryRun bool) kube.NodePatch {
 func (s survey) liftTaint(dryRun bool) kube.NodePatch {
 	return kube.NodePatch{
 		Taints:      slices.DeleteFunc(slices.Clone(s.node.Node.Spec.Taints), isOutOfService),
-		Annotations: map[string]*string{risk.ReleasedKey: nil, risk.ReleaseReasonKey: nil},
+		Annotations: map[string]*string{policy.ReleasedKey: nil, policy.ReleaseReasonKey: nil},
 		DryRun:      dryRun,
 	}
 }
@@ -51,7 +51,7 @@ func (s survey) liftTaint(dryRun bool) kube.NodePatch {
 // toFollow returns the members that are on the node, and those that were when this taint was added.
 func (s survey) toFollow() []member {
 	byName := map[string]member{}
-	record := strings.Fields(s.node.Node.Annotations[risk.ReleasedKey])
+	record := strings.Fields(s.node.Node.Annotations[policy.ReleasedKey])
 	if len(record) > 0 && slices.ContainsFunc(s.node.Node.Spec.Taints, func(t corev1.Taint) bool {
 		return isOutOfService(t) && stamp(t) == record[0]
 	}) {

@@ -105,7 +105,7 @@ func (in *inspector) unknownOwners() (owners []unknownOwner) {
 		for _, ref := range refs {
 			kind := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
 			// An operator deletes a member's own controller in its routine work, so the catalog leaves those out on purpose.
-			if _, listed := disks.DataOwner(in.config.DataOwners, ref.APIVersion, ref.Kind); listed || kind == kinds.Set.GroupKind() ||
+			if _, listed := disks.OwnerOfKind(in.config.DataOwners, ref.APIVersion, ref.Kind); listed || kind == kinds.Set.GroupKind() ||
 				kind == kinds.Pod.GroupKind() || slices.Contains(in.config.Owners, kind) {
 				continue
 			}

@@ -2,6 +2,8 @@ package scan
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,13 +13,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/catalog"
-	"atmostone.io/atmostone/internal/facts"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/plugin/spec"
 	"atmostone.io/atmostone/internal/plugin/trash"
-	"atmostone.io/atmostone/internal/risk"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
@@ -27,6 +26,8 @@ import (
 
 // inspector judges one object at a time, with no I/O.
 type inspector struct {
+	// unread is what the rules get to see, since a scan reads only lists.
+	unread *policy.View
 	config policy.Config
 	now    time.Time
 	census kube.Census
@@ -54,6 +55,7 @@ type setFinding struct {
 
 func newInspector(guard kube.Guard, namespace string, now time.Time) *inspector {
 	return &inspector{
+		unread: policy.NewView(context.Background(), policy.Unreadable(errors.ErrUnsupported), now),
 		config: guard.Config, now: now, sets: map[string][]*appsv1.StatefulSet{}, ofSets: map[setFinding]bool{},
 		usedOnNode: map[types.NamespacedName]bool{}, awaited: map[types.NamespacedName]bool{},
 		nodeAnnotations: map[string]bool{}, singleWriter: map[types.NamespacedName]bool{},
@@ -78,22 +80,20 @@ func (in *inspector) finish() *Report {
 // hazards asks the rules with no facts. The only ones that they want here would change the mode, which
 // makes no difference to a finding, or find the set's acknowledgement, which ofSets covers.
 func (in *inspector) hazards(object metav1.Object) []*policy.Decision {
-	return spec.Hazards(object, func(request policy.Request) *policy.Decision {
-		return policy.Decide(in.config, request, facts.New(in.now))
-	})
+	return policy.SpecHazards(in.config, object, in.unread)
 }
 
 func (in *inspector) node(node machine.Machine) {
-	if policy.HasTaint(node.Node, corev1.TaintNodeOutOfService) {
+	if machine.HasTaint(node.Node, corev1.TaintNodeOutOfService) {
 		in.found(OutOfService, node.Node, "it "+node.Describe(in.now), output.LiftTaint(kinds.RefTo(node.Node)))
 	}
-	for _, tool := range catalog.Tools() {
+	for _, tool := range config.Tools() {
 		if key := tool.Scan.NodeAnnotation; node.Node.Annotations[key] != "" {
 			in.nodeAnnotations[key] = true
 		}
 	}
 	in.finalizers(node.Node)
-	in.leftover(node.Node, risk.UnlessDisproved(in.config.Acknowledgement(node.Node, in.now), node.Node, func() machine.Observation { return node.From(machine.Lease) }))
+	in.leftover(node.Node, in.config.NodeAcknowledgement(node.Node, in.now, func() machine.Observation { return node.From(machine.Lease) }))
 }
 
 func (in *inspector) set(set *appsv1.StatefulSet) {
@@ -105,7 +105,7 @@ func (in *inspector) set(set *appsv1.StatefulSet) {
 			in.ofSets[setFinding{set.UID, AckInTemplate}] = true
 			in.found(AckInTemplate, set, "in spec.template.metadata.annotations", runbook.Do(
 				"Take it out of the manifest. Changing the template restarts the pods:",
-				ref.Kubectl("patch", "--type=merge", "-p", `{"spec":{"template":{"metadata":{"annotations":{"`+risk.TwoWriters.Key()+`":null}}}}}`)))
+				ref.Kubectl("patch", "--type=merge", "-p", `{"spec":{"template":{"metadata":{"annotations":{"`+policy.TwoWriters.Key()+`":null}}}}}`)))
 			continue
 		}
 		in.ofSets[setFinding{set.UID, ZeroGrace}] = true
@@ -118,7 +118,7 @@ func (in *inspector) set(set *appsv1.StatefulSet) {
 		}
 	}
 	// On a set with a grace period of 0, a valid acknowledgement is a standing choice, and not left over.
-	if !in.ofSets[setFinding{set.UID, ZeroGrace}] || in.config.Acknowledgement(set, in.now).State != risk.Valid {
+	if !in.ofSets[setFinding{set.UID, ZeroGrace}] || in.config.Acknowledgement(in.unread, policy.TwoWriters, set).State != policy.AckValid {
 		in.acknowledgement(set)
 	}
 }
@@ -171,7 +171,7 @@ func (in *inspector) claim(claim *corev1.PersistentVolumeClaim) {
 	if !disks.Live(claim) || len(in.trash.OldDisks(claim)) > 0 {
 		in.inQuestion = append(in.inQuestion, claim.DeepCopy())
 	}
-	if disks.Live(claim) && len(claim.OwnerReferences) > 0 && disks.OwnLevel(claim) != disks.Disposable && !in.config.Exempt(claim.Namespace) {
+	if disks.Live(claim) && len(claim.OwnerReferences) > 0 && in.config.Disks.OwnLevel(claim) != disks.Disposable && !in.config.Exempt(claim.Namespace) {
 		in.owned = append(in.owned, kinds.Claim.Slim(claim).(*corev1.PersistentVolumeClaim))
 	}
 	in.acknowledgement(claim)
@@ -188,7 +188,7 @@ func (in *inspector) namespace(namespace *corev1.Namespace) {
 	in.object(namespace)
 	// A terminating namespace needs this one until it is empty.
 	if namespace.DeletionTimestamp == nil {
-		in.leftover(namespace, risk.RequireReason(risk.DataLoss.On(namespace, in.now, in.config.AcknowledgementTTL), in.config.RequireReason), "--data-loss")
+		in.leftover(namespace, in.config.Acknowledgement(in.unread, policy.DataLoss, namespace), "--data-loss")
 	}
 }
 
@@ -216,12 +216,12 @@ func (in *inspector) finalizers(object metav1.Object) {
 }
 
 func (in *inspector) acknowledgement(object metav1.Object) {
-	in.leftover(object, in.config.Acknowledgement(object, in.now))
+	in.leftover(object, in.config.Acknowledgement(in.unread, policy.RiskOf(object), object))
 }
 
 // leftover takes the flags by which ack chooses the risk.
-func (in *inspector) leftover(object metav1.Object, ack risk.Acknowledgement, flags ...string) {
-	if ack.State == risk.Absent {
+func (in *inspector) leftover(object metav1.Object, ack policy.Acknowledgement, flags ...string) {
+	if ack.State == policy.AckAbsent {
 		return
 	}
 	detail := fmt.Sprintf("%s %s", ack.Key, ackWords[ack.State])
@@ -231,7 +231,7 @@ func (in *inspector) leftover(object metav1.Object, ack risk.Acknowledgement, fl
 	in.found(LeftoverAck, object, detail, runbook.Do("Remove each one that has served its purpose:", output.Plugin("ack", ack.On, append(flags, "--remove")...)))
 }
 
-var ackWords = map[risk.AckState]string{
-	risk.WrongValue: `is not "true"`, risk.Inherited: "was inherited", risk.Expired: "has expired", risk.Valid: "is in force",
-	risk.NoReason: "has no reason",
+var ackWords = map[policy.AckState]string{
+	policy.AckWrongValue: `is not "true"`, policy.AckInherited: "was inherited", policy.AckExpired: "has expired", policy.AckValid: "is in force",
+	policy.AckNoReason: "has no reason",
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -137,7 +137,7 @@ func (r *Report) Print(out *output.Printer) {
 		if tool.Need != Nothing {
 			tone, setting = output.Caution, string(tool.Need)+": "+setting
 		}
-		rows = append(rows, output.Cells(tone, tool.Name, strings.TrimPrefix(tool.Account, catalog.AccountPrefix), setting))
+		rows = append(rows, output.Cells(tone, tool.Name, strings.TrimPrefix(tool.Account, policy.AccountPrefix), setting))
 	}
 	out.Gap()
 	out.Table([]string{"TOOL", "ACCOUNT", "SETTING"}, rows)

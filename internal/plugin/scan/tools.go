@@ -9,7 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/catalog"
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 )
@@ -37,8 +37,8 @@ type Tool struct {
 }
 
 func (in *inspector) account(account *metav1.PartialObjectMetadata) {
-	user := catalog.AccountPrefix + account.Namespace + ":" + account.Name
-	for _, tool := range catalog.Tools() {
+	user := policy.AccountPrefix + account.Namespace + ":" + account.Name
+	for _, tool := range config.Tools() {
 		if !recognises(tool, account.Name) {
 			continue
 		}
@@ -52,7 +52,7 @@ func (in *inspector) account(account *metav1.PartialObjectMetadata) {
 
 // managers adds the tools that left an annotation on the Nodes. They run in another cluster.
 func (in *inspector) managers() {
-	for _, tool := range catalog.Tools() {
+	for _, tool := range config.Tools() {
 		if in.nodeAnnotations[tool.Scan.NodeAnnotation] && !slices.ContainsFunc(in.report.Tools, func(t Tool) bool { return t.Name == tool.Scan.Unless }) {
 			need, setting := advise(in.config, tool, tool.Users[0])
 			in.addTool(tool, tool.Users[0], need, setting)
@@ -60,11 +60,11 @@ func (in *inspector) managers() {
 	}
 }
 
-func (in *inspector) addTool(tool catalog.Tool, user string, need Need, setting string) {
+func (in *inspector) addTool(tool config.Tool, user string, need Need, setting string) {
 	in.report.Tools = append(in.report.Tools, Tool{Name: cmp.Or(tool.Preset, tool.Name), Account: user, Need: need, Setting: setting})
 }
 
-func recognises(tool catalog.Tool, account string) (found bool) {
+func recognises(tool config.Tool, account string) (found bool) {
 	patterns := tool.Scan.Accounts
 	if patterns == nil {
 		patterns = tool.Accounts
@@ -79,17 +79,17 @@ func recognises(tool catalog.Tool, account string) (found bool) {
 }
 
 // advise returns no setting for a tool of which there is nothing to say.
-func advise(config policy.Config, tool catalog.Tool, user string) (need Need, setting string) {
-	switch wanted, is := cmp.Or(tool.CountsAs, tool.Needs), config.Caller(user); {
+func advise(settings policy.Config, tool config.Tool, user string) (need Need, setting string) {
+	switch wanted, is := cmp.Or(tool.CountsAs, tool.Needs), settings.Caller(user); {
 	case tool.Trust != nil:
-		need, setting = adviseTrust(config, tool, user)
-	case wanted == catalog.Person && is == policy.Person:
+		need, setting = adviseTrust(settings, tool, user)
+	case wanted == config.IsPerson && is == policy.Person:
 		return Nothing, "none: it counts as a person"
-	case wanted == catalog.Person:
+	case wanted == config.IsPerson:
 		need, setting = Required, fmt.Sprintf("extraPeople: [%q]", user)
-	case wanted == catalog.Automation && is == policy.Automation:
+	case wanted == config.IsAutomation && is == policy.Automation:
 		return Nothing, "none: it counts as automation"
-	case wanted == catalog.Automation:
+	case wanted == config.IsAutomation:
 		need, setting = Required, fmt.Sprintf("extraAutomation: [%q]", user)
 	case tool.Scan.None != "":
 		return Nothing, "none: " + tool.Scan.None
@@ -100,13 +100,13 @@ func advise(config policy.Config, tool catalog.Tool, user string) (need Need, se
 	return need, setting
 }
 
-func adviseTrust(config policy.Config, tool catalog.Tool, user string) (Need, string) {
+func adviseTrust(settings policy.Config, tool config.Tool, user string) (Need, string) {
 	states := tool.TrustedStates()
 	if tool.TrustedAnywhere() {
 		states = []machine.NodeState{machine.Ready, machine.NotReady, machine.Unreachable}
 	}
 	switch {
-	case !slices.ContainsFunc(states, func(state machine.NodeState) bool { return !config.Trusts(user, state) }):
+	case !slices.ContainsFunc(states, func(state machine.NodeState) bool { return !settings.Trusts(user, state) }):
 		return Nothing, "none: it is trusted"
 	case tool.Preset != "" && (tool.OwnersNeedPreset || slices.Contains(tool.UserNames(), user)):
 		return Required, fmt.Sprintf("presets: {%s: true}", tool.Preset)

@@ -15,10 +15,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"atmostone.io/atmostone/internal/catalog"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	marking "atmostone.io/atmostone/internal/trash"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -132,7 +132,7 @@ func (l *Listing) Print(out *output.Printer) {
 		if !disk.Deleted.IsZero() {
 			deleted = runbook.Age(l.now.Sub(disk.Deleted)) + " ago"
 		}
-		by := strings.TrimPrefix(cmp.Or(disk.DeletedBy, "unknown"), catalog.AccountPrefix)
+		by := strings.TrimPrefix(cmp.Or(disk.DeletedBy, "unknown"), policy.AccountPrefix)
 		rows = append(rows, output.Cells(output.Plain, disk.Claim.String(), disk.Volume, size(disk.Bytes), deleted, by, disk.goes(l.now)))
 		if disk.Fault != "" {
 			faults = append(faults, "pv "+disk.Volume+": "+disk.Fault)

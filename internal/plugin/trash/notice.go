@@ -15,7 +15,7 @@ import (
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	marking "atmostone.io/atmostone/internal/trash"
-	"atmostone.io/atmostone/internal/wording"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -36,7 +36,7 @@ func Read(ctx context.Context, s *kube.Session) (Contents, error) {
 			return
 		}
 		name := types.NamespacedName{Namespace: volume.Spec.ClaimRef.Namespace, Name: volume.Spec.ClaimRef.Name}
-		if c.byClaim[name] = append(c.byClaim[name], volume); volume.Spec.Local != nil || wording.TiedToOneMachine(volume) {
+		if c.byClaim[name] = append(c.byClaim[name], volume); volume.Spec.Local != nil || policy.TiedToOneMachine(volume) {
 			c.local = append(c.local, volume)
 		}
 	})
@@ -136,6 +136,6 @@ func (c Contents) WantsLocal(claim *corev1.PersistentVolumeClaim) (Notice, bool)
 // WaitsForGuard takes a claim that no pod on a node uses, and finds one that only the trash's webhook still holds.
 func WaitsForGuard(claim *corev1.PersistentVolumeClaim, guard kube.Guard) (Notice, bool) {
 	waits := guard.Presence != kube.NotRegistered && guard.Config.WaitsForTrash(claim.Namespace) && claim.DeletionTimestamp != nil &&
-		slices.Equal(claim.Finalizers, []string{"kubernetes.io/pvc-protection"}) && claim.Spec.VolumeName != "" && disks.OwnLevel(claim) != disks.Disposable
-	return Notice{Detail: "was deleted, and waits for the guard to put its disk into the trash", Steps: wording.Unblock(claim)}, waits
+		slices.Equal(claim.Finalizers, []string{"kubernetes.io/pvc-protection"}) && claim.Spec.VolumeName != "" && guard.Config.Disks.OwnLevel(claim) != disks.Disposable
+	return Notice{Detail: "was deleted, and waits for the guard to put its disk into the trash", Steps: policy.Unblock(claim)}, waits
 }

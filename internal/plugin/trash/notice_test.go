@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	marking "atmostone.io/atmostone/internal/trash"
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 )
 
@@ -31,7 +31,7 @@ func TestAnAcknowledgedOldDiskHidesNoOther(t *testing.T) {
 	contents := Contents{byClaim: map[types.NamespacedName][]*corev1.PersistentVolume{
 		{Namespace: "db", Name: "data"}: {old("meant", 48*time.Hour, true), old("missed", time.Hour, false)},
 	}}
-	notice, found := contents.NewDisk(claim, nil, kube.Guard{Config: policy.DefaultConfig()}, now)
+	notice, found := contents.NewDisk(claim, nil, kube.Guard{Config: config.Default()}, now)
 	if !found || notice.Accepted || !strings.Contains(notice.Detail, "pv missed") {
 		t.Errorf("got %+v", notice)
 	}

@@ -13,9 +13,8 @@ import (
 
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/risk"
 	marking "atmostone.io/atmostone/internal/trash"
-	"atmostone.io/atmostone/internal/wording"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -94,7 +93,7 @@ func (p Purge) check(ctx context.Context, volumes []*corev1.PersistentVolume, pr
 	}
 	for _, volume := range volumes {
 		ref, why := kinds.RefTo(volume), ""
-		cure := runbook.Do("To take it out of the trash, and leave it retained:", wording.KeepCommand(volume))
+		cure := runbook.Do("To take it out of the trash, and leave it retained:", policy.KeepCommand(volume))
 		switch marks := disks.MarksOf(volume); {
 		case marks.Fault != nil:
 			why = marks.Fault.Error()
@@ -140,10 +139,10 @@ func (p Purge) confirm(ctx context.Context, volumes []*corev1.PersistentVolume) 
 func (p Purge) write(ctx context.Context, volume *corev1.PersistentVolume) error {
 	change := marking.Unmark(disks.MarksOf(volume).ReclaimPolicy)
 	annotations := change.Metadata.Annotations
-	annotations[risk.DataLoss.Key()], annotations[risk.UIDKey] = new(risk.Accepted), new(string(volume.UID))
-	annotations[risk.TimeKey], annotations[risk.ReasonKey] = new(p.Session.Now().UTC().Format(time.RFC3339Nano)), nil
+	annotations[policy.DataLoss.Key()], annotations[policy.AckUIDKey] = new(policy.AckAccepted), new(string(volume.UID))
+	annotations[policy.AckTimeKey], annotations[policy.AckReasonKey] = new(p.Session.Now().UTC().Format(time.RFC3339Nano)), nil
 	if p.Reason != "" {
-		annotations[risk.ReasonKey] = &p.Reason
+		annotations[policy.AckReasonKey] = &p.Reason
 	}
 	_, err := change.Write(ctx, p.Session.Client.CoreV1(), volume, p.patchOptions())
 	return err

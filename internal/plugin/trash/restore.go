@@ -14,8 +14,8 @@ import (
 
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/risk"
 	marking "atmostone.io/atmostone/internal/trash"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -239,7 +239,7 @@ func (r Restore) bind(ctx context.Context, p *plan, j *job, present *corev1.Pers
 		}
 	}
 	change := marking.Unmark(j.marks.ReclaimPolicy)
-	for _, key := range risk.Keys() {
+	for _, key := range policy.AckKeys() {
 		change.Metadata.Annotations[key] = nil
 	}
 	change.Metadata.Annotations[disks.RestoredKey] = new(r.Session.Now().UTC().Format(time.RFC3339))

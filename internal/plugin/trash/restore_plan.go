@@ -16,7 +16,7 @@ import (
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	marking "atmostone.io/atmostone/internal/trash"
-	"atmostone.io/atmostone/internal/wording"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -160,7 +160,7 @@ func (r Restore) newJob(volume *corev1.PersistentVolume) (_ *job, err error) {
 	}
 	if err != nil {
 		return nil, refuse(runbook.Do("Take it out of the trash. It stays retained, and explain then gives the steps to bind it:",
-			wording.KeepCommand(volume), output.Plugin("explain", kinds.RefTo(volume))), "pv %s cannot be restored: %w", volume.Name, err)
+			policy.KeepCommand(volume), output.Plugin("explain", kinds.RefTo(volume))), "pv %s cannot be restored: %w", volume.Name, err)
 	}
 	if r.AsClaim != "" && r.AsClaim != j.wanted.Name {
 		// With the old labels and annotations, an operator or a GitOps tool would take it for its own.
@@ -222,7 +222,7 @@ func (r Restore) check(j *job, claims claimsByName) error {
 	case present != nil && !disks.Fits(present, j.volume):
 		return refusal{
 			fmt.Errorf("the new pvc %s does not fit its old disk, so nothing was changed:\nthe PVC asks for %s\npv %s offers %s",
-				j.Claim, wording.Asked(present), volume, wording.Offered(j.volume)),
+				j.Claim, policy.Asked(present), volume, policy.Offered(j.volume)),
 			runbook.Do("Restore it beside that PVC, and copy the data across:", output.Plugin("restore", volume, "--as-claim", j.wanted.Name+"-old")),
 		}
 	case j.isTakenBy(present) && !r.Replace:
