@@ -79,7 +79,7 @@ func observe(t *testing.T, plane *controlplane.ControlPlane) *observer {
 	for _, entry := range entries {
 		everything.Rules = append(everything.Rules, entry.Rules...)
 	}
-	_, err = cluster.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(t.Context(),
+	_, err = plane.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(t.Context(),
 		&registrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "observer"}, Webhooks: append(entries, everything)},
 		metav1.CreateOptions{})
 	testutil.Must(t, err)
