@@ -84,7 +84,7 @@ func observe(t *testing.T, plane *controlplane.ControlPlane) *observer {
 		metav1.CreateOptions{})
 	testutil.Must(t, err)
 	testutil.Await(t, "the registration", func(ctx context.Context) error {
-		_ = guard.Called(ctx, cluster)
+		_ = guard.Called(ctx, plane)
 		return testutil.Unless(len(o.take()["/entries"]) > 0, "no call has arrived")
 	})
 	return o
