@@ -6,20 +6,11 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/config"
-)
-
-// The limits. Input past one is refused as soon as that is seen.
-const (
-	MaxInputBytes = 64 << 20
-	// MaxDocumentBytes also bounds what a document's aliases expand to.
-	MaxDocumentBytes = 16 << 20
-	MaxDepth         = 200
 )
 
 // Problem is something wrong with the input. Line is 0 if it is about the input as a whole.
@@ -28,44 +19,85 @@ type Problem struct {
 	Cause string
 }
 
-// Reader says what to do with the contents of an input.
+// Reader says what to do with the contents of an input. Only one may read at a time.
 type Reader struct {
 	// Visit is given whatever has a kind or metadata. Other documents, such as a chart's values, are passed over.
 	Visit      func(Object) *Problem
 	Fail, Warn func(Problem)
 }
 
-var (
-	// marker cannot be content: YAML forbids it at the start of a line even inside a string.
-	marker  = regexp.MustCompile(`(?m)^(?:(?:---|\.\.\.)(\s|$)|%YAML .*)`)
-	newline = []byte("\n")
-)
+var newline = []byte("\n")
 
 // Read cuts the input into documents first, so that a broken one does not hide those after it.
 func (r Reader) Read(input io.Reader) {
-	limited := &io.LimitedReader{R: input, N: MaxInputBytes + 1}
-	text, err := io.ReadAll(config.DecodeText(limited))
+	if r.full(0) {
+		return
+	}
+	limitHeap()
+	text, err := io.ReadAll(io.LimitReader(config.DecodeText(input), MaxInputBytes+1))
 	switch {
 	case err != nil:
-		r.Fail(Problem{Cause: err.Error()})
-	case limited.N == 0:
-		r.Fail(Problem{Cause: fmt.Sprintf("larger than the limit of %d MiB", MaxInputBytes>>20)})
+		r.report(&Problem{Cause: err.Error()})
+	case len(text) > MaxInputBytes:
+		r.report(&Problem{Cause: fmt.Sprintf("larger than the limit of %d MiB", MaxInputBytes>>20)})
 	case bytes.IndexByte(text, 0) >= 0:
-		r.Fail(Problem{Cause: "not text, or UTF-16 without a byte order mark: save it as UTF-8"})
+		r.report(&Problem{Cause: "not text, or UTF-16 without a byte order mark: save it as UTF-8"})
 	default:
-		// Files that were joined with cat keep their byte order marks.
-		text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\uFEFF", "").Replace(string(text)))
-		offset := 0
-		for text := range bytes.SplitSeq(marker.ReplaceAll(text, []byte("\x00$1")), []byte{0}) {
-			r.report(r.read(document{text, offset}))
-			offset += bytes.Count(text, newline)
+		documents := split(normalize(text))
+		if len(documents) > maxDocuments {
+			r.report(&Problem{Cause: fmt.Sprintf("more than the limit of %d documents", maxDocuments)})
+			return
+		}
+		for _, d := range documents {
+			if !r.full(d.offset + 1) {
+				r.report(r.read(d))
+			}
 		}
 	}
 }
 
-func (r Reader) report(problem *Problem) {
-	if problem != nil {
-		r.Fail(*problem)
+// normalize leaves one kind of line break, and no byte order mark. Files that were joined with cat keep theirs.
+func normalize(text []byte) []byte {
+	plain := bytes.NewBuffer(text[:0])
+	_, _ = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\uFEFF", "").WriteString(plain, string(text))
+	return plain.Bytes()
+}
+
+// split stops once it has too many documents.
+func split(text []byte) (documents []document) {
+	rest, position := document{text: text}, 0
+	for line := range bytes.Lines(text) {
+		if size := markerSize(line); size > 0 && len(documents) < maxDocuments {
+			documents = append(documents, document{rest.text[:position], rest.offset})
+			rest, position = rest.from(position+size), -size
+		}
+		position += len(line)
+	}
+	return append(documents, rest)
+}
+
+// markerSize is 0 for a line of content. YAML forbids a marker at the start of a line even inside a string.
+func markerSize(line []byte) int {
+	if bytes.HasPrefix(line, []byte("%YAML ")) {
+		return len(bytes.TrimSuffix(line, newline))
+	}
+	if end := bytes.IndexAny(line[:min(len(line), 4)], space); end >= 0 {
+		line = line[:end]
+	}
+	if string(line) == "---" || string(line) == "..." {
+		return len(line)
+	}
+	return 0
+}
+
+func (r Reader) report(problem *Problem) { r.tell(r.Fail, problem) }
+
+func (r Reader) warn(problem *Problem) { r.tell(r.Warn, problem) }
+
+func (r Reader) tell(to func(Problem), problem *Problem) {
+	if problem != nil && !r.full(problem.Line) {
+		kept.add(len(problem.Cause))
+		to(*problem)
 	}
 }
 
@@ -81,29 +113,20 @@ func (d document) problem(line int, format string, args ...any) *Problem {
 
 const (
 	tooDeep  = "nested deeper than the limit of %d levels"
-	repeated = "the key %q is repeated, and only its last value counts"
+	repeated = "the key %.256q is repeated, and only its last value counts"
 )
 
 func (r Reader) read(d document) *Problem {
-	if len(d.text) > MaxDocumentBytes {
-		return d.problem(1, "the document is larger than the limit of %d MiB", MaxDocumentBytes>>20)
-	}
 	values, notJSON := r.readJSON(d)
 	if values > 0 {
 		return notJSON
 	}
 	// What only starts like JSON may be YAML in its flow style. If it is neither, the parser that got further knows why.
-	for _, part := range d.parts() {
-		notYAML := r.readYAML(part)
-		if notYAML == nil {
-			continue
-		}
-		if notJSON != nil && notJSON.Line >= notYAML.Line {
-			return notJSON
-		}
-		return notYAML
+	notYAML := r.readYAML(d)
+	if notYAML != nil && notJSON != nil && notJSON.Line >= notYAML.Line {
+		return notJSON
 	}
-	return nil
+	return notYAML
 }
 
 // walk visits the object, or the items of a list.
@@ -121,7 +144,21 @@ func (r Reader) walk(o Object) *Problem {
 		return problem
 	}
 	kind, isList := itemKind(o.Kind)
-	if !isList || o.Field("items").value.Kind() != '[' {
+	isList = isList && o.Field("items").value.Kind() == '['
+	// A list inside another counts as an object, since each level reads all that it holds once more.
+	if !isList || o.listed {
+		maxValues := maxDocumentValues
+		if o.Kind == "Template" {
+			maxValues = maxDecodedValues // One that cannot be decoded would be judged without its parameters.
+		}
+		if problem := o.overLimit(maxValues); problem != nil {
+			return problem
+		}
+	}
+	if !isList {
+		if o.Kind == "" {
+			kept.add(0) // The caller lists what it passes over.
+		}
 		return r.Visit(o)
 	}
 	// The items of a typed list, as the API server sends it, do not say what they are.
@@ -144,7 +181,7 @@ func itemKind(list string) (kind string, isList bool) {
 // WalkItems visits the objects in a list. A list of plain values is some other program's file.
 func (r Reader) WalkItems(list Object, implied metav1.TypeMeta) {
 	for item := range list.entries("") {
-		if item.TypeMeta = implied; item.value.Kind() == '{' {
+		if item.TypeMeta, item.listed = implied, true; item.value.Kind() == '{' && !r.full(item.Line) {
 			r.report(r.walk(item))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 )
 
 func readFrom(input io.Reader, path ...string) (results []string) {
+	kept = tally{}
 	note := func(p Problem) { results = append(results, fmt.Sprintf("line %d: %s", p.Line, p.Cause)) }
 	Reader{Fail: note, Warn: note, Visit: func(o Object) *Problem {
 		return &Problem{o.Field(path...).Line, o.Kind}
@@ -34,13 +35,17 @@ func TestADocumentPastALimitIsRefusedAndTheNextIsRead(t *testing.T) {
 	for name, test := range map[string]struct{ text, want string }{
 		"nesting at the limit":      {"kind: Deep\nspec: " + nested(MaxDepth-1), "line 1: Deep"},
 		"nesting past it":           {"kind: Deep\nspec: " + nested(MaxDepth), "line 2: " + tooDeep},
-		"nesting past the parser's": {"kind: Deep\nspec: " + nested(1<<20), "line 2: " + tooDeep},
+		"nesting past the parser's": {"kind: Deep\nspec: " + nested(1<<16), "line 2: " + tooDeep},
 		"nesting in JSON":           {"{\"spec\":\n" + nested(1<<20) + "}", "line 2: " + tooDeep},
-		"nesting by aliases":        {"a: &a " + nested(150) + "\nb: " + strings.Replace(nested(150), "[]", "[*a]", 1), "line 2: " + tooDeep},
-		"aliases of aliases":        {aliasBomb(), "line 12: " + tooWide},
-		"aliases of a long string":  {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 20) + "]", "line 2: " + tooWide},
-		"an anchor in itself":       {"a: &a\n  b: *a", "line 2: " + tooDeep},
-		"size":                      {strings.Repeat("x", MaxDocumentBytes+1), "line 1: the document is larger than the limit of 16 MiB"},
+		"nesting by aliases": {
+			"a: &a " + nested(150) + "\nb: " + strings.Replace(nested(150), "[]", "[*a]", 1), "line 2: " + tooDeep,
+		},
+		"aliases of aliases": {aliasBomb(), "line 10: its aliases expand past the limit of 400000 keys and values"},
+		"aliases of a long string": {
+			"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 20) + "]", "line 2: " + tooWide,
+		},
+		"an anchor in itself": {"a: &a\n  b: *a", "line 2: " + tooDeep},
+		"size":                {strings.Repeat("x", MaxDocumentBytes+1), "line 1: " + fmt.Sprintf(tooLarge, 16, "MiB")},
 	} {
 		next := fmt.Sprintf("line %d: Next", strings.Count(test.text, "\n")+3)
 		if diff := cmp.Diff([]string{test.want, next}, read(test.text+"\n---\nkind: Next\n")); diff != "" {
@@ -54,7 +59,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestInputWithNoEndIsRefused(t *testing.T) {
-	if diff := cmp.Diff([]string{"line 0: larger than the limit of 64 MiB"}, readFrom(endless{})); diff != "" {
+	if diff := cmp.Diff([]string{"line 0: larger than the limit of 32 MiB"}, readFrom(endless{})); diff != "" {
 		t.Errorf("(-want +got)\n%s", diff)
 	}
 }
@@ -73,10 +78,16 @@ func TestDocumentsKeepTheirLines(t *testing.T) {
 		"a JSON value below its key":    {"{\"items\":\n[{\"kind\":\n\"A\"}], \"kind\": \"List\"}", []string{"line 2: A"}},
 		"a bare JSON list":              {"[\n{\"kind\": \"A\"}]", []string{"line 2: A"}},
 		"JSON that breaks off":          {"{\"kind\": \"A\"}\n{\"kind\":", []string{"line 1: A", "line 2: the JSON is cut short"}},
-		"flow YAML with a stray comma":  {"{\n  kind: A,\n  a: [1],\n  b: [,\n}", []string{"line 4: not valid YAML: did not find expected node content"}},
-		"flow YAML that lacks a comma":  {"{\n  kind: A,\n  a: \"1\"\n  b: 2,\n}", []string{"line 4: not valid YAML: did not find expected ',' or '}'"}},
-		"a list's kind in capitals":     {"kind: LIST\nitems:\n- kind: A", []string{"line 3: A"}},
-		"UTF-16 with no mark":           {"k\x00i\x00", []string{"line 0: not text, or UTF-16 without a byte order mark: save it as UTF-8"}},
+		"flow YAML with a stray comma": {
+			"{\n  kind: A,\n  a: [1],\n  b: [,\n}", []string{"line 4: not valid YAML: did not find expected node content"},
+		},
+		"flow YAML that lacks a comma": {
+			"{\n  kind: A,\n  a: \"1\"\n  b: 2,\n}", []string{"line 4: not valid YAML: did not find expected ',' or '}'"},
+		},
+		"a list's kind in capitals": {"kind: LIST\nitems:\n- kind: A", []string{"line 3: A"}},
+		"UTF-16 with no mark": {
+			"k\x00i\x00", []string{"line 0: not text, or UTF-16 without a byte order mark: save it as UTF-8"},
+		},
 	} {
 		if diff := cmp.Diff(test.want, read(test.text)); diff != "" {
 			t.Errorf("%s (-want +got)\n%s", name, diff)
@@ -84,24 +95,27 @@ func TestDocumentsKeepTheirLines(t *testing.T) {
 	}
 }
 
-func TestALongListReadsTheSameWhetherOrNotItCanBeCut(t *testing.T) {
+func TestALongListKeepsItsLines(t *testing.T) {
 	const count = 600
 	pad := strings.Repeat("x", 1000)
 	for name, test := range map[string]struct {
 		before, item, after string
 		// line is that of the first item's kind.
 		line int
-		cut  bool
 	}{
-		"as kubectl prints it":       {"apiVersion: v1\nitems:\n", "- kind: A\n  list:\n  - PAD\n", "kind: List\n", 3, true},
-		"indented, with comments":    {"---\nkind: 'List'\nitems: # all\n\n", "  -\n    kind: A\n\n# PAD\n", "", 6, true},
-		"typed, with no last break":  {"items:\n", "- metadata: {}\n  text: |\n    - PAD\n", "kind: AList", 2, true},
-		"with its kind in capitals":  {"kind: LIST\nitems:\n", "- kind: A\n  text: PAD\n", "", 3, true},
-		"in the flow style":          {"{\n  items: [{\n", "    kind: \"A\",\n    text: \"PAD\",\n  }, {\n", "  }],\n  kind: \"List\",\n}\n", 3, true},
-		"a flow item inside another": {"{\n  items: [{\n", "    kind: A, list: [{text: PAD,\n  }, {\n    }]}, {\n", "  }],\n  kind: List,\n}\n", 3, false},
-		"an anchor that is shared":   {"kind: List\nitems:\n- &a [1]\n", "- kind: A\n  PAD: *a\n", "", 4, false},
-		"a dash inside a string":     {"kind: List\nitems:\n", "- kind: A\n  text: 'PAD\n- b'\n", "", 3, false},
-		"a bracket at the margin":    {"kind: List\nitems:\n", "- kind: A\n  list: [PAD\n]\n", "", 3, false},
+		"as kubectl prints it":      {"apiVersion: v1\nitems:\n", "- kind: A\n  list:\n  - PAD\n", "kind: List\n", 3},
+		"indented, with comments":   {"---\nkind: 'List'\nitems: # all\n\n", "  -\n    kind: A\n\n# PAD\n", "", 6},
+		"typed, with no last break": {"items:\n", "- metadata: {}\n  text: |\n    - PAD\n", "kind: AList", 2},
+		"with its kind in capitals": {"kind: LIST\nitems:\n", "- kind: A\n  text: PAD\n", "", 3},
+		"in the flow style": {
+			"{\n  items: [{\n", "    kind: \"A\",\n    text: \"PAD\",\n  }, {\n", "  }],\n  kind: \"List\",\n}\n", 3,
+		},
+		"a flow item inside another": {
+			"{\n  items: [{\n", "    kind: A, list: [{text: PAD,\n  }, {\n    }]}, {\n", "  }],\n  kind: List,\n}\n", 3,
+		},
+		"an anchor that is shared": {"kind: List\nitems:\n- &a [1]\n", "- kind: A\n  PAD: *a\n", "", 4},
+		"a dash inside a string":   {"kind: List\nitems:\n", "- kind: A\n  text: 'PAD\n- b'\n", "", 3},
+		"a bracket at the margin":  {"kind: List\nitems:\n", "- kind: A\n  list: [PAD\n]\n", "", 3},
 	} {
 		text := test.before + strings.Repeat(strings.ReplaceAll(test.item, "PAD", pad), count) + test.after
 		var want []string
@@ -111,13 +125,10 @@ func TestALongListReadsTheSameWhetherOrNotItCanBeCut(t *testing.T) {
 		if diff := cmp.Diff(want, read(text)); diff != "" {
 			t.Errorf("%s (-want +got)\n%.500s", name, diff)
 		}
-		if parts := (document{text: []byte(strings.TrimPrefix(text, "---"))}).parts(); len(parts) > 1 != test.cut {
-			t.Errorf("%s: %d parts", name, len(parts))
-		}
 	}
 }
 
-func TestOnlyTheItemsThatCountAreCut(t *testing.T) {
+func TestOnlyTheLastItemsOfAListCount(t *testing.T) {
 	items := "items:\n" + strings.Repeat("- kind: A # "+strings.Repeat("x", 1000)+"\n", 600)
 	for text, want := range map[string][]string{
 		"kind: Inventory\n" + items:                    {"line 1: Inventory"},
@@ -133,6 +144,7 @@ func FuzzEveryLineIsInTheInput(f *testing.F) {
 	f.Add("kind: List\nitems:\n- &a {kind: A, metadata: {}}\n- <<: *a\n---\n{\"kind\": \"B\"} [1]\n")
 	f.Add("a: 'b\n---\nc: [d\n...\n\te")
 	f.Fuzz(func(t *testing.T, text string) {
+		kept = tally{}
 		inRange := func(p Problem) {
 			if p.Line < 0 || p.Line > len(text)+1 {
 				t.Errorf("line %d", p.Line)

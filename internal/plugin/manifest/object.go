@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"iter"
 	"reflect"
 	"slices"
@@ -26,12 +27,38 @@ type Object struct {
 	node *yaml.Node
 	// offset is the number of lines before the YAML document, or before the JSON value.
 	offset int
+	listed bool
 }
 
-// Detached returns the object without the lines of its fields, which take many times its size.
+// Detached returns the object to keep: without the rest of its input, or the lines of its fields, which
+// take many times its size.
 func (o Object) Detached() Object {
-	o.node = nil
+	kept.add(len(o.value))
+	o.value, o.node = o.value.Clone(), nil
 	return o
+}
+
+// overLimit leaves JSON's indentation out of the object's size.
+func (o Object) overLimit(maxValues int) *Problem {
+	if len(o.value) <= maxValues {
+		return nil
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(o.value), lenient)
+	for values, size := 0, 0; ; {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return nil
+		}
+		if token.Kind() != '}' && token.Kind() != ']' {
+			values, size = values+1, size+len(token.String())
+		}
+		switch {
+		case size > maxObjectBytes:
+			return &Problem{o.Line, fmt.Sprintf("the object is larger than the limit of %d MiB", maxObjectBytes>>20)}
+		case values > maxValues:
+			return &Problem{o.Line, fmt.Sprintf("the object is larger than the limit of %d keys and values", maxValues)}
+		}
+	}
 }
 
 // Field returns what is at the path. If nothing is, it has the line of as much of the path as exists.
@@ -81,6 +108,9 @@ func (o Object) entries(only string) iter.Seq[Object] {
 
 // Decode fills a Go value as the API server would: by exact names, and with no change of type.
 func (o Object) Decode(into any, options ...json.Options) *Problem {
+	if problem := o.overLimit(maxDecodedValues); problem != nil {
+		return problem
+	}
 	// This is kubectl's round trip, in which the last of two equal keys wins and 3.0 becomes 3.
 	var fields map[string]any
 	if err := kubejson.Unmarshal(o.value, &fields); err != nil {

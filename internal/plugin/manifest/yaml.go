@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"cmp"
+	"io"
 	"regexp"
 	"slices"
 	"sort"
@@ -15,50 +16,81 @@ import (
 	"atmostone.io/atmostone/internal/config"
 )
 
-var errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+var (
+	errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	// tagDirective would have the parser copy its prefix into every tag.
+	tagDirective = regexp.MustCompile(`%TAG[ \t]+!\S*[ \t]+\S{256}`)
+)
 
-// readYAML parses twice: once for the lines and the limits, and once as kubectl does, for the values.
-// The two parsers differ on such things as an unquoted "yes".
+const tooLarge = "the YAML document is larger than the limit of %d %s: split it with ---, or give it as JSON (kubectl get -o json)"
+
+// readYAML parses for the limits, then as kubectl does for the values, and then for the lines, so as to
+// hold one tree at a time. The two parsers differ on such things as an unquoted "yes".
 func (r Reader) readYAML(d document) *Problem {
-	invalid := func(line int, err error) *Problem {
-		if strings.Contains(err.Error(), "exceeded max depth") {
-			return d.problem(line, tooDeep, MaxDepth)
-		}
-		return d.problem(line, "not valid YAML: %s%s", errorPrefix.ReplaceAllString(err.Error(), ""), config.YAMLHint(d.text))
+	switch {
+	case len(d.text) > MaxDocumentBytes:
+		return d.problem(1, tooLarge, MaxDocumentBytes>>20, "MiB")
+	case marks(d.text) > maxMarks:
+		return d.problem(1, tooLarge, maxMarks, "punctuation marks")
+	case tagDirective.Match(d.text):
+		return d.problem(1, "a %%TAG directive's prefix is longer than the limit of 255 characters")
 	}
-	var root yaml.Node
-	if err := yaml.Unmarshal(d.text, &root); err != nil {
-		// The parser often names the start of the enclosing block, so this looks for the fewest lines that give the same error.
-		ends := []int{0}
-		for line := range bytes.Lines(d.text) {
-			ends = append(ends, ends[len(ends)-1]+len(line))
-		}
-		blanks := bytes.Repeat(newline, len(ends)) // An error that the cut causes must not name the real one's line.
-		return invalid(sort.Search(len(ends)-1, func(lines int) bool {
-			again := yaml.Unmarshal(slices.Concat(d.text[:ends[lines]], blanks), new(yaml.Node))
-			return again != nil && again.Error() == err.Error()
-		}), err)
+	node, err := parse(d.text)
+	if err != nil {
+		return d.invalid(d.lineOf(err), err)
 	}
-	if len(root.Content) == 0 {
+	if node == nil {
 		return nil
 	}
-	node := root.Content[0]
-	if problem := (&inspection{document: d, warn: r.Warn}).inspect(node, nil, 0); problem != nil {
+	line := node.Line
+	if problem := (&inspection{document: d, warn: r.warn}).inspect(node, nil, 0); problem != nil {
 		return problem
 	}
 	value, err := kubeyaml.YAMLToJSON(d.text)
 	if err != nil {
-		return invalid(node.Line, err)
+		return d.invalid(line, err)
 	}
-	r.report(r.walk(Object{Line: d.offset + node.Line, value: value, node: node, offset: d.offset}))
+	node, _ = parse(d.text)
+	r.report(r.walk(Object{Line: d.offset + line, value: value, node: node, offset: d.offset}))
 	return nil
+}
+
+// parse returns nil for an empty document.
+func parse(text []byte) (*yaml.Node, error) {
+	var root yaml.Node
+	if err := yaml.Unmarshal(text, &root); err != nil || len(root.Content) == 0 {
+		return nil, err
+	}
+	return root.Content[0], nil
+}
+
+func (d document) invalid(line int, err error) *Problem {
+	if strings.Contains(err.Error(), "exceeded max depth") {
+		return d.problem(line, tooDeep, MaxDepth)
+	}
+	return d.problem(line, "not valid YAML: %s%s", errorPrefix.ReplaceAllString(err.Error(), ""), config.YAMLHint(d.text))
+}
+
+// lineOf looks for the fewest lines that give the same error, since the parser often names the start of the enclosing block.
+func (d document) lineOf(err error) int {
+	total := bytes.Count(bytes.TrimSuffix(d.text, newline), newline) + 1
+	blanks := bytes.Repeat(newline, total+1) // An error that the cut causes must not name the real one's line.
+	return sort.Search(total, func(lines int) bool {
+		end := 0
+		for range lines {
+			end += bytes.IndexByte(d.text[end:], '\n') + 1
+		}
+		cut := io.MultiReader(bytes.NewReader(d.text[:end]), bytes.NewReader(blanks))
+		again := yaml.NewDecoder(cut).Decode(new(yaml.Node))
+		return again != nil && again.Error() == err.Error()
+	})
 }
 
 // inspection applies the limits before anything expands an alias, and looks at the keys.
 type inspection struct {
 	document
-	warn func(Problem)
-	size int
+	warn         func(*Problem)
+	size, values int
 }
 
 // inspect is given the outermost alias that led to the node, if any did.
@@ -66,8 +98,9 @@ func (in *inspection) inspect(node, alias *yaml.Node, depth int) *Problem {
 	if node.Kind == yaml.AliasNode {
 		return in.inspect(node.Alias, cmp.Or(alias, node), depth)
 	}
-	if in.size += len(node.Value) + 1; in.size > MaxDocumentBytes {
-		return in.problem(cmp.Or(alias, node).Line, "its aliases expand past the limit of %d MiB", MaxDocumentBytes>>20)
+	in.size, in.values = in.size+jsonBytes(node.Value), in.values+1
+	if in.size > MaxDocumentBytes || in.values > maxDocumentValues {
+		return in.overLimit(alias)
 	}
 	if depth == MaxDepth && node.Kind != yaml.ScalarNode {
 		return in.problem(cmp.Or(alias, node).Line, tooDeep, MaxDepth)
@@ -82,7 +115,7 @@ func (in *inspection) inspect(node, alias *yaml.Node, depth int) *Problem {
 			case seen[key.Value] > 1 && key.Tag != "!!merge":
 				repeats = append(repeats, key)
 			case strings.HasPrefix(key.Value, "\u00a0"):
-				in.warn(*in.problem(key.Line, config.NoBreakSpace))
+				in.warn(in.problem(key.Line, config.NoBreakSpace))
 			}
 		}
 		// Here the last value would hide a whole object.
@@ -90,7 +123,7 @@ func (in *inspection) inspect(node, alias *yaml.Node, depth int) *Problem {
 			return in.problem(repeats[0].Line, "a second %q in one document: is a --- missing?", repeats[0].Value)
 		}
 		for _, key := range repeats {
-			in.warn(*in.problem(key.Line, repeated, key.Value))
+			in.warn(in.problem(key.Line, repeated, key.Value))
 		}
 	}
 	for _, item := range node.Content {
@@ -99,6 +132,17 @@ func (in *inspection) inspect(node, alias *yaml.Node, depth int) *Problem {
 		}
 	}
 	return nil
+}
+
+func (in *inspection) overLimit(alias *yaml.Node) *Problem {
+	limit, unit := maxDocumentValues, "keys and values"
+	if in.size > MaxDocumentBytes {
+		limit, unit = MaxDocumentBytes>>20, "MiB"
+	}
+	if alias != nil {
+		return in.problem(alias.Line, "its aliases expand past the limit of %d %s", limit, unit)
+	}
+	return in.problem(1, tooLarge, limit, unit)
 }
 
 // entry finds a key or an index, through aliases and merge keys. An item is its own key.
