@@ -139,22 +139,24 @@ func (a Acknowledgement) Problem(now time.Time) string {
 }
 
 // Commands set the acknowledgement afresh.
-func (a Acknowledgement) Commands() []string { return acknowledgeAll(a) }
+func (a Acknowledgement) Commands() []runbook.Command { return acknowledgeAll(a) }
 
 // acknowledgeAll returns the commands for objects of one kind and namespace. Annotating with the same value
 // changes nothing, so whatever is there is removed first.
-func acknowledgeAll(acks ...Acknowledgement) []string {
-	words, removals := []string{"annotate", acks[0].On.Resource()}, []string(nil)
-	for _, ack := range acks {
-		words = append(words, ack.On.Name)
+func acknowledgeAll(acks ...Acknowledgement) []runbook.Command {
+	var others, removals []string
+	for i, ack := range acks {
+		if i > 0 {
+			others = append(others, ack.On.Name)
+		}
 		for _, key := range ack.leftovers {
 			if !slices.Contains(removals, key+"-") {
 				removals = append(removals, key+"-")
 			}
 		}
 	}
-	annotate := func(changes ...string) string {
-		return runbook.Kubectl(acks[0].On.Namespace, slices.Concat(words, changes)...)
+	annotate := func(changes ...string) runbook.Command {
+		return acks[0].On.Kubectl("annotate", slices.Concat(others, changes)...)
 	}
 	set := []string{acks[0].Key + "=" + AckAccepted}
 	if acks[0].needsReason {
@@ -167,7 +169,7 @@ func acknowledgeAll(acks ...Acknowledgement) []string {
 		set = append(set, "--field-manager="+acks[0].Key)
 	}
 	if len(removals) == 0 {
-		return []string{annotate(set...)}
+		return []runbook.Command{annotate(set...)}
 	}
-	return []string{annotate(removals...), annotate(set...)}
+	return []runbook.Command{annotate(removals...), annotate(set...)}
 }

@@ -41,6 +41,9 @@ const (
 
 var outcomeNames = []string{Deny: "deny", WouldDeny: "would_deny", Warn: "warn", Admit: "admit"}
 
+// Refuses reports whether the rules are against the request, whatever the mode makes of that.
+func (o Outcome) Refuses() bool { return o <= WouldDeny }
+
 func (o Outcome) String() string { return outcomeNames[o] }
 
 // MarshalText writes the outcome's name.
@@ -117,6 +120,8 @@ const (
 type Decision struct {
 	Rule    Rule    `json:"rule"`
 	Outcome Outcome `json:"outcome"`
+	// Acknowledged is what the outcome would be after the commands that the denial gives to accept the risk.
+	Acknowledged Outcome `json:"acknowledged"`
 	// Hazard is what the rule saw. Reason is the same, unless something let the hazard through.
 	Hazard Reason    `json:"hazard"`
 	Reason Reason    `json:"reason"`
@@ -142,6 +147,8 @@ type Decision struct {
 	Setting Setting `json:"setting,omitempty"`
 	Hint    string  `json:"hint,omitempty"`
 
+	// Contact is whom to ask about a refusal.
+	Contact string `json:"contact,omitempty"`
 	// Runbook is the message of a denial. For Warn and Admit it has facts only.
 	Runbook runbook.Runbook `json:"runbook"`
 	// Warnings go to the caller of an admitted request, one line each.

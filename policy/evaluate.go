@@ -88,7 +88,7 @@ type judgement struct {
 
 // absorb keeps what another rule found in the same request.
 func (j judgement) absorb(other judgement) {
-	j.Others = append(j.Others, other.Rule)
+	j.Others, j.Acknowledged = append(j.Others, other.Rule), min(j.Acknowledged, other.Acknowledged)
 	j.RemovedFinalizers = append(j.RemovedFinalizers, other.RemovedFinalizers...)
 	if j.Node == nil {
 		j.Node = other.Node
@@ -133,6 +133,10 @@ func (in *inquiry) judge(rule Rule, f finding) judgement {
 	if d.Outcome == Deny && d.Mode != Enforce {
 		d.Outcome = WouldDeny
 	}
+	// An override with no command is advice to do something else.
+	if d.Acknowledged = d.Outcome; d.Outcome.Refuses() && v.acknowledged != Deny && (said.override == nil || said.override[0].Commands != nil) {
+		d.Acknowledged = v.acknowledged
+	}
 	if d.Mode != Audit && (d.Outcome == Warn || d.Outcome == WouldDeny) {
 		d.Warnings = d.Runbook.Lines()
 		d.Warnings[0] = warningPrefix[d.Outcome] + d.Warnings[0]
@@ -140,10 +144,7 @@ func (in *inquiry) judge(rule Rule, f finding) judgement {
 	return judgement{d, said.sentences}
 }
 
-// WouldDenyPrefix starts the warning that stands for a denial in warn mode.
-const WouldDenyPrefix = "atmostone would deny this: "
-
-var warningPrefix = map[Outcome]string{Warn: "atmostone: ", WouldDeny: WouldDenyPrefix}
+var warningPrefix = map[Outcome]string{Warn: "atmostone: ", WouldDeny: "atmostone would deny this: "}
 
 // namespace returns nil for one that is gone. The request's own needs no read.
 func (in *inquiry) namespace(name string) (*corev1.Namespace, error) {

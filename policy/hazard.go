@@ -109,10 +109,10 @@ func (m *message) add(sentences ...string) {
 }
 
 // advise adds a step to the safe way.
-func (m *message) advise(text string, commands ...string) {
+func (m *message) advise(text string, commands ...runbook.Command) {
 	m.safeWay = append(m.safeWay, runbook.Do(text, commands...))
 }
 
-func (m *message) overrideWith(text string, commands ...string) {
+func (m *message) overrideWith(text string, commands ...runbook.Command) {
 	m.override = []runbook.Step{runbook.Do(text, commands...)}
 }

@@ -73,7 +73,7 @@ func (h memberHazard) describeMember(in *inquiry) (m message) {
 	}
 	if h.orphaned && !node.State.Silent() {
 		m.overrideWith("To accept the risk instead, bring back the pod's namespace, then repeat the "+in.verb()+":",
-			append([]string{runbook.Kubectl("", "create", "namespace", h.pod.Namespace)}, h.ack.Commands()...)...)
+			append([]runbook.Command{kinds.Namespace.Ref("", h.pod.Namespace).Kubectl("create")}, h.ack.Commands()...)...)
 	}
 	return m
 }

@@ -39,8 +39,8 @@ func (in *inquiry) runbook(h hazard, v verdict, m message, d *Decision) runbook.
 	if d.Setting, d.Hint = in.settingHint(h, v); d.Hint != "" && (in.caller == Automation || in.config.ActsForPeople(user) || looksLikeProgram(user)) {
 		steps = append(steps, runbook.Do(d.Hint))
 	}
-	if contact := in.config.Contact; contact != "" {
-		steps = append(steps, runbook.Do("For help: "+runbook.Excerpt(contact)))
+	if d.Contact = runbook.Excerpt(in.config.Contact); d.Contact != "" {
+		steps = append(steps, runbook.Do("For help: "+d.Contact))
 	}
 	return runbook.Runbook{Facts: m.sentences, Steps: steps}
 }

@@ -48,7 +48,7 @@ func terms(size corev1.ResourceList, access []corev1.PersistentVolumeAccessMode,
 const retainPatch = `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`
 
 // RetainCommand returns the command after which the disk outlives its claim and its volume.
-func RetainCommand(volume *corev1.PersistentVolume) string {
+func RetainCommand(volume *corev1.PersistentVolume) runbook.Command {
 	return kinds.RefTo(volume).Kubectl("patch", "-p", retainPatch)
 }
 
@@ -56,23 +56,21 @@ func RetainCommand(volume *corev1.PersistentVolume) string {
 const MaxNamed = 32
 
 // RetainAll returns the commands that retain the disks of these claims. For many, they retain all of a namespace's.
-func RetainAll(claims ...*corev1.PersistentVolumeClaim) (commands []string) {
+func RetainAll(claims ...*corev1.PersistentVolumeClaim) (commands []runbook.Command) {
+	patch := runbook.Kubectl("", "patch", kinds.Volume.String()).Needing(kinds.Volume.Right("patch", "", ""))
 	if len(claims) <= MaxNamed {
-		words := []string{"patch", kinds.Volume.String()}
 		for _, claim := range claims {
-			words = append(words, claim.Spec.VolumeName)
+			patch = patch.With(claim.Spec.VolumeName)
 		}
-		return []string{runbook.Kubectl("", append(words, "-p", retainPatch)...)}
+		return []runbook.Command{patch.With("-p", retainPatch)}
 	}
 	for _, claims := range ByNamespace(claims) {
-		commands = append(commands, runbook.Kubectl(claims[0].Namespace, "get", "pvc", "-o", "jsonpath={.items[*].spec.volumeName}")+
-			Pipe+runbook.Kubectl("", "patch", "pv", "-p", retainPatch))
+		list := runbook.Kubectl(claims[0].Namespace, "get", "pvc", "-o", "jsonpath={.items[*].spec.volumeName}")
+		list.Into = new(patch.With("-p", retainPatch))
+		commands = append(commands, list.Needing(kinds.Claim.Right("list", claims[0].Namespace, "")))
 	}
 	return commands
 }
-
-// Pipe joins two kubectl commands, of which the second takes the first one's output as its arguments.
-const Pipe = " | xargs "
 
 // ByNamespace groups the claims of the first few namespaces. Asking again gives the next.
 func ByNamespace(claims []*corev1.PersistentVolumeClaim) (groups [][]*corev1.PersistentVolumeClaim) {

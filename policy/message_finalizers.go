@@ -46,7 +46,7 @@ func (c Config) LeftBehind(view *View, object metav1.Object) []string {
 // FixDiscovery is the step for a namespace that waits on an API.
 func FixDiscovery() runbook.Step {
 	return runbook.Do("An API that does not answer holds up every namespace. Fix or delete the one that is not Available:",
-		runbook.Kubectl("", "get", "apiservices"))
+		runbook.Kubectl("", "get", "apiservices").Needing(runbook.Right{Verb: "list", Resource: "apiservices.apiregistration.k8s.io"}))
 }
 
 // NamespaceHoldups repeats what the namespace controller has put in the namespace's conditions.

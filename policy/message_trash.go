@@ -37,16 +37,22 @@ func RestoreHint(going []disks.Disk) string {
 	first := going[0].Claim
 	switch {
 	case len(going) == 1:
-		return "To bring it back: " + runbook.Kubectl("", "atmostone", "restore", "pvc/"+first.Name, "-n", first.Namespace)
+		return "To bring it back: " + kinds.RefTo(first).Plugin("restore").String()
 	case slices.ContainsFunc(going, func(d disks.Disk) bool { return d.Claim.Namespace != first.Namespace }):
-		return "To find them, and bring them back: " + runbook.Kubectl("", "atmostone", "trash")
+		return "To find them, and bring them back: " + runbook.Kubectl("", "atmostone", "trash").String()
 	}
-	return "To bring them back: " + runbook.Kubectl("", "atmostone", "restore", "namespace/"+first.Namespace)
+	return "To bring them back: " + kinds.Namespace.Ref("", first.Namespace).Plugin("restore").String()
 }
 
 // KeepCommand returns the command that takes a volume out of the trash, and leaves it retained.
-func KeepCommand(volume *corev1.PersistentVolume) string {
+func KeepCommand(volume *corev1.PersistentVolume) runbook.Command {
 	return kinds.RefTo(volume).Kubectl("label", disks.TrashLabel+"-")
+}
+
+// DoctorCommand returns the command that says what is wrong with the guard.
+func DoctorCommand() runbook.Command {
+	const registrations = "validatingwebhookconfigurations.admissionregistration.k8s.io"
+	return runbook.Kubectl("", "atmostone", "doctor").Needing(runbook.Right{Verb: "get", Resource: registrations, Name: "atmostone"})
 }
 
 // keepPatch also removes the label, since a mark may have been written before the claim was held back.
@@ -56,7 +62,7 @@ const keepPatch = `{"metadata":{"labels":{"` + disks.TrashLabel + `":null}},"spe
 // so the label is a step of its own.
 func Unblock(claim *corev1.PersistentVolumeClaim) []runbook.Step {
 	return []runbook.Step{
-		runbook.Do("The safe way: fix the guard. Kubernetes then finishes the delete by itself:", runbook.Kubectl("", "atmostone", "doctor")),
+		runbook.Do("The safe way: fix the guard. Kubernetes then finishes the delete by itself:", DoctorCommand()),
 		runbook.Do("Or, if the disk matters, retain it:", kinds.Volume.Ref("", claim.Spec.VolumeName).Kubectl("patch", "-p", keepPatch)),
 		runbook.Do("Then let the PVC go without the trash. Its disk is destroyed unless it is retained:",
 			kinds.RefTo(claim).Kubectl("label", "--overwrite", disks.ProtectLabel+"=false")),

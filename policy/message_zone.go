@@ -34,15 +34,15 @@ func ZoneConflict(view *View, pod *corev1.Pod, volume *corev1.PersistentVolume) 
 	sentences = append(sentences,
 		"Recreating the pod changes nothing: it can run only where its disk is.",
 		"A StorageClass with WaitForFirstConsumer helps new volumes only.")
-	show := []string{"get", "nodes", "--show-labels"}
+	show := kinds.Node.List("--show-labels")
 	if selector != "" {
-		show = []string{"get", "nodes", "-l", selector}
+		show = kinds.Node.List("-l", selector)
 	}
 	cure := "add capacity in " + place + ", with a new node or room on one of these:"
 	if TiedToOneMachine(volume) {
 		cure = "the disk is in that one machine, so bring it back or make room on it. If it is gone, so is the data:"
 	}
-	return runbook.Runbook{Facts: sentences, Steps: []runbook.Step{runbook.Do("The safe way: "+cure, runbook.Kubectl("", show...))}}, true
+	return runbook.Runbook{Facts: sentences, Steps: []runbook.Step{runbook.Do("The safe way: "+cure, show)}}, true
 }
 
 // TiedToOneMachine recognises a local disk. CSI drivers for those use a key of their own, such as topology.topolvm.io/node.

@@ -36,7 +36,7 @@ func TestPowerIsShownAndRecorded(t *testing.T) {
 		t.Errorf("on a silent node, got %+v", d)
 	}
 	d = with(readyNode(withUUID)).powered(machine.Up).served(t, config, force(pod()))
-	if !strings.Contains(strings.Join(machine.Tokens(d.Node.Observations), " "), "=power,up,") || strings.Contains(d.Runbook.String(), "power") {
+	if !strings.Contains(strings.Join(d.Tokens(), " "), "=power,up,") || strings.Contains(d.Runbook.String(), "power") {
 		t.Errorf("on a Ready node, want a token and no sentence, got %+v", d)
 	}
 	if d = with(silentNode()).powered(machine.Up).served(t, config, force(pod())); d.Node.Power != machine.Missing {

@@ -79,7 +79,11 @@ func (f ackFinding) describe(in *inquiry, v verdict) (m message) {
 		m.add(fmt.Sprintf("%s %s still has an old %s, and this change would make it count again.", on.Resource(), on, f.ack.Key))
 		m.advise("The safe way: remove it, then repeat the change:", on.Kubectl("annotate", f.ack.Key+"-"))
 	case v.plain == Warn:
-		m.add(f.stored.Problem(in.view.Now()), "To make it count: "+strings.Join(f.stored.Commands(), " && "))
+		var lines []string
+		for _, command := range f.stored.Commands() {
+			lines = append(lines, command.String())
+		}
+		m.add(f.stored.Problem(in.view.Now()), "To make it count: "+strings.Join(lines, " && "))
 	default:
 		m.add(fmt.Sprintf("%s was set on %s %s.", f.ack.Key, on.Resource(), on))
 	}

@@ -204,7 +204,7 @@ func (f forceFinding) adviseGraceful(in *inquiry, m *message) {
 	switch _, evicts := in.request.Object.(*policyv1.Eviction); {
 	case evicts:
 		m.advise("The safe way: give the drain a grace period above 0, or -1 for each pod's own. The kubelet is there to confirm the stop:",
-			runbook.Kubectl("", "drain", f.machine.Name, "--ignore-daemonsets", "--grace-period=-1"))
+			f.machine.Drain().With("--grace-period=-1"))
 	case f.pod.DeletionTimestamp != nil:
 		m.advise("The safe way: wait. The kubelet is already stopping it, and a shorter grace period does not hurry that. To see how far it is:",
 			kinds.RefTo(f.pod).Kubectl("describe"))

@@ -125,7 +125,7 @@ func (f nodeFinding) describe(in *inquiry, v verdict) (m message) {
 	}
 	switch {
 	case f.node == machine.Ready:
-		m.advise("The safe way: have its kubelet stop them first:", runbook.Kubectl("", "drain", node.Name, "--ignore-daemonsets"))
+		m.advise("The safe way: have its kubelet stop them first:", node.Drain())
 	case f.caller == Automation:
 		m.add(node.LeaseSentence(now))
 		m.advise("The safe way: drain it, or power off " + node.Label() + " and repeat the delete in a minute, when its Lease has run out.")

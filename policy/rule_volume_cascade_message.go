@@ -62,7 +62,7 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 
 // acknowledgeCommands name the claims, or their namespace where that is what goes, or they are many. They never
 // name the set or the custom resource, which is gone by the time that the trash gets the disks.
-func (f cascadeFinding) acknowledgeCommands(in *inquiry) (commands []string) {
+func (f cascadeFinding) acknowledgeCommands(in *inquiry) (commands []runbook.Command) {
 	for _, claims := range ByNamespace(f.unacknowledged) {
 		if namespace, _ := in.namespace(claims[0].Namespace); namespace != nil && (f.way == ReasonNamespaceDeleted || len(claims) > MaxNamed) {
 			commands = append(commands, in.stored(DataLoss, namespace).Commands()...)
@@ -75,7 +75,7 @@ func (f cascadeFinding) acknowledgeCommands(in *inquiry) (commands []string) {
 	return commands
 }
 
-func (in *inquiry) acknowledgeEach(claims []*corev1.PersistentVolumeClaim) []string {
+func (in *inquiry) acknowledgeEach(claims []*corev1.PersistentVolumeClaim) []runbook.Command {
 	var acks []Acknowledgement
 	for _, claim := range claims {
 		acks = append(acks, in.stored(DataLoss, claim))

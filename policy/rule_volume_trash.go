@@ -8,7 +8,6 @@ import (
 
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
-	"atmostone.io/atmostone/policy/runbook"
 )
 
 // This part of the rule volume judges the requests about a volume in the trash. It reads nothing.
@@ -72,7 +71,7 @@ func (f trashFinding) describe(in *inquiry, _ verdict) (m message) {
 	switch f.way {
 	case ReasonTrashUpdated:
 		m.add(fmt.Sprintf("pv %s is in the trash %s. Its disk is then destroyed, although its reclaim policy is Retain.", ref, until),
-			"To keep it for good: "+KeepCommand(f.volume))
+			"To keep it for good: "+KeepCommand(f.volume).String())
 	case ReasonTrashPurged:
 		m.add(fmt.Sprintf("Changing the reclaim policy of pv %s destroys the disk %s at once.", ref, disk),
 			fmt.Sprintf("It holds the data of the deleted pvc %s, and is in the trash %s.", claim, until))
@@ -81,7 +80,7 @@ func (f trashFinding) describe(in *inquiry, _ verdict) (m message) {
 		m.add(fmt.Sprintf("Deleting pv %s leaves the disk %s in the storage system, where nothing restores or purges it.", ref, disk),
 			fmt.Sprintf("It holds the data of the deleted pvc %s, and is in the trash %s.", claim, until))
 		m.advise("The safe way: leave it there, or destroy the disk together with its volume:",
-			runbook.Kubectl("", "atmostone", "purge", "pv/"+ref.Name))
+			ref.Plugin("purge"))
 	}
 	return m
 }

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/policy/kinds"
-	"atmostone.io/atmostone/policy/runbook"
 )
 
 // The rule zero-grace guards the spec that turns every delete into a forced one.
@@ -107,7 +106,7 @@ func (f zeroGraceFinding) describe(in *inquiry, _ verdict) (m message) {
 		m.advise("The safe way: set spec.template.spec.terminationGracePeriodSeconds to 1 or more. 1 is nearly as quick.")
 		if in.request.User != "" && in.config.ModeFloor != Enforce {
 			m.advise("If a chart or an operator writes this set and cannot be changed, have this rule only warn in its namespace:",
-				runbook.Kubectl("", "label", "namespace", ref.Namespace, "--overwrite", ModeLabelOf(RuleZeroGrace)+"="+WarnOnly.String()))
+				kinds.Namespace.Ref("", ref.Namespace).Kubectl("label", "--overwrite", ModeLabelOf(RuleZeroGrace)+"="+WarnOnly.String()))
 		}
 		if in.request.Old == nil {
 			annotateManifest("the StatefulSet's own")

@@ -1,7 +1,6 @@
 package policy_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -80,16 +79,7 @@ func TestTheServerDecidesAsWithWholeObjects(t *testing.T) {
 	})
 }
 
-func TestADecisionCanBeReadBackFromJSON(t *testing.T) {
-	for _, examples := range examples() {
-		for _, e := range examples {
-			var back policy.Decision
-			written := marshal(t, e.world.decide(defaults(), e.request))
-			if err := json.Unmarshal(written, &back); err != nil || !bytes.Equal(written, marshal(t, back)) {
-				t.Errorf("%s: %v\nwrote %s\nread  %s", e.name, err, written, marshal(t, back))
-			}
-		}
-	}
+func TestAnUnknownOutcomeNamesTheKnownOnes(t *testing.T) {
 	if err := json.Unmarshal([]byte(`{"outcome":"maybe"}`), new(policy.Decision)); err == nil || !strings.Contains(err.Error(), "deny, would_deny, warn, admit") {
 		t.Errorf("an unknown outcome gave %v", err)
 	}

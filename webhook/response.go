@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/machine"
 )
 
 // response admits a request that no rule guards.
@@ -28,9 +27,9 @@ func response(rev Review, d *policy.Decision) *admissionv1.AdmissionResponse {
 	} else {
 		r.Warnings = d.Warnings
 	}
-	if rev.WantsTokens && d.Node != nil {
+	if rev.WantsTokens {
 		// They come first, since the API server drops the last warnings of a long reply.
-		r.Warnings = append(machine.Tokens(d.Node.Observations), r.Warnings...)
+		r.Warnings = append(d.Tokens(), r.Warnings...)
 	}
 	r.AuditAnnotations = auditAnnotations(d)
 	return r

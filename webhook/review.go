@@ -16,7 +16,6 @@ import (
 
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
-	"atmostone.io/atmostone/policy/machine"
 )
 
 // Review is one call from the API server.
@@ -107,7 +106,7 @@ func Decode(data []byte) (Review, error) {
 		return Review{}, err
 	}
 	review := Review{
-		UID: r.UID, SubResource: r.SubResource, DryRun: r.DryRun, WantsTokens: r.DryRun && machine.AsksForTokens(r.Options.DryRun),
+		UID: r.UID, SubResource: r.SubResource, DryRun: r.DryRun, WantsTokens: r.DryRun && policy.AsksForDigest(r.Options.DryRun),
 		Request: policy.Request{Operation: r.Operation, User: r.UserInfo.Username},
 	}
 	if r.Operation != admissionv1.Create {

@@ -22,8 +22,8 @@ import (
 	"atmostone.io/atmostone/internal/plugin/check"
 	"atmostone.io/atmostone/internal/plugin/doctor"
 	"atmostone.io/atmostone/internal/plugin/explain"
-	"atmostone.io/atmostone/internal/plugin/fleet"
 	"atmostone.io/atmostone/internal/plugin/history"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/scan"
 	"atmostone.io/atmostone/internal/plugin/trash"
 	"atmostone.io/atmostone/webhook/registration"
@@ -88,7 +88,7 @@ func TestJSONFields(t *testing.T) {
 	var lines []string
 	for verb, report := range map[string]any{
 		"ack": ack.Report{}, "check": check.Report{}, "doctor": doctor.Report{}, "explain": explain.Report{},
-		"audit": history.Audit{}, "history": history.Report{}, "scan": scan.Report{}, "several": fleet.Report{},
+		"audit": history.Audit{}, "history": history.Report{}, "scan": scan.Report{}, "several": kube.FleetReport{},
 		"trash": trash.Listing{}, "restore and purge": trash.Report{},
 	} {
 		lines = append(lines, verb+" "+shape(reflect.TypeOf(report)))

@@ -87,8 +87,7 @@ func MarkStep(members ...Member) runbook.Step {
 		step.Text = fmt.Sprintf("This covers %d of the %d overlaps, so look again afterwards. %s", runbook.MaxListed, len(members), step.Text)
 	}
 	for _, m := range members[:min(len(members), runbook.MaxListed)] {
-		step.Commands = append(step.Commands,
-			runbook.Kubectl("", "atmostone", "history", "pod/"+m.Name, "-n", m.Namespace, "--dealt-with", "--reason", policy.CheckedPlaceholder))
+		step.Commands = append(step.Commands, m.Ref().Plugin("history", "--dealt-with", "--reason", policy.CheckedPlaceholder))
 	}
 	return step
 }

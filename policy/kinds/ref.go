@@ -46,18 +46,55 @@ func (r Ref) String() string {
 	return r.Namespace + "/" + r.Name
 }
 
+// row returns nil for a kind that has none.
+func (r Ref) row() *Kind {
+	name := schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).GroupKind()
+	return find(func(k *Kind) bool {
+		return k.Name == r.Kind && k != DataOwner && (r.APIVersion == "" || k.GroupKind() == name)
+	})
+}
+
 // Resource returns the word for the object's type on kubectl's command line.
 func (r Ref) Resource() string {
-	name := schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).GroupKind()
-	if kind := find(func(k *Kind) bool {
-		return k.Name == r.Kind && k != DataOwner && (r.APIVersion == "" || k.GroupKind() == name)
-	}); kind != nil {
+	if kind := r.row(); kind != nil {
 		return kind.String()
 	}
-	return strings.ToLower(name.String())
+	return strings.ToLower(schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).GroupKind().String())
 }
 
 // Kubectl returns the command that applies a verb to the object.
-func (r Ref) Kubectl(verb string, args ...string) string {
-	return runbook.Kubectl(r.Namespace, append([]string{verb, r.Resource(), r.Name}, args...)...)
+func (r Ref) Kubectl(verb string, args ...string) runbook.Command {
+	return runbook.Kubectl(r.Namespace, verb, r.Resource(), r.Name).With(args...).Needing(r.right(verb))
+}
+
+// Plugin is Kubectl for the plugin's verbs. The namespace comes last, because kubectl allows no flag before a plugin's name.
+func (r Ref) Plugin(verb string, flags ...string) runbook.Command {
+	if r.Namespace != "" {
+		flags = append([]string{"-n", r.Namespace}, flags...)
+	}
+	return runbook.Kubectl("", "atmostone", verb, r.Resource()+"/"+r.Name).With(flags...).Needing(r.right(verb))
+}
+
+// apiVerbs are those behind kubectl's verbs, and the plugin's.
+var apiVerbs = map[string]string{
+	"get": "get", "describe": "get", "explain": "get", "create": "create", "delete": "delete",
+	"patch": "patch", "annotate": "patch", "label": "patch", "taint": "patch", "edit": "patch",
+	"ack": "patch", "release": "patch", "restore": "patch", "purge": "patch",
+}
+
+func (r Ref) right(verb string) runbook.Right {
+	if kind := r.row(); kind != nil && apiVerbs[verb] != "" {
+		return kind.Right(apiVerbs[verb], r.Namespace, r.Name)
+	}
+	return runbook.Right{}
+}
+
+// Right is the one for an API verb on objects of this kind. An empty namespace or name stands for all.
+func (k *Kind) Right(verb, namespace, name string) runbook.Right {
+	return runbook.Right{Verb: verb, Resource: k.Resource().GroupResource().String(), Namespace: namespace, Name: name}
+}
+
+// List returns the command that lists objects of this kind.
+func (k *Kind) List(args ...string) runbook.Command {
+	return runbook.Kubectl("", "get", k.Plural).With(args...).Needing(k.Right("list", "", ""))
 }

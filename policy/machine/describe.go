@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -111,7 +112,12 @@ func (m Machine) FenceStep() runbook.Step {
 	}
 	return runbook.Do(
 		lead+" power off "+m.Label()+", then let Kubernetes free its pods and volumes:",
-		runbook.Kubectl("", "taint", "node", m.Name, taint.ToString()))
+		kinds.Node.Ref("", m.Name).Kubectl("taint", taint.ToString()))
+}
+
+// Drain returns the command that has the node's kubelet stop its pods.
+func (m Machine) Drain() runbook.Command {
+	return runbook.Kubectl("", "drain", m.Name, "--ignore-daemonsets").Needing(kinds.Node.Right("patch", "", m.Name))
 }
 
 // WitnessResult is the name of a reading of the witness, in the log and in the plugin's JSON.

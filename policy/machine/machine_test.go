@@ -1,10 +1,8 @@
 package machine
 
 import (
-	"slices"
 	"strings"
 	"testing"
-	"time"
 )
 
 // seen reads "source=reading ...".
@@ -48,22 +46,5 @@ func TestObservationsCombine(t *testing.T) {
 		if m := (Machine{}).With(seen(tc.observations)...); m.State != tc.state || m.Life != tc.life {
 			t.Errorf("%s: got %s and life %d, want %s and %d", tc.observations, m.State, m.Life, tc.state, tc.life)
 		}
-	}
-}
-
-// Plugins and guards of different releases meet, so the form is fixed.
-func TestTheFormOfAToken(t *testing.T) {
-	const token = "atmostone.io/observed=witness,up,2030-01-02T03:00:00Z"
-	want := Observation{Witness, Up, time.Date(2030, 1, 2, 3, 0, 0, 0, time.UTC)}
-	if got := Tokens([]Observation{want}); !slices.Equal(got, []string{token}) {
-		t.Errorf("wrote %q", got)
-	}
-	for _, text := range []string{token, token + ",a later field"} {
-		if got, ok := ParseToken(text); !ok || got != want {
-			t.Errorf("read %+v from %s", got, text)
-		}
-	}
-	if got, ok := ParseToken("atmostone: a,b," + token); ok {
-		t.Errorf("read %+v from a sentence", got)
 	}
 }

@@ -2,7 +2,10 @@
 // override. It also keeps text from the cluster harmless in a terminal and in a shell.
 package runbook
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Runbook explains a hazard and the ways past it.
 type Runbook struct {
@@ -14,13 +17,27 @@ type Runbook struct {
 
 // Step is one line of advice, and the commands that carry it out.
 type Step struct {
-	Text     string   `json:"text"`
-	Commands []string `json:"commands,omitempty"`
+	Text     string    `json:"text"`
+	Commands []Command `json:"commands,omitempty"`
 }
 
 // Do returns a step.
-func Do(text string, commands ...string) Step {
+func Do(text string, commands ...Command) Step {
 	return Step{Text: text, Commands: commands}
+}
+
+// Rights returns what the commands of these steps need, once each.
+func Rights(steps ...Step) (rights []Right) {
+	for _, step := range steps {
+		for _, first := range step.Commands {
+			for c := &first; c != nil; c = c.Into {
+				if c.Needs != (Right{}) && !slices.Contains(rights, c.Needs) {
+					rights = append(rights, c.Needs)
+				}
+			}
+		}
+	}
+	return rights
 }
 
 // Lines returns the runbook as printable lines. Commands, and nothing else, are indented.
@@ -32,7 +49,7 @@ func (r Runbook) Lines() []string {
 	for _, step := range r.Steps {
 		lines = append(lines, Printable(step.Text))
 		for _, command := range step.Commands {
-			lines = append(lines, "  "+Printable(command))
+			lines = append(lines, "  "+Printable(command.String()))
 		}
 	}
 	return lines

@@ -12,7 +12,6 @@ import (
 	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
-	"atmostone.io/atmostone/policy/runbook"
 )
 
 // Kinds are what can carry an acknowledgement.
@@ -35,18 +34,7 @@ func (c Change) Validate() error {
 	case strings.TrimSpace(c.Reason) == "":
 		return errors.New("say why with --reason, which goes into the audit trail")
 	}
-	return CheckReason(c.Reason)
-}
-
-// CheckReason refuses a --reason, of any verb, that would be cut short or is a placeholder.
-func CheckReason(reason string) error {
-	switch {
-	case runbook.Excerpt(reason) != reason:
-		return errors.New("--reason is longer than the audit trail keeps: shorten it, or link to the rest")
-	case strings.TrimSpace(reason) != "" && policy.OwnReason(reason) == "":
-		return fmt.Errorf("--reason %q is a placeholder: replace it with your own words", reason)
-	}
-	return nil
+	return kube.CheckReason(c.Reason)
 }
 
 // Apply changes each object. One that fails does not stop the rest. Once the context ends, it waits for the

@@ -1,4 +1,4 @@
-package cli
+package ack
 
 import (
 	"context"
@@ -8,16 +8,16 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/ack"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
-func (p *plugin) ackCommand() *cobra.Command {
-	var change ack.Change
+// Command returns the verb.
+func Command(p *kube.Plugin) *cobra.Command {
+	var change Change
 	var which selection
-	cmd := p.reporting(&cobra.Command{
+	cmd := p.Reporting(&cobra.Command{
 		Use:   "ack (TYPE/NAME... | TYPE -l SELECTOR) (--reason TEXT | --remove)",
 		Short: "Accept a risk on an object, so that the guard lets you through",
 		Long: `Accept a risk on an object, so that the guard lets you through.
@@ -29,26 +29,26 @@ to its object's UID, and the reason goes into the guard's audit trail.`,
 		Example: `  kubectl atmostone ack pod/pg-0 -n db --reason 'INC-42: n7 is off at the console'
   kubectl atmostone ack statefulset/pg -n db --data-loss --reason 'moved to pg-new'
   kubectl atmostone ack pods -l app=pg -n db --remove`,
-		ValidArgsFunction: p.completeTarget(ack.Kinds),
-	}, func(cmd *cobra.Command, args []string) (report, error) {
+		ValidArgsFunction: p.CompleteTarget(Kinds),
+	}, func(cmd *cobra.Command, args []string) (kube.Report, error) {
 		if err := change.Validate(); err != nil {
 			return nil, err
 		}
 		if err := which.parse(args); err != nil {
 			return nil, err
 		}
-		session, guard, err := p.connect(cmd.Context())
+		session, guard, err := p.Connect(cmd.Context())
 		if err != nil {
 			return nil, err
 		}
 		objects, err := which.read(cmd.Context(), session)
 		if err == nil && change.DataLoss {
-			objects, err = ack.ForDataLoss(cmd.Context(), session, objects)
+			objects, err = ForDataLoss(cmd.Context(), session, objects)
 		}
 		if err != nil {
 			return nil, err
 		}
-		return change.Apply(cmd.Context(), session, guard.Config, objects, output.NewProgress(p.streams.ErrOut, session.Now)), nil
+		return change.Apply(cmd.Context(), session, guard.Config, objects, output.NewProgress(p.ErrOut, session.Now)), nil
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&change.Reason, "reason", "", "why the risk is acceptable, as `TEXT` for the audit trail")
@@ -56,7 +56,7 @@ to its object's UID, and the reason goes into the guard's audit trail.`,
 	flags.BoolVar(&change.Remove, "remove", false, "remove the acknowledgement, whoever set it")
 	flags.StringVarP(&which.selector, "selector", "l", "", "take every object of the type that this label `SELECTOR` matches")
 	flags.BoolVarP(&which.allNamespaces, "all-namespaces", "A", false, "apply the selector in every namespace")
-	addDryRun(cmd, &change.DryRun)
+	kube.AddDryRun(cmd, &change.DryRun)
 	cmd.MarkFlagsMutuallyExclusive("reason", "remove")
 	return cmd
 }
@@ -77,22 +77,22 @@ func (s *selection) parse(args []string) (err error) {
 	case s.selector == "" && s.allNamespaces:
 		err = errors.New("--all-namespaces needs --selector")
 	case s.selector == "":
-		s.targets, err = ack.Kinds.Parse(args)
+		s.targets, err = Kinds.Parse(args)
 	case len(args) != 1 || strings.Contains(args[0], "/"):
 		err = errors.New("with --selector, name one type and no object, as in: ack pods -l app=pg")
 	default:
-		s.kind, err = ack.Kinds.Find(args[0])
+		s.kind, err = Kinds.Find(args[0])
 	}
 	return err
 }
 
-func (s *selection) read(ctx context.Context, session *kube.Session) ([]ack.Object, error) {
+func (s *selection) read(ctx context.Context, session *kube.Session) ([]Object, error) {
 	if s.kind == nil {
-		return ack.Named(ctx, session, s.targets)
+		return Named(ctx, session, s.targets)
 	}
 	namespace := session.Namespace
 	if s.allNamespaces {
 		namespace = metav1.NamespaceAll
 	}
-	return ack.Selected(ctx, session, s.kind, namespace, s.selector)
+	return Selected(ctx, session, s.kind, namespace, s.selector)
 }

@@ -1,4 +1,4 @@
-package cli
+package check
 
 import (
 	"cmp"
@@ -13,14 +13,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/config"
-	"atmostone.io/atmostone/internal/plugin/check"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-func (p *plugin) checkCommand() *cobra.Command {
+// Command returns the verb.
+func Command(p *kube.Plugin) *cobra.Command {
 	var paths, kustomizations []string
-	var checker check.Checker
-	cmd := p.reporting(&cobra.Command{
+	var checker Checker
+	cmd := p.Reporting(&cobra.Command{
 		Use:   "check (-f PATH | -k FOLDER)",
 		Short: "Check manifests offline, for CI",
 		Long: `Check manifests offline, for CI.
@@ -31,9 +32,9 @@ configuration with --config, unless that is the default.`,
 		Example: `  kubectl atmostone check -f deploy/ --exclude testdata
   kubectl atmostone check -k overlays/production
   helm template ./chart | kubectl atmostone check -f -`,
-	}, func(cmd *cobra.Command, args []string) (report, error) {
+	}, func(cmd *cobra.Command, args []string) (kube.Report, error) {
 		// Further arguments are what a shell makes of -f *.yaml.
-		return p.check(cmd.Context(), &checker, slices.Concat(paths, args), kustomizations)
+		return checker.run(cmd.Context(), p, slices.Concat(paths, args), kustomizations)
 	})
 	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "a file, a folder, or - for standard input; the `PATH` may be repeated")
 	cmd.Flags().StringArrayVarP(&kustomizations, "kustomize", "k", nil, "build the kustomization in this `FOLDER`, with no network and no plugins")
@@ -42,34 +43,34 @@ configuration with --config, unless that is the default.`,
 	return cmd
 }
 
-func (p *plugin) check(ctx context.Context, checker *check.Checker, paths, kustomizations []string) (*check.Report, error) {
+func (c *Checker) run(ctx context.Context, p *kube.Plugin, paths, kustomizations []string) (*Report, error) {
 	if len(paths)+len(kustomizations) == 0 {
 		return nil, errors.New("name a file or a folder with -f, or a kustomization with -k, or use -f - for standard input")
 	}
-	for _, pattern := range checker.Exclude {
+	for _, pattern := range c.Exclude {
 		if !doublestar.ValidatePattern(pattern) {
 			return nil, fmt.Errorf("--exclude %q is not a valid glob", pattern)
 		}
 	}
-	rules, err := config.Load(p.configFile)
+	rules, err := config.Load(p.ConfigFile)
 	if err != nil {
 		return nil, err
 	}
-	checker.Config, checker.Namespace = rules, cmp.Or(*p.connection.Namespace, metav1.NamespaceDefault)
+	c.Config, c.Namespace = rules, cmp.Or(p.Namespace(), metav1.NamespaceDefault)
 	// Reading cannot be cancelled, and may wait on a terminal, so an interrupt leaves it behind.
-	done := make(chan *check.Report, 1)
+	done := make(chan *Report, 1)
 	go func() {
 		for _, path := range paths {
 			if path == "-" {
-				checker.Read("<stdin>", p.streams.In)
+				c.Read("<stdin>", p.In)
 			} else {
-				checker.ReadPath(path)
+				c.ReadPath(path)
 			}
 		}
 		for _, dir := range kustomizations {
-			checker.Kustomize(dir)
+			c.Kustomize(dir)
 		}
-		done <- checker.Judge(ctx, time.Now())
+		done <- c.Judge(ctx, time.Now())
 	}()
 	select {
 	case <-ctx.Done():

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -123,7 +124,7 @@ func (e *examination) checkMode() Check {
 		return result(Fault, "not %s: %s", wanted, runbook.List(others)).cure(e.modeCure())
 	case len(unenforced) > 0:
 		return result(Warning, "not %s in %s", wanted, listUnenforced(unenforced)).
-			cure("Remove the label from a namespace that is ready for it:", runbook.Kubectl("", "get", "namespaces", "-L", policy.ModeLabel))
+			cure("Remove the label from a namespace that is ready for it:", kinds.Namespace.List("-L", policy.ModeLabel))
 	case e.labelled.err != nil:
 		return notChecked("listing the namespaces", e.labelled.err)
 	case e.guard.Origin == "":

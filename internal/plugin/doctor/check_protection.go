@@ -100,7 +100,6 @@ func (e *examination) checkProbe(p probe) Check {
 		return result(Fault, detail, p.what).cure(e.modeCure())
 	}
 	failure, callFailed := p.reply.CallFailure()
-	outcome, _, _ := p.reply.Verdict()
 	switch {
 	case p.what == "" && len(e.otherModes()) > 0:
 		return result(Skipped, "there is no running member to try it on, unless in a namespace with another mode")
@@ -114,7 +113,7 @@ func (e *examination) checkProbe(p probe) Check {
 		return check
 	case p.reply.Err != nil:
 		return notChecked("a dry run of "+p.what, p.reply.Err)
-	case outcome == policy.WouldDeny:
+	case p.reply.Outcome == policy.WouldDeny && p.reply.Mode == policy.WarnOnly:
 		return inMode(policy.WarnOnly, "%s was admitted with a warning: warn mode")
 	case e.canary == nil:
 		return inMode(policy.Audit, "%s was admitted in silence: audit mode, or an exemption")

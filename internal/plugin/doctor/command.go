@@ -1,4 +1,4 @@
-package cli
+package doctor
 
 import (
 	"context"
@@ -7,15 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"atmostone.io/atmostone/internal/plugin/doctor"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy"
 )
 
-func (p *plugin) doctorCommand() *cobra.Command {
-	var options doctor.Options
+// Command returns the verb.
+func Command(p *kube.Plugin) *cobra.Command {
+	var options Options
 	var expected string
-	cmd := p.surveying(&cobra.Command{
+	cmd := p.Surveying(&cobra.Command{
 		Use:   "doctor",
 		Short: "Prove that the guard protects this cluster, or say why it does not",
 		Long: `Prove that the guard protects this cluster, or say why it does not.
@@ -29,7 +29,7 @@ go to that namespace.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(cmd *cobra.Command, _ []string) error {
-			if options.Namespace = *p.connection.Namespace; !cmd.Flags().Changed("expect-mode") {
+			if options.Namespace = p.Namespace(); !cmd.Flags().Changed("expect-mode") {
 				return nil
 			}
 			if options.ExpectedMode = new(policy.Mode); options.ExpectedMode.UnmarshalText([]byte(expected)) != nil {
@@ -37,11 +37,11 @@ go to that namespace.`,
 			}
 			return nil
 		},
-	}, func(ctx context.Context, session *kube.Session, guard kube.Guard, _ io.Writer) (summarised, error) {
-		return doctor.Examine(ctx, session, guard, options), nil
+	}, func(ctx context.Context, session *kube.Session, guard kube.Guard, _ io.Writer) (kube.Summarised, error) {
+		return Examine(ctx, session, guard, options), nil
 	})
 	cmd.Flags().BoolVar(&options.Strict, "strict", false, "fail on a warning too, and on any check that could not be made")
 	cmd.Flags().StringVar(&expected, "expect-mode", "", "pass only if every rule is in this `MODE`: enforce, warn or audit")
-	completeFlag(cmd, "expect-mode", cobra.FixedCompletions([]string{"enforce", "warn", "audit"}, cobra.ShellCompDirectiveNoFileComp))
+	kube.CompleteFlag(cmd, "expect-mode", cobra.FixedCompletions([]string{"enforce", "warn", "audit"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

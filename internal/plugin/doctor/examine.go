@@ -20,6 +20,7 @@ import (
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
+	"atmostone.io/atmostone/policy/runbook"
 	"atmostone.io/atmostone/webhook/registration"
 )
 
@@ -56,7 +57,7 @@ type examination struct {
 	service    error
 	deployment read[*appsv1.Deployment]
 	pods       []corev1.Pod
-	missing    read[[]Right]
+	missing    read[[]runbook.Right]
 	// admissionPolicy names the first that could not be read.
 	admissionPolicy read[string]
 	secret          read[*corev1.Secret]

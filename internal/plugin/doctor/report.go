@@ -48,7 +48,7 @@ func notChecked(what string, err error) Check {
 	return result(NotChecked, "%s: %s", what, kube.Cause(err))
 }
 
-func (c Check) cure(text string, commands ...string) Check {
+func (c Check) cure(text string, commands ...runbook.Command) Check {
 	c.Cure = new(runbook.Do(text, commands...))
 	return c
 }
@@ -68,11 +68,11 @@ type Report struct {
 	Options
 	// Protected is whether the guard itself refused a dry run, and admitted none that it should refuse, and whether
 	// its trash works. It does not hold in UnenforcedNamespaces.
-	Protected            bool         `json:"protected"`
-	UnenforcedNamespaces []Unenforced `json:"unenforcedNamespaces"`
-	MissingRights        []Right      `json:"missingRights"`
-	Guard                kube.Guard   `json:"guard"`
-	Checks               []Check      `json:"checks"`
+	Protected            bool            `json:"protected"`
+	UnenforcedNamespaces []Unenforced    `json:"unenforcedNamespaces"`
+	MissingRights        []runbook.Right `json:"missingRights"`
+	Guard                kube.Guard      `json:"guard"`
+	Checks               []Check         `json:"checks"`
 
 	// proved is whether the dry runs showed the expected mode, and keepsDisks whether the trash is as expected.
 	proved, keepsDisks bool

@@ -9,7 +9,6 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/kube"
@@ -22,28 +21,19 @@ import (
 
 const reviewsInFlight = 16
 
-// Right is one thing that the guard's account must be allowed.
-type Right struct {
-	Verb string `json:"verb"`
-	// Resource has its group, as on kubectl's command line.
-	Resource  string `json:"resource"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name,omitempty"`
-}
-
 // neededRights leaves out those without which a replica never gets ready, or fails another check.
-func neededRights(config policy.Config, namespace string) (rights []Right) {
-	add := func(right Right, verbs ...string) {
+func neededRights(config policy.Config, namespace string) (rights []runbook.Right) {
+	add := func(right runbook.Right, verbs ...string) {
 		for _, right.Verb = range verbs {
 			if !slices.Contains(rights, right) {
 				rights = append(rights, right)
 			}
 		}
 	}
-	add(Right{Resource: kinds.ConfigMap.Plural, Namespace: namespace, Name: history.Name}, "get", "update")
-	add(Right{Resource: "events"}, "create", "patch", "list")
+	add(kinds.ConfigMap.Right("", namespace, history.Name), "get", "update")
+	add(runbook.Right{Resource: "events"}, "create", "patch", "list")
 	for _, kind := range kinds.All() {
-		right := Right{Resource: kind.Resource().GroupResource().String(), Namespace: kind.Home}
+		right := kind.Right("", kind.Home, "")
 		if kind.One != "" {
 			add(right, "get")
 		}
@@ -53,31 +43,28 @@ func neededRights(config policy.Config, namespace string) (rights []Right) {
 	}
 	for _, owner := range config.DataOwners {
 		if owner.Claims != "" {
-			add(Right{Resource: owner.Resource}, "list")
+			add(runbook.Right{Resource: owner.Resource}, "list")
 		}
 	}
 	if config.Disks.Trash.On() {
-		add(Right{Resource: kinds.Volume.Plural}, "patch")
+		add(runbook.Right{Resource: kinds.Volume.Plural}, "patch")
 	}
 	return rights
 }
 
 // missingRights asks the API server, and so covers any authorizer and any role.
-func missingRights(ctx context.Context, session *kube.Session, config policy.Config, namespace, account string) (missing []Right, err error) {
+func missingRights(ctx context.Context, session *kube.Session, config policy.Config, namespace, account string) (missing []runbook.Right, err error) {
 	rights := neededRights(config, namespace)
 	allowed := make([]bool, len(rights))
 	reviews, ctx := errgroup.WithContext(ctx)
 	reviews.SetLimit(reviewsInFlight)
 	for i, right := range rights {
 		reviews.Go(func() error {
-			resource := schema.ParseGroupResource(right.Resource)
 			review, err := session.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
 				Spec: authorizationv1.SubjectAccessReviewSpec{
-					User:   policy.AccountPrefix + namespace + ":" + account,
-					Groups: []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"},
-					ResourceAttributes: &authorizationv1.ResourceAttributes{
-						Verb: right.Verb, Group: resource.Group, Resource: resource.Resource, Namespace: right.Namespace, Name: right.Name,
-					},
+					User:               policy.AccountPrefix + namespace + ":" + account,
+					Groups:             []string{"system:serviceaccounts", "system:serviceaccounts:" + namespace, "system:authenticated"},
+					ResourceAttributes: kube.Attributes(right),
 				},
 			}, metav1.CreateOptions{})
 			allowed[i] = err == nil && review.Status.Allowed

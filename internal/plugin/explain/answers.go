@@ -2,7 +2,6 @@ package explain
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,9 +18,13 @@ import (
 // ask answers an attempt by its dry run, or else by the plugin's own copy of the rules.
 func (d *draft) ask(try attempt) Answer {
 	d.attempts = append(d.attempts, try)
-	answer, decision := d.compute(try)
+	request := try.request
+	request.User = d.user
+	answer := Answer{Request: try.what, Outcome: policy.Admit, Acknowledged: policy.Admit, Basis: Computed}
+	if decision := policy.Evaluate(d.config, request, d.view); decision != nil {
+		answer.Rule, answer.Outcome, answer.Acknowledged = decision.Rule, decision.Outcome, decision.Acknowledged
+	}
 	reply, sent := d.replies[try.what]
-	outcome, lines, spoke := reply.Verdict()
 	switch _, callFailed := reply.CallFailure(); {
 	case d.GuardDown && (callFailed || sent && reply.Err == nil):
 		answer.Outcome, answer.Acknowledged, answer.Basis = policy.Admit, policy.Admit, DryRun
@@ -35,15 +38,17 @@ func (d *draft) ask(try attempt) Answer {
 	case d.GuardDown:
 		// The rules say nothing of what the API server does without them.
 		return Answer{}
-	case d.endsClaim(try) && !reply.Forbidden() && d.trashHolds(try.object):
+	case d.endsClaim(try) && !reply.Forbidden() && d.trashHolds(try.request.Old):
 		answer.Outcome, answer.Acknowledged, answer.Basis = policy.Deny, policy.Deny, DryRun
-	case spoke:
-		answer.Outcome, answer.Acknowledged, answer.Basis = outcome, onceAcknowledged(outcome, lines, answer), DryRun
-	case sent && reply.Err == nil:
-		// Silence is also all that audit mode says.
-		if answer.Basis = DryRun; decision == nil || decision.Mode != policy.Audit {
-			answer.Outcome, answer.Acknowledged = policy.Admit, policy.Admit
+	case reply.Rule != "" && (reply.Err == nil || reply.Denied()):
+		answer.Rule, answer.Outcome, answer.Acknowledged, answer.Basis = reply.Rule, reply.Outcome, reply.Acknowledged, DryRun
+	case reply.Denied(): // An older guard sends no digest.
+		if answer.Basis = DryRun; !answer.Outcome.Refuses() {
+			answer.Acknowledged = policy.Deny
 		}
+		answer.Outcome = policy.Deny
+	case sent && reply.Err == nil:
+		answer.Outcome, answer.Acknowledged, answer.Basis = policy.Admit, policy.Admit, DryRun
 	default:
 		answer.Forbidden = reply.Forbidden()
 	}
@@ -51,53 +56,13 @@ func (d *draft) ask(try attempt) Answer {
 	return answer
 }
 
-// compute has the rules judge an attempt, on the object as it is and as it would be once acknowledged.
-func (d *draft) compute(try attempt) (Answer, *policy.Decision) {
-	decide := func(stored metav1.Object) *policy.Decision {
-		request := try.request(stored)
-		request.User = d.user
-		return policy.Evaluate(d.config, request, d.view)
-	}
-	answer := Answer{Request: try.what, Outcome: policy.Admit, Acknowledged: policy.Admit, Basis: Computed}
-	decision := decide(try.object)
-	if decision == nil {
-		return answer, nil
-	}
-	acknowledged := clone(try.object)
-	acknowledged.SetAnnotations(map[string]string{policy.RiskOf(acknowledged).Key(): policy.AckAccepted, policy.AckReasonKey: "given"})
-	acknowledged.SetManagedFields(nil)
-	if later := decide(acknowledged); later != nil {
-		answer.Acknowledged = later.Outcome
-	}
-	answer.Outcome, answer.Rule = decision.Outcome, decision.Rule
-	answer.Acknowledged = onceAcknowledged(decision.Outcome, decision.Runbook.Lines(), answer)
-	return answer, decision
-}
-
-// acknowledges matches the command that a denial holds if, and only if, an acknowledgement would lift it.
-var acknowledges = regexp.MustCompile(`^ *kubectl .*\bannotate .* (` + policy.TwoWriters.Key() + "|" + policy.DataLoss.Key() + ")=" + policy.AckAccepted).MatchString
-
-// onceAcknowledged goes by the denial, since no dry run can acknowledge an object and then delete it, and
-// since the acknowledgement may belong on other objects, such as a set's claims.
-func onceAcknowledged(outcome policy.Outcome, denial []string, computed Answer) policy.Outcome {
-	switch {
-	case !refuses(outcome), !slices.ContainsFunc(denial, acknowledges):
-		return outcome
-	case refuses(computed.Outcome) && !refuses(computed.Acknowledged):
-		return computed.Acknowledged
-	}
-	return policy.Warn
-}
-
-func refuses(outcome policy.Outcome) bool { return outcome <= policy.WouldDeny }
-
 // offer adds the way past the guard as a last step, where there is such a way.
-func (d *draft) offer(answer Answer, object metav1.Object, text, command string) {
-	if refuses(answer.Acknowledged) {
+func (d *draft) offer(answer Answer, object metav1.Object, text string, command runbook.Command) {
+	if answer.Acknowledged.Refuses() {
 		return
 	}
-	commands := []string{command}
-	if refuses(answer.Outcome) {
+	commands := []runbook.Command{command}
+	if answer.Outcome.Refuses() {
 		commands = slices.Insert(commands, 0, output.Acknowledge(kinds.RefTo(object)))
 	}
 	d.overrides = append(d.overrides, runbook.Do(text, commands...))

@@ -19,29 +19,30 @@ import (
 
 // attempt is a request that somebody might try.
 type attempt struct {
-	what   string
-	object metav1.Object
-	// request is how the rules would see it, given the stored object.
-	request func(stored metav1.Object) policy.Request
+	what string
+	// request is how the rules would see it.
+	request policy.Request
 	dryRun  func(context.Context, *kube.Session) kube.Reply
 }
 
 // endsClaim reports whether it is the request on which the guard puts a disk into the trash.
 func (s situation) endsClaim(a attempt) bool {
-	_, ends := s.guard.Config.EndsClaim(a.request(a.object))
+	_, ends := s.guard.Config.EndsClaim(a.request)
 	return ends
 }
 
 func forceDelete(pod *corev1.Pod) attempt {
 	return attempt{
-		what: "force delete " + output.Name(kinds.RefTo(pod)), object: pod, request: deleting(new(int64(0))),
-		dryRun: func(ctx context.Context, s *kube.Session) kube.Reply { return s.TryForceDelete(ctx, pod) },
+		what:    "force delete " + output.Name(kinds.RefTo(pod)),
+		request: policy.Request{Operation: admissionv1.Delete, Old: pod, Grace: new(int64(0))},
+		dryRun:  func(ctx context.Context, s *kube.Session) kube.Reply { return s.TryForceDelete(ctx, pod) },
 	}
 }
 
 func deletion(object metav1.Object) attempt {
 	return attempt{
-		what: "delete " + output.Name(kinds.RefTo(object)), object: object, request: deleting(nil),
+		what:    "delete " + output.Name(kinds.RefTo(object)),
+		request: policy.Request{Operation: admissionv1.Delete, Old: object},
 		dryRun: sending(func(ctx context.Context, s *kube.Session) error {
 			return s.Objects(kinds.Of(object), object.GetNamespace()).Delete(ctx, object.GetName(), metav1.DeleteOptions{DryRun: kube.DryRun(true)})
 		}),
@@ -50,16 +51,16 @@ func deletion(object metav1.Object) attempt {
 
 func outOfService(node *corev1.Node) attempt {
 	return attempt{
-		what: "taint node " + node.Name + " out-of-service", object: node,
-		request: updating(func(node *corev1.Node) { node.Spec.Taints = append(node.Spec.Taints, machine.OutOfService()) }),
+		what:    "taint node " + node.Name + " out-of-service",
+		request: updating(node, func(node *corev1.Node) { node.Spec.Taints = append(node.Spec.Taints, machine.OutOfService()) }),
 		dryRun:  func(ctx context.Context, s *kube.Session) kube.Reply { return s.TryTaint(ctx, node) },
 	}
 }
 
 func scaleToNone(set *appsv1.StatefulSet) attempt {
 	return attempt{
-		what: "scale " + output.Name(kinds.RefTo(set)) + " to 0", object: set,
-		request: updating(func(set *appsv1.StatefulSet) { set.Spec.Replicas = new(int32) }),
+		what:    "scale " + output.Name(kinds.RefTo(set)) + " to 0",
+		request: updating(set, func(set *appsv1.StatefulSet) { set.Spec.Replicas = new(int32) }),
 		dryRun:  patching(set, `{"spec":{"replicas":0}}`, "scale"),
 	}
 }
@@ -67,15 +68,14 @@ func scaleToNone(set *appsv1.StatefulSet) attempt {
 const noFinalizers = `{"metadata":{"finalizers":null}}`
 
 func finalizerRemoval(object metav1.Object) attempt {
-	try := attempt{what: "remove the finalizers of " + output.Name(kinds.RefTo(object)), object: object, dryRun: patching(object, noFinalizers)}
-	try.request = updating(func(object metav1.Object) {
-		object.SetFinalizers(nil)
-		if namespace, ok := object.(*corev1.Namespace); ok {
-			namespace.Spec.Finalizers = nil
-		}
-	})
+	try := attempt{
+		what:    "remove the finalizers of " + output.Name(kinds.RefTo(object)),
+		request: updating(object, func(object metav1.Object) { object.SetFinalizers(nil) }),
+		dryRun:  patching(object, noFinalizers),
+	}
 	// Those in a namespace's spec have an endpoint of their own.
-	if namespace, ok := try.request(object).Object.(*corev1.Namespace); ok {
+	if namespace, ok := try.request.Object.(*corev1.Namespace); ok {
+		namespace.Spec.Finalizers = nil
 		try.dryRun = sending(func(ctx context.Context, s *kube.Session) error {
 			_, err := s.Client.CoreV1().Namespaces().Finalize(ctx, namespace, metav1.UpdateOptions{DryRun: kube.DryRun(true)})
 			return err
@@ -84,22 +84,10 @@ func finalizerRemoval(object metav1.Object) attempt {
 	return try
 }
 
-func deleting(grace *int64) func(metav1.Object) policy.Request {
-	return func(stored metav1.Object) policy.Request {
-		return policy.Request{Operation: admissionv1.Delete, Old: stored, Grace: grace}
-	}
-}
-
-func updating[T metav1.Object](change func(T)) func(metav1.Object) policy.Request {
-	return func(stored metav1.Object) policy.Request {
-		changed := clone(stored)
-		change(changed.(T))
-		return policy.Request{Operation: admissionv1.Update, Old: stored, Object: changed}
-	}
-}
-
-func clone(object metav1.Object) metav1.Object {
-	return object.(runtime.Object).DeepCopyObject().(metav1.Object)
+func updating[T metav1.Object](stored T, change func(T)) policy.Request {
+	changed := metav1.Object(stored).(runtime.Object).DeepCopyObject().(T)
+	change(changed)
+	return policy.Request{Operation: admissionv1.Update, Old: stored, Object: changed}
 }
 
 func patching(object metav1.Object, patch string, subresource ...string) func(context.Context, *kube.Session) kube.Reply {

@@ -11,7 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"atmostone.io/atmostone/internal/history"
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
+	"atmostone.io/atmostone/webhook/registration"
 )
 
 // seeHistory shows the open releases and overlaps of the object's members.
@@ -38,7 +40,9 @@ func (d *draft) seeHistory() {
 		}
 		d.Summary = slices.Insert(d.Summary, at, sentences(overlaps, "overlap")...)
 		d.found(Overlap)
-		d.Steps = append(d.Steps, history.MarkStep(overlaps...))
+		mark := history.MarkStep(overlaps...)
+		mark.Commands[0].Needs = kinds.ConfigMap.Right("update", registration.CanaryNamespace(d.guard.Client()), history.Name)
+		d.Steps = append(d.Steps, mark)
 	}
 	d.say(sentences(releases, "open release")...)
 }

@@ -117,13 +117,13 @@ func (d *draft) diagnoseSilentNode(node machine.Machine) {
 	switch {
 	case len(together) > 0:
 		d.found(SilentTogether, together...)
-		d.advise("Look at the network first. When it is back, the kubelets carry on by themselves:", runbook.Kubectl("", "get", "nodes", "-o", "wide"))
+		d.advise("Look at the network first. When it is back, the kubelets carry on by themselves:", kinds.Node.List("-o", "wide"))
 	case node.Life == machine.SeenUp:
 		d.advise("The machine is up, so fix or restart its kubelet, which then carries on by itself:", ref.Kubectl("describe"))
 	default:
 		d.advise("If you can bring " + node.Name + " back, do that. Its kubelet then carries on by itself.")
 	}
-	d.advise("Or power off "+node.Label()+", then let Kubernetes free its pods and volumes:", output.Plugin("release", ref))
+	d.advise("Or power off "+node.Label()+", then let Kubernetes free its pods and volumes:", ref.Plugin("release"))
 }
 
 // diagnoseStoppedNode is for a node whose pods count as stopped, and are still there.
@@ -132,7 +132,7 @@ func (d *draft) diagnoseStoppedNode(node machine.Machine) {
 		d.say("Kubernetes frees the pods of a deleted Node within a minute or so.")
 		return
 	}
-	release := output.Plugin("release", kinds.Node.Ref("", node.Name))
+	release := kinds.Node.Ref("", node.Name).Plugin("release")
 	switch {
 	case node.Life == machine.SeenUp:
 		d.say(node.Sentences(d.now)...)

@@ -131,12 +131,12 @@ func (d *draft) diagnoseHang(pod *corev1.Pod) {
 			d.see("container "+container.Name, fmt.Sprintf("exited with %d", ended.ExitCode), ended.FinishedAt.Time)
 		}
 	}
-	kubeletLog := "journalctl -u kubelet --grep " + runbook.Quote(string(pod.UID))
+	kubeletLog := runbook.Verbatim("journalctl -u kubelet --grep " + runbook.Quote(string(pod.UID)))
 	if len(running) > 0 || policy.MayBeRunning(pod) && len(pod.Status.ContainerStatuses) == 0 {
 		d.found(StopHangs, late, "The kubelet has not seen its containers stop. A process that outlasts SIGKILL is usually waiting on a disk.")
 		d.advise("Read what the kubelet says about it:", ref.Kubectl("describe"))
 		d.advise("On "+node+", look for a process in state D, and fix the storage or the runtime that it waits on:",
-			"ps -eo pid,stat,wchan,comm", kubeletLog)
+			runbook.Verbatim("ps -eo pid,stat,wchan,comm"), kubeletLog)
 		return
 	}
 	d.found(UnmountHangs, late, "Its containers have stopped, so the kubelet is most likely stuck unmounting a volume.")
@@ -144,7 +144,7 @@ func (d *draft) diagnoseHang(pod *corev1.Pod) {
 		d.see("pvc "+pod.Namespace+"/"+claim, "may still be mounted on "+node, time.Time{})
 	}
 	d.advise("On "+node+", find the mount, and fix its storage or its CSI driver. The delete then ends by itself:",
-		"grep "+runbook.Quote(string(pod.UID))+" /proc/mounts", kubeletLog)
+		runbook.Verbatim("grep "+runbook.Quote(string(pod.UID))+" /proc/mounts"), kubeletLog)
 }
 
 func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
@@ -182,7 +182,7 @@ func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
 func startAfresh(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) runbook.Step {
 	if !disks.Retained(volume) {
 		return runbook.Do("Last, if it can start with an empty disk, first keep the old one, then ask again:",
-			policy.RetainCommand(volume), output.Plugin("explain", kinds.RefTo(pod)))
+			policy.RetainCommand(volume), kinds.RefTo(pod).Plugin("explain"))
 	}
 	return runbook.Do("Last, if it can do without its data, let it start with an empty disk. The old one is retained, and explain pv/"+volume.Name+" says how to get it back:",
 		kinds.RefTo(claim).Kubectl("delete", "--wait=false"), kinds.RefTo(pod).Kubectl("delete"))

@@ -9,6 +9,7 @@ import (
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
 // awaitsClaim reports whether the volume has lost its claim, or is reserved for one by name.
@@ -21,7 +22,7 @@ func awaitsClaim(volume *corev1.PersistentVolume) bool {
 // command that failed, so whatever makes a later one safe is a round of its own.
 func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 	ref := kinds.Claim.Ref(volume.Spec.ClaimRef.Namespace, volume.Spec.ClaimRef.Name)
-	again := output.Plugin("explain", d.Object)
+	again := d.Object.Plugin("explain")
 	// Clearing the whole claimRef would offer the disk to any claim in the cluster.
 	reserve := d.Object.Kubectl("patch", "--type=merge", "-p", `{"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}`)
 	if volume.Spec.ClaimRef.UID == "" {
@@ -56,7 +57,7 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 	case newer != nil && !disks.Retained(newer):
 		d.advise("To bind it again, first keep the newer disk too, then ask again:", policy.RetainCommand(newer), again)
 	default:
-		commands := []string{reserve, ref.Kubectl("delete", "--wait=false")}
+		commands := []runbook.Command{reserve, ref.Kubectl("delete", "--wait=false")}
 		for _, pod := range d.pods {
 			commands = append(commands, kinds.RefTo(pod).Kubectl("delete"))
 		}

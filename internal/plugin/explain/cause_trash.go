@@ -101,7 +101,7 @@ func (d *draft) trashHolds(object metav1.Object) bool {
 
 // diagnoseMarked takes a volume that is in the trash, or on its way back.
 func (d *draft) diagnoseMarked(volume *corev1.PersistentVolume) {
-	marks, restore := disks.MarksOf(volume), output.Plugin("restore", d.Object)
+	marks, restore := disks.MarksOf(volume), d.Object.Plugin("restore")
 	if !disks.InTrash(volume) {
 		d.say(fmt.Sprintf("%s is being restored from the trash, and is not bound yet.", output.Name(d.Object)))
 		d.advise("To finish that:", restore)

@@ -1,13 +1,14 @@
-package cli
+package explain
 
 import (
 	"github.com/spf13/cobra"
 
-	"atmostone.io/atmostone/internal/plugin/explain"
+	"atmostone.io/atmostone/internal/plugin/kube"
 )
 
-func (p *plugin) explainCommand() *cobra.Command {
-	return p.reporting(&cobra.Command{
+// Command returns the verb.
+func Command(p *kube.Plugin) *cobra.Command {
+	return p.Reporting(&cobra.Command{
 		Use:   "explain TYPE/NAME",
 		Short: "Say why an object is stuck, and what deleting it would destroy",
 		Long: `Say why a pod, StatefulSet, node, namespace, claim or volume is stuck, and which
@@ -18,16 +19,16 @@ steps, safest first. It changes nothing, and works with no guard installed.`,
 		Example: `  kubectl atmostone explain pod/pg-0 -n db
   kubectl atmostone explain statefulset/pg -n db
   kubectl atmostone explain node/n7 -o json`,
-		ValidArgsFunction: p.completeTarget(explain.Kinds),
-	}, func(cmd *cobra.Command, args []string) (report, error) {
-		target, err := oneTarget(explain.Kinds, args)
+		ValidArgsFunction: p.CompleteTarget(Kinds),
+	}, func(cmd *cobra.Command, args []string) (kube.Report, error) {
+		target, err := Kinds.ParseOne(args)
 		if err != nil {
 			return nil, err
 		}
-		session, guard, err := p.connect(cmd.Context())
+		session, guard, err := p.Connect(cmd.Context())
 		if err != nil {
 			return nil, err
 		}
-		return explain.Explain(cmd.Context(), session, guard, target)
+		return Explain(cmd.Context(), session, guard, target)
 	})
 }

@@ -15,12 +15,14 @@ import (
 	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
 func explainAmong(t *testing.T, s situation, objects ...metav1.Object) (*Report, string) {
 	t.Helper()
 	s.guard, s.view = kube.Guard{Config: config.Default()}, policy.NewView(t.Context(), policy.NewFake(append(objects, s.object)...), time.Now())
 	d := s.explain()
+	d.finishSteps(func([]runbook.Right) []runbook.Right { return nil })
 	var text strings.Builder
 	d.Print(output.New(&text))
 	return &d.Report, text.String()

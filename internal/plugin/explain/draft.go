@@ -57,7 +57,6 @@ func (s situation) explain() *draft {
 	d.seeAcknowledgement(s.object)
 	d.seeHistory()
 	d.sayOutage()
-	d.finishSteps()
 
 	d.NotChecked = kube.DescribeFailures(slices.DeleteFunc(slices.Clone(s.view.Failures()), d.toldByGuard))
 	if s.podsErr != nil {
@@ -119,7 +118,7 @@ func (d *draft) seeAcknowledgement(object metav1.Object) {
 	}
 }
 
-func (d *draft) advise(text string, commands ...string) {
+func (d *draft) advise(text string, commands ...runbook.Command) {
 	if !slices.ContainsFunc(d.Steps, func(s runbook.Step) bool { return s.Text == text }) {
 		d.Steps = append(d.Steps, runbook.Do(text, commands...))
 	}

@@ -38,9 +38,9 @@ func (s *situation) askGuard(ctx context.Context, session *kube.Session, d *draf
 	var answered, failed bool
 	for i, reply := range replies {
 		s.replies[attempts[i].what], s.told = reply, append(s.told, reply.Seen()...)
-		_, _, spoke := reply.Verdict()
+		s.contact = cmp.Or(s.contact, reply.Contact)
 		_, callFailed := reply.CallFailure()
-		answered, failed = answered || spoke || len(reply.Observations) > 0, failed || callFailed
+		answered, failed = answered || reply.Rule != "" || reply.Denied(), failed || callFailed
 	}
 	switch {
 	case answered:

@@ -18,6 +18,7 @@ import (
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
 // Kinds are what can be explained.
@@ -54,8 +55,8 @@ type situation struct {
 	told []machine.Observation
 	// outage is nil unless the guard was seen to be down.
 	outage *outage
-	// lacks are the rights that the steps need, and the user does not have.
-	lacks []kube.Right
+	// contact comes with a refusal, and so also to a user who may not read the configuration.
+	contact string
 }
 
 // Explain reads the target and all that bears on it, and sends dry runs. It changes nothing.
@@ -76,7 +77,7 @@ func Explain(ctx context.Context, session *kube.Session, guard kube.Guard, targe
 		}
 	}
 
-	// Each round tells the next draft more: the objects, then the guard's word, then the user's rights.
+	// The first draft says which dry runs to send, and the second has the guard's answers.
 	d := s.explain()
 	if guard.Presence != kube.NotRegistered {
 		s.askGuard(ctx, session, d)
@@ -85,8 +86,7 @@ func Explain(ctx context.Context, session *kube.Session, guard kube.Guard, targe
 		s.census = new(session.TakeCensus(ctx, nil))
 	}
 	d = s.explain()
-	s.lacks = session.Lacking(ctx, d.rightsFor(d.Steps...))
-	d = s.explain()
+	d.finishSteps(func(rights []runbook.Right) []runbook.Right { return session.Lacking(ctx, rights) })
 	return &d.Report, nil
 }
 

@@ -3,6 +3,7 @@ package explain
 import (
 	"slices"
 
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -28,7 +29,7 @@ func (d *draft) sayOutage() {
 			"Meanwhile the API server refuses the few requests that fail closed, such as a bare force delete of a member, and admits all others unjudged.",
 		}, d.outageAdvice(), d.Summary)
 		if !slices.Contains(d.Causes, WaitsForGuard) { // Its own first step is the same.
-			d.Steps = slices.Insert(d.Steps, 0, runbook.Do("Find out why the guard is down:", runbook.Kubectl("", "atmostone", "doctor")))
+			d.Steps = slices.Insert(d.Steps, 0, runbook.Do("Find out why the guard is down:", policy.DoctorCommand()))
 		}
 	}
 }

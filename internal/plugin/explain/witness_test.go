@@ -15,6 +15,7 @@ import (
 	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/machine"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
 // The scripts in e2e/plugin have no machine for the witness to dial, so its answers are given here.
@@ -30,7 +31,9 @@ func explainHeard(t *testing.T, told []machine.Observation, replies map[string]k
 	}
 	s := situation{object: node, guard: kube.Guard{Config: config.Default()}, told: told, replies: replies}
 	s.view = policy.NewView(t.Context(), serverObservations{policy.NewFake(node, pod), &told}, time.Now())
-	return &s.explain().Report
+	d := s.explain()
+	d.finishSteps(func([]runbook.Right) []runbook.Right { return nil })
+	return &d.Report
 }
 
 func answered() []machine.Observation {
@@ -39,8 +42,10 @@ func answered() []machine.Observation {
 
 func TestAMachineThatAnswersIsSaidToBeUp(t *testing.T) {
 	var got strings.Builder
-	denied := kube.Reply{Err: errors.New(`admission webhook "node.open.atmostone.io" denied the request: n7 is unreachable.
-  kubectl annotate node n7 ack-at-most-one-risk=true`)}
+	denied := kube.Reply{
+		Err:    errors.New(`admission webhook "node.open.atmostone.io" denied the request: no`),
+		Digest: policy.Digest{Rule: policy.RuleNode, Outcome: policy.Deny, Acknowledged: policy.Warn},
+	}
 	explainHeard(t, answered(), map[string]kube.Reply{"delete node n7": denied, "taint node n7 out-of-service": denied}).Print(output.New(&got))
 	want := `n7 is unreachable, and holds 1 member that may still be running.
 Kubernetes replaces a member only once it knows that the old pod has stopped.

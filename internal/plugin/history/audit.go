@@ -50,7 +50,7 @@ func ShowAudit(ctx context.Context, s *kube.Session, g kube.Guard, q Query) (*Au
 
 func advise(c stored.Count) (steps []runbook.Step) {
 	setting := func(condition, format string, args ...any) {
-		steps = append(steps, runbook.Do("If "+condition+", add to the configuration:", fmt.Sprintf(format, args...)))
+		steps = append(steps, runbook.Do("If "+condition+", add to the configuration:", runbook.Verbatim(fmt.Sprintf(format, args...))))
 	}
 	switch c.Setting {
 	case policy.SettingTrusted:

@@ -1,4 +1,4 @@
-package cli
+package history
 
 import (
 	"context"
@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"atmostone.io/atmostone/internal/plugin/history"
 	"atmostone.io/atmostone/internal/plugin/kube"
 )
 
-func (p *plugin) auditCommand() *cobra.Command {
-	var query history.Query
-	cmd := p.surveying(&cobra.Command{
+// AuditCommand returns the verb audit.
+func AuditCommand(p *kube.Plugin) *cobra.Command {
+	var query Query
+	cmd := p.Surveying(&cobra.Command{
 		Use:   "audit",
 		Short: "Say what enforce would have refused, and which setting fits each",
 		Long: `Say what enforce would have refused, and which setting fits each.
@@ -23,11 +23,11 @@ The exit code is 1 if any came from automation, which enforce would break.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(*cobra.Command, []string) error {
-			query.Namespace = *p.connection.Namespace
+			query.Namespace = p.Namespace()
 			return checkSince(query.Since)
 		},
-	}, func(ctx context.Context, session *kube.Session, guard kube.Guard, _ io.Writer) (summarised, error) {
-		return history.ShowAudit(ctx, session, guard, query)
+	}, func(ctx context.Context, session *kube.Session, guard kube.Guard, _ io.Writer) (kube.Summarised, error) {
+		return ShowAudit(ctx, session, guard, query)
 	})
 	cmd.Flags().DurationVar(&query.Since, "since", 0, "leave out the users whose last such request is older than this, such as 168h")
 	return cmd

@@ -1,4 +1,4 @@
-package cli
+package history
 
 import (
 	"cmp"
@@ -8,15 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"atmostone.io/atmostone/internal/plugin/ack"
-	"atmostone.io/atmostone/internal/plugin/history"
+	"atmostone.io/atmostone/internal/plugin/kube"
 )
 
-func (p *plugin) historyCommand() *cobra.Command {
-	var query history.Query
+// Command returns the verb.
+func Command(p *kube.Plugin) *cobra.Command {
+	var query Query
 	var dealtWith bool
 	var reason string
-	cmd := p.reporting(&cobra.Command{
+	cmd := p.Reporting(&cobra.Command{
 		Use:   "history [TYPE/NAME]",
 		Short: "Say who overrode what, when, why, and what came of it",
 		Long: `Say who overrode what, when, why, and what came of it.
@@ -27,10 +27,10 @@ which a member ran twice, that nobody has dealt with.`,
 		Example: `  kubectl atmostone history --since 12h
   kubectl atmostone history node/n7 -o json
   kubectl atmostone history pod/pg-0 -n db --dealt-with --reason 'restored from backup'`,
-		ValidArgsFunction: p.completeTarget(history.Kinds),
-	}, func(cmd *cobra.Command, args []string) (_ report, err error) {
-		if query.Namespace = *p.connection.Namespace; len(args) > 0 {
-			if query.Target, err = oneTarget(history.Kinds, args); err != nil {
+		ValidArgsFunction: p.CompleteTarget(Kinds),
+	}, func(cmd *cobra.Command, args []string) (_ kube.Report, err error) {
+		if query.Namespace = p.Namespace(); len(args) > 0 {
+			if query.Target, err = Kinds.ParseOne(args); err != nil {
 				return nil, err
 			}
 		}
@@ -40,17 +40,17 @@ which a member ran twice, that nobody has dealt with.`,
 		case dealtWith && (query.Target.Kind == nil || query.Target.Kind.Namespaced && query.Namespace == ""):
 			return nil, errors.New("--dealt-with needs node/NAME, or pod/NAME with -n")
 		}
-		if err := cmp.Or(checkSince(query.Since), ack.CheckReason(reason)); err != nil {
+		if err := cmp.Or(checkSince(query.Since), kube.CheckReason(reason)); err != nil {
 			return nil, err
 		}
-		session, guard, err := p.connect(cmd.Context())
+		session, guard, err := p.Connect(cmd.Context())
 		if err != nil {
 			return nil, err
 		}
 		if dealtWith {
-			return history.MarkDealtWith(cmd.Context(), session, guard, query, reason)
+			return MarkDealtWith(cmd.Context(), session, guard, query, reason)
 		}
-		return history.Show(cmd.Context(), session, guard, query)
+		return Show(cmd.Context(), session, guard, query)
 	})
 	cmd.Flags().DurationVar(&query.Since, "since", 0, "show only what is newer than this, such as 12h")
 	cmd.Flags().BoolVar(&dealtWith, "dealt-with", false, "mark the overlaps of a pod or a node as dealt with, which ends their alert")

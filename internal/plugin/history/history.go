@@ -11,8 +11,8 @@ import (
 
 	stored "atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/kinds"
-	"atmostone.io/atmostone/policy/runbook"
 )
 
 // Kinds are the types that the verb takes.
@@ -41,7 +41,7 @@ func read(ctx context.Context, s *kube.Session, g kube.Guard) (stored.Store, *st
 	}
 	h, err := store.Read(ctx)
 	if err != nil {
-		return store, nil, Unusable{err, store}
+		return store, nil, unusable(store, err)
 	}
 	return store, h, nil
 }
@@ -72,23 +72,11 @@ func MarkDealtWith(ctx context.Context, s *kube.Session, g kube.Guard, q Query, 
 	})
 	switch {
 	case err != nil:
-		return nil, Unusable{err, store}
+		return nil, unusable(store, err)
 	case report.Marked == 0:
 		return nil, errors.New("there is no such overlap to deal with, so nothing was changed")
 	}
 	return report, nil
-}
-
-// Unusable is the error of a history that was found, and cannot be read or written.
-type Unusable struct {
-	error
-	store stored.Store
-}
-
-// Cure is for a printer, which aims its commands at the right cluster.
-func (u Unusable) Cure() runbook.Step {
-	_, cure := kube.HistoryFault(u.store, u.error)
-	return cure
 }
 
 // selects takes the zero Object for an entry that has none. An overlap is as recent as its end.
@@ -110,4 +98,9 @@ func (q Query) selects(e stored.Entry, o stored.Object, now time.Time) bool {
 	default:
 		return e.ObjectKind == kind.Name && o.Name == q.Target.Name
 	}
+}
+
+func unusable(store stored.Store, err error) error {
+	_, cure := kube.HistoryFault(store, err)
+	return output.Curable{Err: err, Cure: cure}
 }

@@ -1,28 +1,30 @@
-package cli
+package kube
 
 import (
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
+	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
-// report is what a verb found or did.
-type report interface {
+// Report is what a verb found or did.
+type Report interface {
 	Print(*output.Printer)
 	Code() output.ExitCode
 }
 
-// reporting makes cmd print the report that run returns, in the format that -o asks for.
-func (p *plugin) reporting(cmd *cobra.Command, run func(cmd *cobra.Command, args []string) (report, error)) *cobra.Command {
+// Reporting makes cmd print the report that run returns, in the format that -o asks for.
+func (p *Plugin) Reporting(cmd *cobra.Command, run func(cmd *cobra.Command, args []string) (Report, error)) *cobra.Command {
 	format := formatText
 	cmd.Flags().VarP(&format, "output", "o", "the `FORMAT` of the output: text, json or yaml")
-	completeFlag(cmd, "output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	CompleteFlag(cmd, "output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		result, err := run(cmd, args)
 		// A report that was cut short may mislead, but what was written must be told.
@@ -32,7 +34,7 @@ func (p *plugin) reporting(cmd *cobra.Command, run func(cmd *cobra.Command, args
 		if err != nil {
 			return err
 		}
-		out := p.printer()
+		out := p.Printer()
 		switch format {
 		case formatJSON:
 			err = out.JSON(result)
@@ -41,7 +43,7 @@ func (p *plugin) reporting(cmd *cobra.Command, run func(cmd *cobra.Command, args
 		default:
 			result.Print(out)
 		}
-		p.code = result.Code()
+		p.Code = result.Code()
 		return errors.Join(err, out.Err())
 	}
 	return cmd
@@ -70,7 +72,8 @@ func (f *format) Set(value string) error {
 // dryRun is a boolean flag that also takes the values that kubectl has taught people to type.
 type dryRun bool
 
-func addDryRun(cmd *cobra.Command, value *bool) {
+// AddDryRun adds --dry-run.
+func AddDryRun(cmd *cobra.Command, value *bool) {
 	cmd.Flags().VarPF((*dryRun)(value), "dry-run", "", "have the API server judge the change, and store nothing").NoOptDefVal = "true"
 }
 
@@ -90,25 +93,24 @@ func (d *dryRun) Set(value string) error {
 	return nil
 }
 
-// addAllNamespaces takes the flag that people type from habit, on a verb that covers the whole cluster anyway.
-func (p *plugin) addAllNamespaces(cmd *cobra.Command) {
+// AddAllNamespaces takes the flag that people type from habit, on a verb that covers the whole cluster anyway.
+func (p *Plugin) AddAllNamespaces(cmd *cobra.Command) {
 	all := cmd.Flags().BoolP("all-namespaces", "A", false, "cover the whole cluster, as it does without -n")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *all && *p.connection.Namespace != "" {
+		if *all && p.Namespace() != "" {
 			return errors.New("choose --all-namespaces or --namespace")
 		}
 		return nil
 	}
 }
 
-// oneTarget reads the arguments of a verb that takes one object.
-func oneTarget(choices kube.Kinds, args []string) (kube.Target, error) {
-	targets, err := choices.Parse(args)
-	if err != nil {
-		return kube.Target{}, err
+// CheckReason refuses a --reason, of any verb, that would be cut short or is a placeholder.
+func CheckReason(reason string) error {
+	switch {
+	case runbook.Excerpt(reason) != reason:
+		return errors.New("--reason is longer than the audit trail keeps: shorten it, or link to the rest")
+	case strings.TrimSpace(reason) != "" && policy.OwnReason(reason) == "":
+		return fmt.Errorf("--reason %q is a placeholder: replace it with your own words", reason)
 	}
-	if len(targets) > 1 {
-		return kube.Target{}, fmt.Errorf("name one object, not %d", len(targets))
-	}
-	return targets[0], nil
+	return nil
 }

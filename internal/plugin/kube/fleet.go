@@ -1,4 +1,4 @@
-package cli
+package kube
 
 import (
 	"bytes"
@@ -13,35 +13,32 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-
-	"atmostone.io/atmostone/internal/plugin/fleet"
-	"atmostone.io/atmostone/internal/plugin/kube"
 )
 
-// summarised is a report that a row can stand for.
-type summarised interface {
-	report
+// Summarised is a report that a row can stand for.
+type Summarised interface {
+	Report
 	Summary() string
 }
 
 // survey is a verb's work on one cluster. It shows its progress on stderr.
-type survey func(ctx context.Context, session *kube.Session, guard kube.Guard, stderr io.Writer) (summarised, error)
+type survey func(ctx context.Context, session *Session, guard Guard, stderr io.Writer) (Summarised, error)
 
-// surveying is [plugin.reporting] for a verb that also takes several contexts.
-func (p *plugin) surveying(cmd *cobra.Command, run survey) *cobra.Command {
+// Surveying is [Plugin.Reporting] for a verb that also takes several contexts.
+func (p *Plugin) Surveying(cmd *cobra.Command, run survey) *cobra.Command {
 	var named []string
 	var all bool
 	cmd.Flags().StringSliceVar(&named, "contexts", nil, "look at the clusters of these `CONTEXTS` side by side, and print a row for each")
 	cmd.Flags().BoolVar(&all, "all-contexts", false, "do that for every context of the kubeconfig")
 	cmd.MarkFlagsMutuallyExclusive("contexts", "all-contexts")
-	completeFlag(cmd, "contexts", p.completeContext)
-	return p.reporting(cmd, func(cmd *cobra.Command, _ []string) (report, error) {
+	CompleteFlag(cmd, "contexts", p.completeContext)
+	return p.Reporting(cmd, func(cmd *cobra.Command, _ []string) (Report, error) {
 		if !all && !cmd.Flags().Changed("contexts") {
-			session, guard, err := p.connect(cmd.Context())
+			session, guard, err := p.Connect(cmd.Context())
 			if err != nil {
 				return nil, err
 			}
-			return run(cmd.Context(), session, guard, p.streams.ErrOut)
+			return run(cmd.Context(), session, guard, p.ErrOut)
 		}
 		if err := refuseOneClustersFlags(cmd); err != nil {
 			return nil, err
@@ -50,11 +47,11 @@ func (p *plugin) surveying(cmd *cobra.Command, run survey) *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		rows := p.streams.Out
+		rows := p.Out
 		if cmd.Flag("output").Value.String() != string(formatText) {
 			rows = io.Discard
 		}
-		return fleet.Survey(cmd.Context(), rows, contexts, commandForOne(cmd), func(ctx context.Context, name string) (fleet.Cluster, error) {
+		return surveyFleet(cmd.Context(), rows, contexts, commandForOne(cmd), func(ctx context.Context, name string) (FleetRow, error) {
 			return p.surveyContext(ctx, name, run)
 		})
 	})
@@ -84,7 +81,7 @@ func commandForOne(cmd *cobra.Command) []string {
 	return words
 }
 
-func (p *plugin) contexts(named []string, all bool) (contexts []string, err error) {
+func (p *Plugin) contexts(named []string, all bool) (contexts []string, err error) {
 	raw, err := p.connection.ToRawKubeConfigLoader().RawConfig()
 	if err != nil {
 		return nil, err
@@ -107,16 +104,16 @@ func (p *plugin) contexts(named []string, all bool) (contexts []string, err erro
 }
 
 // surveyContext runs the verb as if with --context, so that the commands in its report name that cluster.
-func (p *plugin) surveyContext(ctx context.Context, name string, run survey) (row fleet.Cluster, err error) {
+func (p *Plugin) surveyContext(ctx context.Context, name string, run survey) (row FleetRow, err error) {
 	connection := genericclioptions.NewConfigFlags(true)
 	connection.Context, connection.KubeConfig, connection.Namespace = &name, p.connection.KubeConfig, p.connection.Namespace
 	connection.Timeout, connection.DisableCompression = p.connection.Timeout, p.connection.DisableCompression
 	connection.Impersonate, connection.ImpersonateUID = p.connection.Impersonate, p.connection.ImpersonateUID
 	connection.ImpersonateGroup, connection.ImpersonateUserExtra = p.connection.ImpersonateGroup, p.connection.ImpersonateUserExtra
 	var document bytes.Buffer
-	one := &plugin{streams: genericiooptions.IOStreams{Out: &document}, connection: connection, configFile: p.configFile}
+	one := &Plugin{IOStreams: genericiooptions.IOStreams{Out: &document}, connection: connection, ConfigFile: p.ConfigFile}
 
-	session, guard, err := one.connect(ctx)
+	session, guard, err := one.Connect(ctx)
 	if err != nil {
 		return row, err
 	}
@@ -125,7 +122,7 @@ func (p *plugin) surveyContext(ctx context.Context, name string, run survey) (ro
 	if err != nil {
 		return row, err
 	}
-	if err := one.printer().JSON(result); err != nil {
+	if err := one.Printer().JSON(result); err != nil {
 		return row, err
 	}
 	row.ExitCode, row.Summary, row.Report = result.Code(), result.Summary(), document.Bytes()

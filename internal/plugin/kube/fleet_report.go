@@ -1,26 +1,23 @@
-// Package fleet runs a verb on several clusters side by side, and gives each a row.
-package fleet
+package kube
 
 import (
 	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// Cluster is how the verb came out on one context.
-type Cluster struct {
+// FleetRow is how the verb came out on one context.
+type FleetRow struct {
 	Context string `json:"context"`
-	kube.Versions
+	Versions
 	// ExitCode is the one that the verb would have on this cluster alone.
 	ExitCode output.ExitCode `json:"exitCode"`
 	Summary  string          `json:"summary"`
@@ -28,19 +25,19 @@ type Cluster struct {
 	Report jsontext.Value `json:"report,omitzero"`
 }
 
-// Report is the result for all the clusters, in the order in which they were named.
-type Report struct {
-	Clusters []Cluster `json:"clusters"`
+// FleetReport is the result for all the clusters, in the order in which they were named.
+type FleetReport struct {
+	Clusters []FleetRow `json:"clusters"`
 
 	// command is kubectl's arguments for one cluster, but for --context.
 	command []string
 }
 
-// Survey looks at every context at once, and writes each row as soon as it is known. So a cluster that
+// surveyFleet looks at every context at once, and writes each row as soon as it is known. So a cluster that
 // does not answer holds up nothing but the end.
-func Survey(ctx context.Context, rows io.Writer, contexts, command []string, look func(context.Context, string) (Cluster, error)) (*Report, error) {
-	report := &Report{Clusters: make([]Cluster, len(contexts)), command: command}
-	table := table{out: output.New(rows), width: len("CONTEXT")}
+func surveyFleet(ctx context.Context, rows io.Writer, contexts, command []string, look func(context.Context, string) (FleetRow, error)) (*FleetReport, error) {
+	report := &FleetReport{Clusters: make([]FleetRow, len(contexts)), command: command}
+	table := fleetTable{out: output.New(rows), width: len("CONTEXT")}
 	for _, name := range contexts {
 		table.width = max(table.width, len(name))
 	}
@@ -62,20 +59,20 @@ func Survey(ctx context.Context, rows io.Writer, contexts, command []string, loo
 	return report, table.out.Err()
 }
 
-// table has fixed columns, since it cannot wait to measure its rows.
-type table struct {
+// fleetTable has fixed columns, since it cannot wait to measure its rows.
+type fleetTable struct {
 	mu    sync.Mutex
 	out   *output.Printer
 	width int
 }
 
-func (t *table) row(tone output.Tone, name, kubernetes, guard, code, summary string) {
+func (t *fleetTable) row(tone output.Tone, name, kubernetes, guard, code, summary string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.out.Sayf(tone, "%-*s   %-19s   %-12s   %-4s   %s", t.width, name, kubernetes, guard, code, summary)
 }
 
-func (r *Report) count(code output.ExitCode) (n int) {
+func (r *FleetReport) count(code output.ExitCode) (n int) {
 	for _, c := range r.Clusters {
 		if c.ExitCode == code {
 			n++
@@ -85,20 +82,20 @@ func (r *Report) count(code output.ExitCode) (n int) {
 }
 
 // Code ranks findings above what could not be checked, as each verb does.
-func (r *Report) Code() output.ExitCode {
+func (r *FleetReport) Code() output.ExitCode {
 	return output.ExitFor(r.count(output.ExitFindings) > 0, r.count(output.ExitError) > 0)
 }
 
 // Print follows the rows with the count, and the way to each cluster's details.
-func (r *Report) Print(out *output.Printer) {
+func (r *FleetReport) Print(out *output.Printer) {
 	out.Resume()
 	out.Gap()
 	out.Sayf(output.ToneOf(r.Code()), "%s: %d passed, %d failed, %d not fully checked.",
 		runbook.Count(len(r.Clusters), "cluster"), r.count(output.ExitClean), r.count(output.ExitFindings), r.count(output.ExitError))
-	var commands []string
+	var commands []runbook.Command
 	for _, c := range r.Clusters {
 		if c.ExitCode != output.ExitClean {
-			commands = append(commands, runbook.Kubectl("", slices.Concat(r.command, []string{"--context=" + c.Context})...))
+			commands = append(commands, runbook.Kubectl("", r.command...).With("--context="+c.Context))
 		}
 	}
 	if len(commands) > 0 {

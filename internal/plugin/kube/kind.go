@@ -71,6 +71,18 @@ func (choices Kinds) Parse(args []string) ([]Target, error) {
 	return targets, nil
 }
 
+// ParseOne is Parse for a verb that takes one object.
+func (choices Kinds) ParseOne(args []string) (Target, error) {
+	targets, err := choices.Parse(args)
+	if err != nil {
+		return Target{}, err
+	}
+	if len(targets) > 1 {
+		return Target{}, fmt.Errorf("name one object, not %d", len(targets))
+	}
+	return targets[0], nil
+}
+
 // Objects returns the client for a kind, in a namespace if the kind has them.
 func (s *Session) Objects(kind *kinds.Kind, namespace string) dynamic.ResourceInterface {
 	return s.Dynamic.Resource(kind.Resource()).Namespace(scope(kind, namespace))

@@ -23,8 +23,8 @@ var (
 type Reply struct {
 	Err      error
 	Warnings []string
-	// Observations are what the guard saw of a machine, if the request was a dry run that it judged.
-	Observations []machine.Observation
+	// Digest is the guard's decision, if the request was a dry run that it judged.
+	policy.Digest
 }
 
 // Send makes a request with the context that it passes on, and keeps the warnings that come back.
@@ -38,10 +38,7 @@ func Send(ctx context.Context, request func(context.Context) error) Reply {
 type warningRouter struct{}
 
 func (warningRouter) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, text string) {
-	reply, ok := ctx.Value(warningRouter{}).(*Reply)
-	if observation, isToken := machine.ParseToken(text); ok && isToken {
-		reply.Observations = append(reply.Observations, observation)
-	} else if ok {
+	if reply, ok := ctx.Value(warningRouter{}).(*Reply); ok && !reply.Read(text) {
 		reply.Warnings = append(reply.Warnings, text)
 	}
 }
@@ -70,22 +67,6 @@ func lacksRight(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ")
 }
 
-// Verdict returns what the guard said, and its message line by line. It returns false if the guard said nothing.
-func (r Reply) Verdict() (outcome policy.Outcome, lines []string, ok bool) {
-	warns := func(prefix string) bool {
-		return r.Err == nil && slices.ContainsFunc(r.Warnings, func(w string) bool { return strings.HasPrefix(w, prefix) })
-	}
-	switch {
-	case r.Denied():
-		return policy.Deny, strings.Split(r.Err.Error(), "\n"), true
-	case warns(policy.WouldDenyPrefix):
-		return policy.WouldDeny, r.Warnings, true
-	case warns("atmostone: "):
-		return policy.Warn, r.Warnings, true
-	}
-	return policy.Admit, nil, false
-}
-
 // Seen returns what the guard saw of a machine.
 func (r Reply) Seen() []machine.Observation {
 	// The dial of a Ready node only tests the witness.
@@ -102,7 +83,7 @@ func (r Reply) probed() []machine.Observation {
 // DryRun returns the dryRun option of a write.
 func DryRun(dry bool) []string {
 	if dry {
-		return machine.DryRunForTokens()
+		return policy.DryRunForDigest()
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
-// Package kube is what the verbs share of talking to an API server: the clients, the installed
-// guard's configuration, objects by TYPE/NAME, lists in pages, and dry runs.
+// Package kube is what the verbs share: kubectl's flags, the clients, the installed guard's
+// configuration, objects by TYPE/NAME, lists in pages, and dry runs.
 package kube
 
 import (
@@ -41,8 +41,8 @@ type Session struct {
 	Now func() time.Time
 }
 
-// Open makes the clients, and sends nothing.
-func Open(config *rest.Config, namespace string) (*Session, error) {
+// NewSession makes the clients, and sends nothing.
+func NewSession(config *rest.Config, namespace string) (*Session, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)

@@ -24,7 +24,7 @@ func sessionWith(t *testing.T, handler http.HandlerFunc) *Session {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	session, err := Open(&rest.Config{Host: server.URL}, "db")
+	session, err := NewSession(&rest.Config{Host: server.URL}, "db")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +64,8 @@ func TestHearFindsTheWitnessInADryRun(t *testing.T) {
 		return []machine.Observation{{Source: machine.Witness, Reading: reading}}
 	}
 	telling := func(code int, reading machine.Reading) http.HandlerFunc {
-		return respond(code, `admission webhook "node.atmostone.io" denied the request: no`, machine.Tokens(witnessed(reading))[0])
+		return respond(code, `admission webhook "node.atmostone.io" denied the request: no`,
+			"atmostone.io/observed=witness,"+string(reading)+",0001-01-01T00:00:00Z")
 	}
 	admitted := respond(http.StatusOK, "", "")
 	for name, test := range map[string]struct {

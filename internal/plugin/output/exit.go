@@ -1,5 +1,7 @@
 package output
 
+import "atmostone.io/atmostone/policy/runbook"
+
 // ExitCode is the status that the process ends with. Scripts rely on it.
 type ExitCode int
 
@@ -20,3 +22,11 @@ func ExitFor(findings, incomplete bool) ExitCode {
 	}
 	return ExitClean
 }
+
+// Curable is an error that says what to do about it.
+type Curable struct {
+	Err  error
+	Cure runbook.Step
+}
+
+func (c Curable) Error() string { return c.Err.Error() }

@@ -53,12 +53,11 @@ func restyle(node *yaml.Node) error {
 }
 
 func (p *Printer) marshal(out io.Writer, report any) error {
-	type plainStep runbook.Step
-	aimSteps := json.MarshalToFunc(func(encoder *jsontext.Encoder, step runbook.Step) error {
-		return json.MarshalEncode(encoder, plainStep(p.aimed(step)))
+	commands := json.MarshalToFunc(func(encoder *jsontext.Encoder, command runbook.Command) error {
+		return json.MarshalEncode(encoder, command.With(p.connectionFlags...).String())
 	})
 	return json.MarshalWrite(out, report, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true),
-		json.Deterministic(true), json.WithMarshalers(aimSteps))
+		json.Deterministic(true), json.WithMarshalers(commands))
 }
 
 // escaper covers what JSON and YAML let stand and a terminal may obey, such as the one-byte CSI.

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -38,18 +37,18 @@ func ToneOf(code ExitCode) Tone {
 
 // Printer writes text for a person, or JSON.
 type Printer struct {
-	out    io.Writer
-	colour bool
-	aim    []string
+	out             io.Writer
+	colour          bool
+	connectionFlags []string
 
 	started, gap bool
 	err          error
 }
 
-// New returns a printer. It adds the words of aim to each kubectl command that it suggests, so that a
+// New returns a printer. It adds the flags to each kubectl command that it suggests, so that a
 // pasted command reaches the cluster that was looked at.
-func New(out io.Writer, aim ...string) *Printer {
-	return &Printer{out: out, aim: aim, colour: printers.AllowsColorOutput(out)}
+func New(out io.Writer, connectionFlags ...string) *Printer {
+	return &Printer{out: out, connectionFlags: connectionFlags, colour: printers.AllowsColorOutput(out)}
 }
 
 // IsTerminal reports whether a person is watching the stream.
@@ -145,8 +144,8 @@ func (p *Printer) Table(header []string, rows []Row) {
 // Step prints one piece of advice, with its commands under it.
 func (p *Printer) Step(prefix string, step runbook.Step) {
 	p.Say(Plain, prefix+step.Text)
-	for _, line := range p.aimed(step).Commands {
-		p.Say(command, strings.Repeat(" ", len(prefix)+2)+line)
+	for _, line := range step.Commands {
+		p.Say(command, strings.Repeat(" ", len(prefix)+2)+line.With(p.connectionFlags...).String())
 	}
 }
 
@@ -163,21 +162,6 @@ func (p *Printer) Steps(steps []runbook.Step) {
 		}
 		p.Step(fmt.Sprintf("%d. ", i+1), step)
 	}
-}
-
-func (p *Printer) aimed(step runbook.Step) runbook.Step {
-	aimed := runbook.Step{Text: step.Text}
-	for _, line := range step.Commands {
-		if strings.HasPrefix(line, "kubectl ") {
-			var aim string
-			for _, word := range p.aim {
-				aim += " " + runbook.Quote(word)
-			}
-			line = strings.Replace(line, policy.Pipe+"kubectl ", aim+policy.Pipe+"kubectl ", 1) + aim
-		}
-		aimed.Commands = append(aimed.Commands, line)
-	}
-	return aimed
 }
 
 func (p *Printer) paint(tone Tone, text string) string {

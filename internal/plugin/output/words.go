@@ -13,24 +13,14 @@ func Name(ref kinds.Ref) string {
 	return ref.Resource() + " " + ref.String()
 }
 
-// Plugin returns the command that applies one of this plugin's verbs to an object. The namespace comes
-// last, because kubectl allows no flag before a plugin's name.
-func Plugin(verb string, ref kinds.Ref, flags ...string) string {
-	words := []string{"atmostone", verb, ref.Resource() + "/" + ref.Name}
-	if ref.Namespace != "" {
-		words = append(words, "-n", ref.Namespace)
-	}
-	return runbook.Kubectl("", append(words, flags...)...)
-}
-
 // Acknowledge returns the command that sets an acknowledgement. Its reason is for the reader to replace.
-func Acknowledge(ref kinds.Ref) string {
-	return Plugin("ack", ref, "--reason", policy.ReasonPlaceholder)
+func Acknowledge(ref kinds.Ref) runbook.Command {
+	return ref.Plugin("ack", "--reason", policy.ReasonPlaceholder)
 }
 
 // LiftTaint is the step that ends a release.
 func LiftTaint(node kinds.Ref) runbook.Step {
-	return runbook.Do("The taint keeps every pod off a node. Lift it once the machine is repaired, or delete the Node:", Plugin("release", node, "--undo"))
+	return runbook.Do("The taint keeps every pod off a node. Lift it once the machine is repaired, or delete the Node:", node.Plugin("release", "--undo"))
 }
 
 // PodStatus returns the word that `kubectl get pods` shows for a pod whose containers are well.

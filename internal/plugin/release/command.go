@@ -1,4 +1,4 @@
-package cli
+package release
 
 import (
 	"errors"
@@ -6,15 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"atmostone.io/atmostone/internal/plugin/ack"
 	"atmostone.io/atmostone/internal/plugin/kube"
-	"atmostone.io/atmostone/internal/plugin/release"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
-func (p *plugin) releaseCommand() *cobra.Command {
+// Command returns the verb.
+func Command(p *kube.Plugin) *cobra.Command {
 	choices := kube.Kinds{kinds.Node}
-	r := release.Release{In: p.streams.In}
+	r := Release{In: p.In}
 	var undo bool
 	cmd := &cobra.Command{
 		Use:   "release node/NAME",
@@ -27,27 +26,27 @@ a node with a sign of life. If the only sign is a power state from before it
 started, it waits for a newer one. It is safe to interrupt it and run it again.`,
 		Example: `  kubectl atmostone release node/n7 --reason "powered off at the BMC"
   kubectl atmostone release node/n7 --undo`,
-		ValidArgsFunction: p.completeTarget(choices),
+		ValidArgsFunction: p.CompleteTarget(choices),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			target, err := oneTarget(choices, args)
+			target, err := choices.ParseOne(args)
 			if err != nil {
 				return err
 			}
 			if r.Timeout < 0 {
 				return errors.New("--timeout may not be negative")
 			}
-			if err := ack.CheckReason(r.Reason); err != nil {
+			if err := kube.CheckReason(r.Reason); err != nil {
 				return err
 			}
-			r.Node, r.Out = target.Name, p.printer()
-			if r.Session, r.Guard, err = p.connect(cmd.Context()); err != nil {
+			r.Node, r.Out = target.Name, p.Printer()
+			if r.Session, r.Guard, err = p.Connect(cmd.Context()); err != nil {
 				return err
 			}
 			run := r.Run
 			if undo {
 				run = r.Undo
 			}
-			p.code, err = run(cmd.Context())
+			p.Code, err = run(cmd.Context())
 			return errors.Join(err, r.Out.Err())
 		},
 	}
@@ -57,7 +56,7 @@ started, it waits for a newer one. It is safe to interrupt it and run it again.`
 	flags.BoolVar(&undo, "undo", false, "lift the out-of-service taint")
 	flags.BoolVar(&r.Wait, "wait", true, "follow the members until they run elsewhere")
 	flags.DurationVar(&r.Timeout, "timeout", 15*time.Minute, "how long to follow them; 0 is no limit")
-	addDryRun(cmd, &r.DryRun)
+	kube.AddDryRun(cmd, &r.DryRun)
 	cmd.MarkFlagsMutuallyExclusive("undo", "machine-is-off")
 	cmd.MarkFlagsMutuallyExclusive("undo", "reason")
 	return cmd

@@ -36,16 +36,16 @@ func printRefusal(out *output.Printer, s survey) {
 	var steps []runbook.Step
 	switch {
 	case s.tainted() && s.node.State == machine.Ready:
-		steps = append(steps, runbook.Do("If it has been repaired, let it run pods again:", output.Plugin("release", s.ref(), "--undo")))
+		steps = append(steps, runbook.Do("If it has been repaired, let it run pods again:", s.ref().Plugin("release", "--undo")))
 	case s.node.State == machine.Ready:
-		steps = append(steps, runbook.Do("Its kubelet can stop the pods itself, and confirm it:", runbook.Kubectl("", "drain", name, "--ignore-daemonsets")))
+		steps = append(steps, runbook.Do("Its kubelet can stop the pods itself, and confirm it:", s.node.Drain()))
 	case !s.tainted():
 		steps = append(steps, runbook.Do("If you can reach the machine, fix its kubelet or its network. Its pods then need no release."))
 	}
 	out.Steps(append(steps,
-		runbook.Do("Power off "+s.node.Label()+", "+wait+", and run this again:", output.Plugin("release", s.ref())),
+		runbook.Do("Power off "+s.node.Label()+", "+wait+", and run this again:", s.ref().Plugin("release")),
 		runbook.Do("If you have seen that the machine is off, and this is a false alarm, say so first:",
-			output.Acknowledge(s.ref()), output.Plugin("release", s.ref()))))
+			output.Acknowledge(s.ref()), s.ref().Plugin("release"))))
 }
 
 func (s survey) holds() string {
@@ -134,7 +134,7 @@ func (l progressLog) print(m member, now time.Time) {
 func printUnfollowed(out *output.Printer, s survey, members int) {
 	out.Gap()
 	if members > 0 {
-		out.Step("", runbook.Do("To follow its members until they run elsewhere:", output.Plugin("release", s.ref())))
+		out.Step("", runbook.Do("To follow its members until they run elsewhere:", s.ref().Plugin("release")))
 	}
 	out.Step("", output.LiftTaint(s.ref()))
 }
@@ -148,16 +148,16 @@ func printRecovered(out *output.Printer, s survey) {
 func printTimeout(out *output.Printer, s survey, waiting []member) {
 	out.Gap()
 	out.Sayf(output.Bad, "Stopped waiting, with %s not yet running elsewhere. The taint stays.", runbook.Count(len(waiting), "member"))
-	var explain []string
+	var explain []runbook.Command
 	for _, m := range waiting[:min(len(waiting), runbook.MaxListed)] {
-		explain = append(explain, output.Plugin("explain", m.ref))
+		explain = append(explain, m.ref.Plugin("explain"))
 	}
 	why := "To see why:"
 	if len(explain) < len(waiting) {
 		why = fmt.Sprintf("To see why, for the first %d:", len(explain))
 	}
 	out.Step("", runbook.Do(why, explain...))
-	out.Step("", runbook.Do("To go on waiting:", output.Plugin("release", s.ref())))
+	out.Step("", runbook.Do("To go on waiting:", s.ref().Plugin("release")))
 }
 
 func printUndo(out *output.Printer, s survey, dryRun bool) {

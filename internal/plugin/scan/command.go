@@ -1,4 +1,4 @@
-package cli
+package scan
 
 import (
 	"context"
@@ -8,11 +8,11 @@ import (
 
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/plugin/scan"
 )
 
-func (p *plugin) scanCommand() *cobra.Command {
-	cmd := p.surveying(&cobra.Command{
+// Command returns the verb.
+func Command(p *kube.Plugin) *cobra.Command {
+	cmd := p.Surveying(&cobra.Command{
 		Use:   "scan",
 		Short: "List what in a cluster is at risk, stuck or left over",
 		Long: `List what in a cluster is at risk, stuck or left over.
@@ -26,9 +26,9 @@ before or after an install, and covers the whole cluster unless -n names a names
   kubectl atmostone scan --all-contexts`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-	}, func(ctx context.Context, session *kube.Session, guard kube.Guard, stderr io.Writer) (summarised, error) {
-		return scan.Scan(ctx, session, guard, *p.connection.Namespace, output.NewProgress(stderr, session.Now))
+	}, func(ctx context.Context, session *kube.Session, guard kube.Guard, stderr io.Writer) (kube.Summarised, error) {
+		return Scan(ctx, session, guard, p.Namespace(), output.NewProgress(stderr, session.Now))
 	})
-	p.addAllNamespaces(cmd)
+	p.AddAllNamespaces(cmd)
 	return cmd
 }

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"atmostone.io/atmostone/internal/plugin/kube"
-	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/plugin/trash"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
@@ -74,7 +73,7 @@ func (s scanner) disks(ctx context.Context, session *kube.Session) {
 func (in *inspector) noticed(kind Kind, claim *corev1.PersistentVolumeClaim, notice trash.Notice) {
 	finding := Finding{Kind: kind, Object: kinds.RefTo(claim), Detail: "it " + notice.Detail, Next: notice.Steps[0]}
 	if kind == WaitsForGuard { // Its other steps are safe only in their order.
-		finding.Otherwise = new(runbook.Do("For the way out that needs no guard:", output.Plugin("explain", finding.Object)))
+		finding.Otherwise = new(runbook.Do("For the way out that needs no guard:", finding.Object.Plugin("explain")))
 	} else if len(notice.Steps) > 1 {
 		finding.Otherwise = &notice.Steps[1]
 	}

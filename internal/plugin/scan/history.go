@@ -5,7 +5,6 @@ import (
 
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/kube"
-	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -30,7 +29,7 @@ func (s scanner) history(ctx context.Context, session *kube.Session) {
 			s.report.Findings = append(s.report.Findings, Finding{Kind: Overlap, Object: member.Ref(), Detail: "it " + member.Outcome(), Next: history.MarkStep(member)})
 		default:
 			s.suggest(OpenRelease, member.Ref(), "it "+member.Outcome(), runbook.Do(
-				"See who freed it, and why:", output.Plugin("history", kinds.Node.Ref("", member.Entry.Node))))
+				"See who freed it, and why:", kinds.Node.Ref("", member.Entry.Node).Plugin("history")))
 		}
 	}
 }

@@ -149,7 +149,7 @@ func (in *inspector) pod(pod *corev1.Pod) {
 	if node := in.census.Nodes[pod.Spec.NodeName]; node.State.Troubled() && policy.MayBeRunning(pod) {
 		in.found(SilentMember, pod, "on "+node.Name+", which "+node.Describe(in.now), runbook.Do(
 			"See what is known, and the safe way out:",
-			output.Plugin("explain", kinds.Node.Ref("", node.Name))))
+			kinds.Node.Ref("", node.Name).Plugin("explain")))
 	}
 	if !in.ofSets[setFinding{set, ZeroGrace}] && len(in.hazards(pod)) > 0 {
 		in.found(ZeroGrace, pod, "every delete of it is forced", runbook.Do(
@@ -177,7 +177,7 @@ func (in *inspector) claim(claim *corev1.PersistentVolumeClaim) {
 	in.acknowledgement(claim)
 	if claim.Status.Phase == corev1.ClaimLost {
 		in.found(LostClaim, claim, "its volume "+claim.Spec.VolumeName+" is gone, or is bound to another claim", runbook.Do(
-			"See what became of the disk:", output.Plugin("explain", kinds.RefTo(claim))))
+			"See what became of the disk:", kinds.RefTo(claim).Plugin("explain")))
 	}
 	if slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) {
 		in.singleWriter[types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}] = true
@@ -211,7 +211,7 @@ func (in *inspector) finalizers(object metav1.Object) {
 	if finalizers := policy.Finalizers(object); len(finalizers) > 0 && policy.Overdue(object, in.now) {
 		overdue := runbook.Age(in.now.Sub(object.GetDeletionTimestamp().Time))
 		in.found(StuckFinalizer, object, fmt.Sprintf("%s, for %s", runbook.List(finalizers), overdue), runbook.Do(
-			"See who each finalizer belongs to, and what it waits for:", output.Plugin("explain", kinds.RefTo(object))))
+			"See who each finalizer belongs to, and what it waits for:", kinds.RefTo(object).Plugin("explain")))
 	}
 }
 
@@ -228,7 +228,7 @@ func (in *inspector) leftover(object metav1.Object, ack policy.Acknowledgement, 
 	if !ack.Set.IsZero() {
 		detail += ", set " + runbook.Age(in.now.Sub(ack.Set)) + " ago"
 	}
-	in.found(LeftoverAck, object, detail, runbook.Do("Remove each one that has served its purpose:", output.Plugin("ack", ack.On, append(flags, "--remove")...)))
+	in.found(LeftoverAck, object, detail, runbook.Do("Remove each one that has served its purpose:", ack.On.Plugin("ack", append(flags, "--remove")...)))
 }
 
 var ackWords = map[policy.AckState]string{

@@ -164,9 +164,13 @@ func merge(steps []runbook.Step, step runbook.Step) []runbook.Step {
 	if i < 0 {
 		i, steps = len(steps), append(steps, runbook.Do(step.Text))
 	}
-	const more = "# and so on; -o json has them all"
-	switch commands := &steps[i].Commands; {
-	case len(step.Commands) == 0 || slices.Contains(*commands, step.Commands[0]) || slices.Contains(*commands, more):
+	more := runbook.Verbatim("# and so on; -o json has them all")
+	commands := &steps[i].Commands
+	has := func(wanted runbook.Command) bool {
+		return slices.ContainsFunc(*commands, func(c runbook.Command) bool { return c.String() == wanted.String() })
+	}
+	switch {
+	case len(step.Commands) == 0 || has(step.Commands[0]) || has(more):
 	case len(*commands) < maxCommands:
 		*commands = append(*commands, step.Commands...)
 	default:

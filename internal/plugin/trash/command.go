@@ -1,4 +1,4 @@
-package cli
+package trash
 
 import (
 	"context"
@@ -10,14 +10,14 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"atmostone.io/atmostone/internal/plugin/ack"
+	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
-	"atmostone.io/atmostone/internal/plugin/trash"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
-func (p *plugin) trashCommand() *cobra.Command {
-	cmd := p.reporting(&cobra.Command{
+// Command returns the verb.
+func Command(p *kube.Plugin) *cobra.Command {
+	cmd := p.Reporting(&cobra.Command{
 		Use:   "trash",
 		Short: "List the disks of deleted PVCs that can still be restored",
 		Long: `List the disks of deleted PVCs that can still be restored.
@@ -27,22 +27,23 @@ purged. It only reads, and covers the whole cluster unless -n names a namespace.
 		Example:           "  kubectl atmostone trash -n db",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-	}, func(cmd *cobra.Command, _ []string) (report, error) {
-		session, guard, err := p.connect(cmd.Context())
+	}, func(cmd *cobra.Command, _ []string) (kube.Report, error) {
+		session, guard, err := p.Connect(cmd.Context())
 		if err != nil {
 			return nil, err
 		}
-		return trash.List(cmd.Context(), session, guard, *p.connection.Namespace, output.NewProgress(p.streams.ErrOut, session.Now))
+		return List(cmd.Context(), session, guard, p.Namespace(), output.NewProgress(p.ErrOut, session.Now))
 	})
-	p.addAllNamespaces(cmd)
-	addDryRun(cmd, new(bool))
+	p.AddAllNamespaces(cmd)
+	kube.AddDryRun(cmd, new(bool))
 	cmd.Flag("dry-run").Usage = "makes no difference, since this verb changes nothing"
 	return cmd
 }
 
-func (p *plugin) restoreCommand() *cobra.Command {
-	var r trash.Restore
-	cmd := p.reporting(&cobra.Command{
+// RestoreCommand returns the verb restore.
+func RestoreCommand(p *kube.Plugin) *cobra.Command {
+	var r Restore
+	cmd := p.Reporting(&cobra.Command{
 		Use:   "restore (pvc/NAME | pv/NAME | namespace/NAME)",
 		Short: "Bring a deleted PVC back from the trash, with its data",
 		Long: `Bring a deleted PVC back from the trash, with its data.
@@ -54,9 +55,9 @@ It is safe to interrupt it and run it again.`,
 		Example: `  kubectl atmostone restore namespace/db
   kubectl atmostone restore pvc/data-pg-0 -n db --replace
   kubectl atmostone restore pv/pvc-1f3a --as-claim data-old`,
-		ValidArgsFunction: p.completeTrash,
-	}, func(cmd *cobra.Command, args []string) (_ report, err error) {
-		if r.Target, err = oneTarget(trash.Kinds, args); err != nil {
+		ValidArgsFunction: p.CompleteWith(targets),
+	}, func(cmd *cobra.Command, args []string) (_ kube.Report, err error) {
+		if r.Target, err = Kinds.ParseOne(args); err != nil {
 			return nil, err
 		}
 		switch faults := validation.IsDNS1123Subdomain(r.AsClaim); {
@@ -70,7 +71,7 @@ It is safe to interrupt it and run it again.`,
 		case r.Target.Kind == kinds.Namespace:
 			return nil, errors.New("--as-claim takes one PVC or volume, and no namespace")
 		}
-		if err := p.prepare(cmd.Context(), &r.Request); err != nil {
+		if err := r.connect(cmd.Context(), p); err != nil {
 			return nil, err
 		}
 		return r.Run(cmd.Context())
@@ -79,13 +80,14 @@ It is safe to interrupt it and run it again.`,
 	flags.StringVar(&r.AsClaim, "as-claim", "", "restore it as a PVC of this `NAME`, beside the new one")
 	flags.BoolVar(&r.Replace, "replace", false, "delete the new PVC of that name and its pods, and put its disk into the trash")
 	flags.DurationVar(&r.Timeout, "timeout", 15*time.Minute, "how long to wait until the PVCs are Bound; 0 is no limit")
-	addDryRun(cmd, &r.DryRun)
+	kube.AddDryRun(cmd, &r.DryRun)
 	return cmd
 }
 
-func (p *plugin) purgeCommand() *cobra.Command {
-	purge := trash.Purge{In: p.streams.In}
-	cmd := p.reporting(&cobra.Command{
+// PurgeCommand returns the verb purge.
+func PurgeCommand(p *kube.Plugin) *cobra.Command {
+	purge := Purge{In: p.In}
+	cmd := p.Reporting(&cobra.Command{
 		Use:   "purge (pvc/NAME | pv/NAME | namespace/NAME)",
 		Short: "Destroy disks in the trash now",
 		Long: `Destroy disks in the trash now.
@@ -94,15 +96,15 @@ It lists them and asks first. Then it puts each volume's reclaim policy back, an
 Kubernetes deletes the disk. It refuses a disk that another volume shares.`,
 		Example: `  kubectl atmostone purge pvc/data-pg-0 -n db
   kubectl atmostone purge namespace/preview-42 --yes`,
-		ValidArgsFunction: p.completeTrash,
-	}, func(cmd *cobra.Command, args []string) (_ report, err error) {
-		if purge.Target, err = oneTarget(trash.Kinds, args); err != nil {
+		ValidArgsFunction: p.CompleteWith(targets),
+	}, func(cmd *cobra.Command, args []string) (_ kube.Report, err error) {
+		if purge.Target, err = Kinds.ParseOne(args); err != nil {
 			return nil, err
 		}
-		if err := ack.CheckReason(purge.Reason); err != nil {
+		if err := kube.CheckReason(purge.Reason); err != nil {
 			return nil, err
 		}
-		if err := p.prepare(cmd.Context(), &purge.Request); err != nil {
+		if err := purge.connect(cmd.Context(), p); err != nil {
 			return nil, err
 		}
 		if purge.Guard.Config.RequireReason && strings.TrimSpace(purge.Reason) == "" {
@@ -112,13 +114,19 @@ Kubernetes deletes the disk. It refuses a disk that another volume shares.`,
 	})
 	cmd.Flags().BoolVarP(&purge.Yes, "yes", "y", false, "do not ask")
 	cmd.Flags().StringVar(&purge.Reason, "reason", "", "why the data is not needed, as `TEXT` for the audit trail")
-	addDryRun(cmd, &purge.DryRun)
+	kube.AddDryRun(cmd, &purge.DryRun)
 	return cmd
 }
 
-// prepare connects, and fills in what restore and purge share.
-func (p *plugin) prepare(ctx context.Context, r *trash.Request) (err error) {
-	r.Namespace, r.Stderr = *p.connection.Namespace, p.streams.ErrOut
-	r.Session, r.Guard, err = p.connect(ctx)
+// connect fills in what restore and purge share.
+func (r *Request) connect(ctx context.Context, p *kube.Plugin) (err error) {
+	r.Namespace, r.Stderr = p.Namespace(), p.ErrOut
+	r.Session, r.Guard, err = p.Connect(ctx)
 	return err
+}
+
+// targets are for completion, since the claims and namespaces in the trash are gone.
+func targets(ctx context.Context, session *kube.Session) []string {
+	contents, _ := Read(ctx, session)
+	return contents.Targets(session.Namespace)
 }

@@ -100,7 +100,7 @@ func eachVolume(ctx context.Context, s *kube.Session, selector string, progress 
 	})
 	switch {
 	case apierrors.IsForbidden(err):
-		return mayNot(right("list", kinds.Volume, "", ""))
+		return mayNot(kinds.Volume.Right("list", "", ""))
 	case err != nil:
 		return fmt.Errorf("listing the volumes: %w", err)
 	}
@@ -142,7 +142,7 @@ func (l *Listing) Print(out *output.Printer) {
 	out.Table([]string{"PVC", "VOLUME", "SIZE", "DELETED", "BY", "PURGED"}, rows)
 	out.Section(output.Caution, "The guard never purges these:", faults)
 	out.Gap()
-	out.Step("", runbook.Do("To bring one back:", output.Plugin("restore", kinds.Volume.Ref("", l.Disks[len(l.Disks)-1].Volume))))
+	out.Step("", runbook.Do("To bring one back:", kinds.Volume.Ref("", l.Disks[len(l.Disks)-1].Volume).Plugin("restore")))
 }
 
 func (l *Listing) caveat() string {

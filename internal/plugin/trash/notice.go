@@ -13,7 +13,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"atmostone.io/atmostone/internal/plugin/kube"
-	"atmostone.io/atmostone/internal/plugin/output"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
@@ -89,8 +88,8 @@ func (c Contents) NewDisk(claim *corev1.PersistentVolumeClaim, volume *corev1.Pe
 		Accepted: accepted(first),
 		Steps: []runbook.Step{
 			runbook.Do("To go back to the old disk, which deletes the PVC's pods and puts the newer disk into the trash:",
-				output.Plugin("restore", ref, "--replace")),
-			runbook.Do("If the old data is not needed, destroy it:", output.Plugin("purge", ref)),
+				ref.Plugin("restore", "--replace")),
+			runbook.Do("If the old data is not needed, destroy it:", ref.Plugin("purge")),
 		},
 	}, true
 }
@@ -112,7 +111,7 @@ func (c Contents) WantsLocal(claim *corev1.PersistentVolumeClaim) (Notice, bool)
 		return volume.Spec.StorageClassName == ptr.Deref(claim.Spec.StorageClassName, "") && disks.Fits(claim, volume)
 	}
 	free := func(volume *corev1.PersistentVolume) runbook.Step {
-		return runbook.Do("If the data in the trash is not needed, destroy it, which frees the volume:", output.Plugin("purge", kinds.RefTo(volume)))
+		return runbook.Do("If the data in the trash is not needed, destroy it, which frees the volume:", kinds.RefTo(volume).Plugin("purge"))
 	}
 	old := slices.DeleteFunc(c.OldDisks(claim), func(volume *corev1.PersistentVolume) bool { return !slices.Contains(c.local, volume) })
 	own, other := slices.IndexFunc(old, serves), slices.IndexFunc(c.local, serves)
@@ -122,7 +121,7 @@ func (c Contents) WantsLocal(claim *corev1.PersistentVolumeClaim) (Notice, bool)
 	case own >= 0:
 		ref := kinds.RefTo(old[own])
 		return Notice{Detail: "is Pending, and the trash holds its old local volume, pv " + ref.Name, Steps: []runbook.Step{
-			runbook.Do("To give it its old disk back:", output.Plugin("restore", ref)),
+			runbook.Do("To give it its old disk back:", ref.Plugin("restore")),
 			free(old[own]),
 		}}, true
 	}

@@ -82,7 +82,7 @@ func (p Purge) plan(ctx context.Context, progress *output.Progress) ([]*corev1.P
 	if err := p.check(ctx, s.marked, progress); err != nil {
 		return nil, err
 	}
-	return s.marked, p.requireRights(ctx, right("patch", kinds.Volume, "", s.marked[0].Name))
+	return s.marked, p.requireRights(ctx, kinds.Volume.Right("patch", "", s.marked[0].Name))
 }
 
 // check refuses them all if one may not be purged.
@@ -98,9 +98,9 @@ func (p Purge) check(ctx context.Context, volumes []*corev1.PersistentVolume, pr
 		case marks.Fault != nil:
 			why = marks.Fault.Error()
 		case !disks.InTrash(volume):
-			why, cure = "it is being restored", runbook.Do("To finish that:", output.Plugin("restore", ref))
+			why, cure = "it is being restored", runbook.Do("To finish that:", ref.Plugin("restore"))
 		case volume.Status.Phase != corev1.VolumeReleased:
-			why, cure = "Kubernetes has not yet released it from its PVC", runbook.Do("If that lasts, see what holds it:", output.Plugin("explain", ref))
+			why, cure = "Kubernetes has not yet released it from its PVC", runbook.Do("If that lasts, see what holds it:", ref.Plugin("explain"))
 		case marks.ReclaimPolicy == corev1.PersistentVolumeReclaimRetain:
 			why = "its reclaim policy was Retain before it went into the trash"
 		case sharing.With(volume) != "":

@@ -43,7 +43,7 @@ func (r Restore) Run(ctx context.Context) (*Report, error) {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil:
 		late := p.open()[0].Claim
 		report.Error = fmt.Sprintf("pvc %s was not Bound to its old disk within %s", late, r.Timeout)
-		report.waits = []runbook.Step{runbook.Do("To see what it waits for:", output.Plugin("explain", late))}
+		report.waits = []runbook.Step{runbook.Do("To see what it waits for:", late.Plugin("explain"))}
 	case ctx.Err() != nil && err != nil:
 		report.Error = "interrupted"
 	case err != nil:

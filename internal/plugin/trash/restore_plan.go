@@ -73,7 +73,7 @@ func (r Restore) plan(ctx context.Context, progress *output.Progress) (p plan, e
 	}
 	claims, err := r.claims(ctx, p.name)
 	if apierrors.IsForbidden(err) {
-		return p, mayNot(right("list", kinds.Claim, p.name, ""))
+		return p, mayNot(kinds.Claim.Right("list", p.name, ""))
 	} else if err != nil {
 		return p, err
 	}
@@ -86,17 +86,17 @@ func (r Restore) plan(ctx context.Context, progress *output.Progress) (p plan, e
 		return p, nil
 	}
 
-	rights := []kube.Right{right("get", kinds.Volume, "", ""), right("patch", kinds.Volume, "", ""), right("create", kinds.Claim, p.name, "")}
+	rights := []runbook.Right{kinds.Volume.Right("get", "", ""), kinds.Volume.Right("patch", "", ""), kinds.Claim.Right("create", p.name, "")}
 	switch namespace, err := r.Session.Client.CoreV1().Namespaces().Get(ctx, p.name, metav1.GetOptions{}); {
 	case apierrors.IsNotFound(err):
-		rights = append(rights, right("create", kinds.Namespace, "", ""))
+		rights = append(rights, kinds.Namespace.Right("create", "", ""))
 	case apierrors.IsForbidden(err):
-		return p, mayNot(right("get", kinds.Namespace, "", p.name))
+		return p, mayNot(kinds.Namespace.Right("get", "", p.name))
 	case err != nil:
 		return p, err
 	case namespace.DeletionTimestamp != nil:
 		return p, refuse(runbook.Do("Nothing can be created there. Run this again once it is gone. To see what it waits for:",
-			output.Plugin("explain", kinds.RefTo(namespace))), "namespace %s is still being deleted", p.name)
+			kinds.RefTo(namespace).Plugin("explain")), "namespace %s is still being deleted", p.name)
 	default:
 		p.namespace = namespace
 	}
@@ -106,10 +106,10 @@ func (r Restore) plan(ctx context.Context, progress *output.Progress) (p plan, e
 		}
 	}
 	if r.Replace || slices.ContainsFunc(p.jobs, func(j *job) bool { return j.wouldLoseProtection(claims[j.wanted.Name]) }) {
-		rights = append(rights, right("patch", kinds.Claim, p.name, ""))
+		rights = append(rights, kinds.Claim.Right("patch", p.name, ""))
 	}
 	if r.Replace {
-		rights = append(rights, right("delete", kinds.Claim, p.name, ""), right("list", kinds.Pod, p.name, ""), right("delete", kinds.Pod, p.name, ""))
+		rights = append(rights, kinds.Claim.Right("delete", p.name, ""), kinds.Pod.Right("list", p.name, ""), kinds.Pod.Right("delete", p.name, ""))
 	}
 	return p, r.requireRights(ctx, rights...)
 }
@@ -160,7 +160,7 @@ func (r Restore) newJob(volume *corev1.PersistentVolume) (_ *job, err error) {
 	}
 	if err != nil {
 		return nil, refuse(runbook.Do("Take it out of the trash. It stays retained, and explain then gives the steps to bind it:",
-			policy.KeepCommand(volume), output.Plugin("explain", kinds.RefTo(volume))), "pv %s cannot be restored: %w", volume.Name, err)
+			policy.KeepCommand(volume), kinds.RefTo(volume).Plugin("explain")), "pv %s cannot be restored: %w", volume.Name, err)
 	}
 	if r.AsClaim != "" && r.AsClaim != j.wanted.Name {
 		// With the old labels and annotations, an operator or a GitOps tool would take it for its own.
@@ -213,17 +213,17 @@ func (r Restore) check(j *job, claims claimsByName) error {
 		return refuse(runbook.Do("The disk stays. Once the volume is gone, create it again from the manifest in the guard's log.", volume.Kubectl("describe")),
 			"pv %s is being deleted", volume)
 	case holder != nil && holder.UID != j.marks.ClaimUID && holder != present && disks.Live(holder):
-		return refuse(runbook.Do("To finish that restore:", output.Plugin("restore", volume, "--as-claim", holder.Name)),
+		return refuse(runbook.Do("To finish that restore:", volume.Plugin("restore", "--as-claim", holder.Name)),
 			"pv %s is already being restored as pvc %s", volume, kinds.RefTo(holder))
 	case holder != nil && (holder.UID == j.marks.ClaimUID || holder != present), ref != nil && ref.UID != "" && ref.Namespace != j.wanted.Namespace:
-		return refuse(runbook.Do("See what holds it:", output.Plugin("explain", volume)), "pv %s is still bound to pvc %s/%s", volume, ref.Namespace, ref.Name)
+		return refuse(runbook.Do("See what holds it:", volume.Plugin("explain")), "pv %s is still bound to pvc %s/%s", volume, ref.Namespace, ref.Name)
 	case j.isTakenBy(present) && r.AsClaim != "":
 		return refuse(runbook.Do("Choose another name."), "pvc %s exists, with the volume %s", j.Claim, present.Spec.VolumeName)
 	case present != nil && !disks.Fits(present, j.volume):
-		return refusal{
-			fmt.Errorf("the new pvc %s does not fit its old disk, so nothing was changed:\nthe PVC asks for %s\npv %s offers %s",
+		return output.Curable{
+			Err: fmt.Errorf("the new pvc %s does not fit its old disk, so nothing was changed:\nthe PVC asks for %s\npv %s offers %s",
 				j.Claim, policy.Asked(present), volume, policy.Offered(j.volume)),
-			runbook.Do("Restore it beside that PVC, and copy the data across:", output.Plugin("restore", volume, "--as-claim", j.wanted.Name+"-old")),
+			Cure: runbook.Do("Restore it beside that PVC, and copy the data across:", volume.Plugin("restore", "--as-claim", j.wanted.Name+"-old")),
 		}
 	case j.isTakenBy(present) && !r.Replace:
 		target := r.Target.Kind.Ref("", r.Target.Name)
@@ -233,7 +233,7 @@ func (r Restore) check(j *job, claims claimsByName) error {
 		// One command, since a pasted block would run them all.
 		text := "To see both disks, restore pv/" + volume.Name + " with --as-claim NAME. " +
 			"To swap them, which deletes the PVC's pods and puts the newer disk into the trash:"
-		return refuse(runbook.Do(text, output.Plugin("restore", target, "--replace")),
+		return refuse(runbook.Do(text, target.Plugin("restore", "--replace")),
 			"pvc %s exists again, on the newer disk pv %s", j.Claim, present.Spec.VolumeName)
 	}
 	return nil

@@ -56,7 +56,7 @@ func (r Request) selection(ctx context.Context, progress *output.Progress) (s se
 		case apierrors.IsNotFound(err):
 			return s, refuse(seeTrash, "there is no pv %s", r.Target.Name)
 		case apierrors.IsForbidden(err):
-			return s, mayNot(right("get", kinds.Volume, "", ""))
+			return s, mayNot(kinds.Volume.Right("get", "", ""))
 		case err != nil:
 			return s, err
 		}
@@ -84,17 +84,8 @@ func (r Request) names(claim kinds.Ref, volume *corev1.PersistentVolume, namespa
 	return claim.Namespace == namespace && (r.Target.Kind == kinds.Namespace || claim.Name == r.Target.Name)
 }
 
-// refusal is an error that says what to do instead.
-type refusal struct {
-	error
-	cure runbook.Step
-}
-
-// Cure is for a printer, which aims its commands at the right cluster.
-func (r refusal) Cure() runbook.Step { return r.cure }
-
 func refuse(cure runbook.Step, format string, args ...any) error {
-	return refusal{fmt.Errorf(format+", so nothing was changed", args...), cure}
+	return output.Curable{Err: fmt.Errorf(format+", so nothing was changed", args...), Cure: cure}
 }
 
 var seeTrash = runbook.Do("To see what is in the trash:", runbook.Kubectl("", "atmostone", "trash"))
@@ -105,7 +96,7 @@ func (r Request) notInTrash(s selection) error {
 		volume := s.byName[name]
 		if ref := volume.Spec.ClaimRef; r.Target.Kind != kinds.Namespace && r.names(kinds.Claim.Ref(ref.Namespace, ref.Name), volume, s.namespace) {
 			list = runbook.Do(fmt.Sprintf("pv %s is %s. The trash takes a disk once its PVC is gone, unless it is retained or disposable. For its state:",
-				name, volume.Status.Phase), output.Plugin("explain", kinds.RefTo(volume)))
+				name, volume.Status.Phase), kinds.RefTo(volume).Plugin("explain"))
 		}
 	}
 	switch r.Target.Kind {
@@ -132,13 +123,13 @@ func ambiguous(verb string, volumes []*corev1.PersistentVolume, now time.Time) e
 		each = append(each, fmt.Sprintf("and %d more, which kubectl atmostone trash lists", more))
 	}
 	// One command, since a pasted block would run them all.
-	choose.Commands = []string{output.Plugin(verb, kinds.Volume.Ref("", "NAME"))}
-	return refusal{fmt.Errorf("pvc %s has %d disks in the trash, so nothing was changed:\n%s",
-		disks.MarksOf(volumes[0]).Claim, len(volumes), strings.Join(each, "\n")), choose}
+	choose.Commands = []runbook.Command{kinds.Volume.Ref("", "NAME").Plugin(verb)}
+	return output.Curable{Cure: choose, Err: fmt.Errorf("pvc %s has %d disks in the trash, so nothing was changed:\n%s",
+		disks.MarksOf(volumes[0]).Claim, len(volumes), strings.Join(each, "\n"))}
 }
 
 // requireRights comes before the first write, so that a run does not stop halfway for want of one.
-func (r Request) requireRights(ctx context.Context, rights ...kube.Right) error {
+func (r Request) requireRights(ctx context.Context, rights ...runbook.Right) error {
 	if missing := r.Session.Lacking(ctx, rights); len(missing) > 0 {
 		return mayNot(missing...)
 	}
@@ -146,16 +137,12 @@ func (r Request) requireRights(ctx context.Context, rights ...kube.Right) error 
 }
 
 // mayNot is often the first error that a developer meets, since volumes belong to no namespace.
-func mayNot(rights ...kube.Right) error {
+func mayNot(rights ...runbook.Right) error {
 	var missing []string
 	for _, right := range rights {
 		missing = append(missing, right.String())
 	}
 	return refuse(runbook.Do("Ask an administrator of the cluster to run this command, or to grant that."), "you may not %s", strings.Join(missing, ", "))
-}
-
-func right(verb string, kind *kinds.Kind, namespace, name string) kube.Right {
-	return kube.Right{Verb: verb, Resource: kind.Resource().GroupResource(), Namespace: namespace, Name: name}
 }
 
 func (r Request) patchOptions() metav1.PatchOptions {
