@@ -32,7 +32,9 @@ type call struct {
 
 // settle has the call recorded, unless it is superseded.
 func (h *Handler) settle(ctx context.Context, c call, size int) {
-	if c.Request.Old != nil && !c.DryRun && readable(kinds.Of(c.Request.Old)) {
+	// A denial is dropped when the cache lags behind the acknowledgement that lifts it. Any other is the request's answer.
+	final := c.decision.Outcome == policy.Deny && c.decision.Acknowledged == policy.Deny
+	if c.Request.Old != nil && !c.DryRun && !final && readable(kinds.Of(c.Request.Old)) {
 		c.version = c.Request.Old.GetResourceVersion()
 	}
 	weight := max(int64(size), leastWeight)

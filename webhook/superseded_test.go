@@ -93,10 +93,23 @@ func TestAReadThatHangsDelaysNoDenialAndLosesNone(t *testing.T) {
 func TestTheDenialOfAKindWithNoRowCounts(t *testing.T) {
 	h := newTestHandler(policy.NewFake())
 	owner := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "db", Name: "pg", ResourceVersion: "9"}}
-	denial := call{decision: &policy.Decision{Outcome: policy.Deny}}
+	denial := call{decision: &policy.Decision{Outcome: policy.Deny, Acknowledged: policy.Warn}}
 	denial.Request.Old, denial.decision.Runbook.Facts = owner, []string{"It destroys a disk."}
 	h.settle(t.Context(), denial, 0)
 	if h.Wait(); testutil.CollectAndCount(h.metrics.decisions) != 1 {
 		t.Error("it was not counted")
+	}
+}
+
+func TestADenialThatNothingCouldLiftCostsNoReadAfterwards(t *testing.T) {
+	ready := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n7"}}
+	ready.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+	h := newTestHandler(withPod(policy.NewFake(ready), &policy.Fake{Fail: func(policy.Query) error {
+		t.Error("the pod was read")
+		return nil
+	}}))
+	response := ask(t, h, post(deleteOfVersion9))
+	if h.Wait(); response.Allowed || testutil.CollectAndCount(h.metrics.decisions) != 1 {
+		t.Errorf("want one denial on record, got %+v", response)
 	}
 }
