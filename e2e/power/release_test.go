@@ -1,3 +1,5 @@
+//go:build e2e
+
 package power
 
 import (
@@ -14,7 +16,7 @@ import (
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/process"
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/policy/machine"
+	"atmostone.io/atmostone/policy"
 )
 
 // A Node with no Ready condition is silent, and with no address the witness dials nothing.
@@ -83,7 +85,7 @@ func TestTheGuardAndRelease(t *testing.T) {
 		ready := []byte(`{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`)
 		_, err := cluster.Client.CoreV1().Nodes().Patch(t.Context(), "running", types.MergePatchType, ready, metav1.PatchOptions{}, "status")
 		testutil.Must(t, err)
-		options := &metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), DryRun: machine.DryRunForTokens()}
+		options := &metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), DryRun: policy.DryRunForDigest()}
 		warnings := fmt.Sprint(cluster.Client.CoreV1().RESTClient().Delete().Namespace("default").Resource("pods").Name("running-0").Body(options).Do(t.Context()).Warnings())
 		if !strings.Contains(warnings, "observed=condition,up,") || !strings.Contains(warnings, "observed=power,up,") {
 			t.Errorf("the warnings are %s", warnings)
