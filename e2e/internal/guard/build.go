@@ -2,9 +2,12 @@ package guard
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"sync"
+
+	"github.com/gofrs/flock"
 
 	"atmostone.io/atmostone/internal/dev/process"
 	"atmostone.io/atmostone/internal/dev/programs"
@@ -19,30 +22,30 @@ const (
 	Plugin Program = "kubectl-atmostone"
 )
 
-var builds struct {
-	sync.Mutex
-	dir  string
-	done map[Program]bool
-}
+// built holds the path of each Program that this process has found up to date.
+var built sync.Map
 
-// Build compiles p from the checkout, once for this process, and returns its path. Both programs land in one
-// folder, which goes when this process ends.
+// Build compiles p from the checkout and returns its path. Both programs land in one folder of the cache,
+// which all tests of this checkout share, so Go links each only when its source has changed.
 func Build(ctx context.Context, p Program) (string, error) {
-	builds.Lock()
-	defer builds.Unlock()
-	if builds.dir == "" {
-		dir, _, err := process.TempDir("atmostone-bin-")
-		if err != nil {
-			return "", err
-		}
-		builds.dir, builds.done = dir, map[Program]bool{}
-	}
-	path := filepath.Join(builds.dir, string(p))
-	if builds.done[p] {
-		return path, nil
+	if path, ok := built.Load(p); ok {
+		return path.(string), nil
 	}
 	root, err := programs.Root()
 	if err != nil {
+		return "", err
+	}
+	dir, err := programs.CacheDir(filepath.Join("checkouts", root))
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, string(p))
+	lock := flock.New(path + ".lock")
+	defer lock.Close()
+	if err := lock.Lock(); err != nil {
 		return "", err
 	}
 	// Leaving out the debugger's tables shortens the link.
@@ -51,6 +54,6 @@ func Build(ctx context.Context, p Program) (string, error) {
 	if _, err := process.Output(cmd); err != nil {
 		return "", err
 	}
-	builds.done[p] = true
+	built.Store(p, path)
 	return path, nil
 }

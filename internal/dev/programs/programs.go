@@ -86,16 +86,21 @@ func fromAssets(p Program) (string, error) {
 	return "", nil
 }
 
-func cached(ctx context.Context, p Program, from source) (string, error) {
+// CacheDir names a folder in the project's part of the user's cache.
+func CacheDir(folder string) (string, error) {
 	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
+	return filepath.Join(cache, "atmostone", folder), err
+}
+
+func cached(ctx context.Context, p Program, from source) (string, error) {
 	folder, err := from.folder()
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(cache, "atmostone", folder)
+	dir, err := CacheDir(folder)
+	if err != nil {
+		return "", err
+	}
 	path := filepath.Join(dir, "bin", p.file())
 	if exists(path) {
 		return path, nil
