@@ -11,7 +11,8 @@ import (
 // Patience is generous enough for any one step on a loaded machine.
 const Patience = 3 * time.Minute
 
-const interval = 100 * time.Millisecond
+// A check that is slow runs a program, or meets a busy machine. It is followed by a longer pause.
+const shortestPause, longestPause = 100 * time.Millisecond, time.Second
 
 // Until calls check until it returns nil, for at most Patience. What completes "waiting for ...".
 func Until(ctx context.Context, what string, check func(context.Context) error) error {
@@ -19,6 +20,7 @@ func Until(ctx context.Context, what string, check func(context.Context) error) 
 	defer cancel()
 	var last error
 	for {
+		start := time.Now()
 		err := check(ctx)
 		if err == nil {
 			return nil
@@ -33,7 +35,7 @@ func Until(ctx context.Context, what string, check func(context.Context) error) 
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for %s: %w; last seen: %w", what, context.Cause(ctx), last)
-		case <-time.After(interval):
+		case <-time.After(min(max(shortestPause, 3*time.Since(start)), longestPause)):
 		}
 	}
 }
