@@ -62,11 +62,11 @@ func chartWithCertManager(t *testing.T, c *cluster) {
 
 	t.Log("an issuer of the user's own takes over")
 	replicas := c.settle(t)
-	s, h := c.startStream(t), c.startHandshakes(t, replicas)
+	s, stopHandshakes := c.startStream(t), c.startHandshakes(t, replicas)
 	c.apply(t, "{apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {namespace: atmostone, name: mine}, spec: {selfSigned: {}}}")
 	c.awaitReissue(t, leafCertificate, func() { c.reapply(t, "--set", "certificates.issuerRef.name=mine") })
 	c.awaitLeaf(t, replicas)
-	h.stop()
+	stopHandshakes()
 	s.finish()
 	if left := c.kubectl(t, "get", "-n", namespace, "certificates", "--output=jsonpath={.items[*].metadata.name}"); left != leafCertificate {
 		t.Errorf("the Certificates are %s, want only the leaf's", left)
@@ -80,7 +80,7 @@ func chartWithCertManager(t *testing.T, c *cluster) {
 // renewals has cert-manager renew each certificate, while every call and every handshake must succeed.
 func renewals(t *testing.T, c *cluster) {
 	replicas, first := c.settle(t), c.servedCA(t)
-	s, h := c.startStream(t), c.startHandshakes(t, replicas)
+	s, stopHandshakes := c.startStream(t), c.startHandshakes(t, replicas)
 
 	t.Log("the leaf is renewed")
 	c.renew(t, leafCertificate)
@@ -107,7 +107,7 @@ func renewals(t *testing.T, c *cluster) {
 		t.Error("the replicas do not serve under the new CA")
 	}
 
-	h.stop()
+	stopHandshakes()
 	s.finish()
 	c.requireUndisturbed(t, replicas...)
 	c.expectHealthy(t)

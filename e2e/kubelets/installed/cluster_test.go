@@ -4,14 +4,17 @@ package installed
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"atmostone.io/atmostone/e2e/internal/rig"
 	"atmostone.io/atmostone/internal/dev/image"
 	"atmostone.io/atmostone/internal/dev/poll"
+	"atmostone.io/atmostone/internal/dev/process"
 	"atmostone.io/atmostone/internal/dev/programs"
 	"atmostone.io/atmostone/internal/dev/release"
 	"atmostone.io/atmostone/internal/dev/testutil"
@@ -48,14 +51,14 @@ func chartVersion(t *testing.T) release.Version {
 // startCluster gives each node two images of the checkout: one with the chart's version, and one with nextVersion.
 func startCluster(t *testing.T, nodes int) *cluster {
 	t.Helper()
-	root := checkout(t)
-	// Every archive has its chart's tag too, so the one that should keep that tag is loaded last.
-	archives := []string{buildImage(t, root, nextVersion), buildImage(t, root, chartVersion(t))}
+	archives, err := images()
+	testutil.Must(t, err)
 
 	// In a real cluster a stopping pod gets traffic for a while, until kube-proxy catches up. Without
 	// that lag, a replica could exit the moment it is told to and lose no request.
 	lag := []string{"--endpoint-updates-batch-period=2s", "--endpointslice-updates-batch-period=2s"}
-	c := &cluster{Rig: rig.ForTest(t, rig.Options{Nodes: nodes, ControllerManagerFlags: lag}), chart: release.ChartDir(root)}
+	r := rig.ForTest(t, rig.Options{Nodes: nodes, ControllerManagerFlags: lag})
+	c := &cluster{Rig: r, chart: release.ChartDir(checkout(t))}
 	for _, archive := range archives {
 		testutil.Must(t, c.LoadImage(t.Context(), archive))
 	}
@@ -63,16 +66,31 @@ func startCluster(t *testing.T, nodes int) *cluster {
 	return c
 }
 
-func buildImage(t *testing.T, root string, version release.Version) (archive string) {
-	t.Helper()
-	t.Logf("building %s; the first time, this takes minutes", image.Name(version))
-	var progress strings.Builder
-	o := image.Options{Root: root, Archive: filepath.Join(t.TempDir(), "image.tar"), Version: version, Progress: &progress}
-	if err := image.BuildLocally(t.Context(), o); err != nil {
-		t.Fatalf("%v\n%s", err, &progress)
+// images builds both archives, once for all tests. The first time, this takes minutes.
+var images = sync.OnceValues(func() (archives []string, err error) {
+	root, err := programs.Root()
+	if err != nil {
+		return nil, err
 	}
-	return o.Archive
-}
+	current, err := release.OfChart(root)
+	if err != nil {
+		return nil, err
+	}
+	dir, _, err := process.TempDir("atmostone-images-")
+	if err != nil {
+		return nil, err
+	}
+	// Every archive has its chart's tag too, so the one that should keep that tag is loaded last.
+	for _, version := range []release.Version{nextVersion, current} {
+		var progress strings.Builder
+		o := image.Options{Root: root, Archive: filepath.Join(dir, string(version)+".tar"), Version: version, Progress: &progress}
+		if err := image.BuildLocally(context.Background(), o); err != nil {
+			return nil, fmt.Errorf("%w\n%s", err, &progress)
+		}
+		archives = append(archives, o.Archive)
+	}
+	return archives, nil
+})
 
 func (c *cluster) kubectl(t *testing.T, args ...string) string {
 	t.Helper()

@@ -11,9 +11,12 @@ var scenarios = []struct {
 	name string
 	run  func(*testing.T, *cluster)
 }{
-	{"replicas that start at once agree on one certificate", replicasAgree},
+	// Each of these four upgrades also undoes the one before it.
+	{"a move to a supplied Secret loses no request", suppliedSecret},
+	{"a move to the nodes' network loses no request", hostNetwork},
 	{"a rolling upgrade loses no request", rollingUpgrade},
 	{"a changed configuration loses no request", changedConfiguration},
+
 	{"a bad configuration leaves the old replicas deciding", badConfiguration},
 	{"a drain of a replica's node loses no request", drainedReplica},
 	{"a killed replica leaves the other deciding", killedReplica},
@@ -22,12 +25,9 @@ var scenarios = []struct {
 	{"an API server restart admits nothing", apiServerRestart},
 	{"refused reads still give an answer", refusedReads},
 	{"a ServiceAccount that is created anew needs no restart", recreatedAccount},
-	{"a deleted or corrupt Secret heals", secretHeals},
+	{"both replicas agree on a Secret that has lost its CA and its key", secretHeals},
 	{"with both replicas gone", outage},
 	{"the off switch works with the guard down and stays off", offSwitch},
-	{"a move to the nodes' network loses no request", hostNetwork},
-	{"a supplied Secret is reloaded", suppliedSecret},
-	{"the leaf and the CA rotate with no failed handshake", rotation},
 	{"uninstalling destroys nothing, and leaves nothing that can block a request", uninstall},
 }
 

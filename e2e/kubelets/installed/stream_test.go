@@ -67,7 +67,7 @@ func (c *cluster) answers(ctx context.Context, pod types.NamespacedName, want an
 const (
 	// With two senders, one goes on while the other waits for a timeout.
 	senders = 2
-	pause   = 100 * time.Millisecond
+	pause   = 200 * time.Millisecond
 	// steadyRun is how many answers in a row show that a state has settled.
 	steadyRun = 20
 )
