@@ -8,6 +8,8 @@ RUN := go run ./hack/programs run
 # make lint runs go vet. Here it would analyse every dependency a second time.
 TEST := go test -vet=off -count=1
 LDFLAGS := $(if $(VERSION),-X atmostone.io/atmostone/internal/config.release=$(VERSION))
+# These mostly wait, so several run at once, the longest first.
+E2E := ./e2e/kubelets/installed ./e2e/kubelets ./e2e/trash ./e2e/power ./e2e/monitoring
 
 .PHONY: help build install demo unit test e2e test-release bench fuzz lint govulncheck manifests image dist publish
 
@@ -33,7 +35,7 @@ test: ## Unit tests and tests on a real API server (K8S_VERSION=1.30, 1.34 or 1.
 
 e2e: ## Tests with real kubelets, operators and Prometheus (Linux, root)
 	go run ./hack/programs fetch helm helm3 cert-manager cloudnative-pg
-	$(TEST) -tags e2e -p 1 -timeout 60m -v ./e2e/trash ./e2e/kubelets/... ./e2e/monitoring ./e2e/power
+	GOGC=400 $(TEST) -tags e2e -p 3 -parallel 16 -timeout 60m -v $(E2E)
 
 test-release: ## Test the image, the archives and publishing to a local registry (Linux, root)
 	go run ./hack/programs fetch helm goreleaser syft crane

@@ -20,7 +20,19 @@ type cluster struct {
 	spare *rig.Node
 }
 
+// slots limits the clusters of the short tests. The tests mostly wait, so `make e2e` gives -parallel no limit,
+// but too many clusters at once would starve each other.
+var slots = make(chan struct{}, 2)
+
+// newCluster waits for a slot, and holds it until the test ends.
 func newCluster(t *testing.T, o rig.Options) cluster {
+	t.Helper()
+	slots <- struct{}{}
+	t.Cleanup(func() { <-slots })
+	return startCluster(t, o)
+}
+
+func startCluster(t *testing.T, o rig.Options) cluster {
 	t.Helper()
 	r := rig.ForTest(t, o)
 	return cluster{Rig: r, spare: r.Nodes[len(r.Nodes)-1]}

@@ -13,6 +13,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/jsonpath"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/e2e/internal/rig"
@@ -50,10 +53,12 @@ spec:
 `
 )
 
+var clusterResource = schema.GroupVersionResource{Group: "postgresql.cnpg.io", Version: "v1", Resource: "clusters"}
+
 // newDatabase returns once both instances run, each on a node of its own, and hold one row.
 func newDatabase(t *testing.T) *database {
 	t.Helper()
-	c := newCluster(t, rig.Options{Nodes: 4})
+	c := startCluster(t, rig.Options{Nodes: 4}) // This is the longest test, so it waits for no slot.
 	db := &database{cluster: c, guard: c.startGuard(t)}
 	c.serveDNS(t, "db")
 	image := c.loadPostgresImage(t)
@@ -93,9 +98,17 @@ func (db *database) disk(volume string) string { return filepath.Join(db.Volume,
 // await waits until a JSONPath template gives this text for the Cluster.
 func (db *database) await(t *testing.T, template, want string) {
 	t.Helper()
+	path := jsonpath.New("").AllowMissingKeys(true)
+	testutil.Must(t, path.Parse(template))
+	clusters := dynamic.NewForConfigOrDie(db.Config).Resource(clusterResource).Namespace("db")
 	testutil.Await(t, fmt.Sprintf("%s to be %q", template, want), func(ctx context.Context) error {
-		got, err := db.Kubectl(ctx, "-n", "db", "get", "cluster", "pg", "--output=jsonpath="+template)
-		return testutil.Unless(err == nil && got == want, "it is %q (%v)", got, err)
+		pg, err := clusters.Get(ctx, "pg", metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		var got strings.Builder
+		err = path.Execute(&got, pg.Object)
+		return testutil.Unless(err == nil && got.String() == want, "it is %q (%v)", &got, err)
 	})
 }
 

@@ -28,8 +28,9 @@ type set struct {
 	first types.UID
 }
 
-// The shell waits in the background so that it sees SIGTERM at once.
-const writer = `trap 'exit 0' TERM; while :; do echo "$POD_UID" >>"/volume/$POD_NAMESPACE.$POD_NAME"; sleep 0.25 & wait; done`
+// The shell pauses by reading a pipe that stays empty, since sleep would start a process each time.
+const writer = `trap 'exit 0' TERM; mkfifo /empty
+while :; do echo "$POD_UID" >>"/volume/$POD_NAMESPACE.$POD_NAME"; read -t 0.25 <>/empty; done`
 
 // deploy creates each set, and returns once its db-0 is writing on its home. From then on it may move to the spare.
 func (c cluster) deploy(t *testing.T, sets ...*set) {
@@ -37,12 +38,14 @@ func (c cluster) deploy(t *testing.T, sets ...*set) {
 	c.do(t, "cordon %s", c.spare.Name)
 	for _, s := range sets {
 		s.cluster = c
-		c.do(t, "create namespace %s", s.namespace)
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}
+		_, err := c.Client.CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{})
+		testutil.Must(t, err)
 		manifest := s.manifest()
 		if s.tweak != nil {
 			s.tweak(manifest)
 		}
-		_, err := c.Client.AppsV1().StatefulSets(s.namespace).Create(t.Context(), manifest, metav1.CreateOptions{})
+		_, err = c.Client.AppsV1().StatefulSets(s.namespace).Create(t.Context(), manifest, metav1.CreateOptions{})
 		testutil.Must(t, err)
 	}
 	for _, s := range sets {

@@ -119,7 +119,8 @@ func (n *Node) StartKubelet(ctx context.Context) error {
 	}
 	started := metav1.NewTime(time.Now().Truncate(time.Second))
 	n.kubelet, err = n.machine.serve(n.file("kubelet.log"), "sh", "-c", `echo $$ >`+kubeletPIDFile+`; exec "$@"`, "sh",
-		kubelet, "--config", n.file("kubelet.yaml"), "--kubeconfig", identity.Kubeconfig, "--hostname-override", n.Name, "--node-ip", n.IP)
+		kubelet, "--config", n.file("kubelet.yaml"), "--kubeconfig", identity.Kubeconfig, "--hostname-override", n.Name, "--node-ip", n.IP,
+		"--housekeeping-interval=1m") // each kubelet measures the containers of every rig, and no test reads that
 	if err != nil {
 		return err
 	}
