@@ -8,7 +8,6 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"slices"
 	"sync"
 	"testing"
 
@@ -59,14 +58,15 @@ type ControlPlane struct {
 	// AuditLog is a file of JSON lines, if Options.AuditPolicy was set.
 	AuditLog string
 
-	options   Options
-	address   netip.AddrPort
-	ca        *authority
-	kubectl   string
-	removeDir func() error
+	options       Options
+	address       netip.AddrPort
+	ca            *authority
+	kubectl       string
+	apiServerArgs []string
+	removeDir     func() error
 
 	mu      sync.Mutex
-	servers []*server // in the order they started
+	servers map[programs.Program]*process.Process
 }
 
 // Start returns once the API server is ready and the default namespace exists. The context bounds only the start.
@@ -75,7 +75,7 @@ func Start(ctx context.Context, o Options) (*ControlPlane, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &ControlPlane{Dir: dir, options: o, removeDir: removeDir}
+	c := &ControlPlane{Dir: dir, options: o, removeDir: removeDir, servers: map[programs.Program]*process.Process{}}
 	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
@@ -149,8 +149,8 @@ func (c *ControlPlane) As(user string, groups ...string) *rest.Config {
 func (c *ControlPlane) Stop() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, s := range slices.Backward(c.servers) {
-		s.process.Kill()
+	for _, server := range c.servers {
+		server.Kill()
 	}
 	return c.removeDir()
 }

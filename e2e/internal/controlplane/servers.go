@@ -13,17 +13,15 @@ import (
 	"atmostone.io/atmostone/internal/dev/programs"
 )
 
-type server struct {
-	program programs.Program
-	args    []string
-	process *process.Process
-}
-
 // Serve runs one more program beside the API server, until Stop. Its log is Dir/PROGRAM.log.
+// It kills any earlier process of that program.
 func (c *ControlPlane) Serve(ctx context.Context, p programs.Program, args ...string) (*process.Process, error) {
 	path, err := programs.Path(ctx, p)
 	if err != nil {
 		return nil, err
+	}
+	if old := c.Process(p); old != nil {
+		old.Kill()
 	}
 	running, err := process.Start(c.Command(context.WithoutCancel(ctx), path, args...), c.file(string(p)+".log"))
 	if err != nil {
@@ -31,43 +29,23 @@ func (c *ControlPlane) Serve(ctx context.Context, p programs.Program, args ...st
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.servers = append(c.servers, &server{program: p, args: args, process: running})
+	c.servers[p] = running
 	return running, nil
 }
 
-// Process returns the latest process of a server such as programs.APIServer, for its PID and logs, or nil if none was started.
+// Process returns the process of a server such as programs.APIServer, or nil if none was started.
 func (c *ControlPlane) Process(p programs.Program) *process.Process {
-	return c.latest(p).process
-}
-
-func (c *ControlPlane) latest(p programs.Program) (latest server) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, s := range c.servers {
-		if s.program == p {
-			latest = *s
-		}
-	}
-	return latest
-}
-
-// RestartAPIServer kills the API server if it runs, and returns once a new one is ready at the same address.
-func (c *ControlPlane) RestartAPIServer(ctx context.Context) error {
-	old := c.latest(programs.APIServer)
-	old.process.Kill()
-	return c.serveAPI(ctx, old.args)
+	return c.servers[p]
 }
 
 func (c *ControlPlane) startEtcd(ctx context.Context) (url string, err error) {
-	var urls [2]string
-	for i := range urls {
-		port, err := process.FreePort()
-		if err != nil {
-			return "", err
-		}
-		urls[i] = "http://" + process.Loopback(port)
+	var client, peer string
+	if err := process.FreeAddresses(&client, &peer); err != nil {
+		return "", err
 	}
-	client, peer := urls[0], urls[1]
+	client, peer = "http://"+client, "http://"+peer
 	etcd, err := c.Serve(ctx, programs.Etcd,
 		"--data-dir="+c.file("etcd"),
 		"--listen-client-urls="+client, "--advertise-client-urls="+client,
@@ -120,11 +98,13 @@ func (c *ControlPlane) startAPIServer(ctx context.Context, etcd string) error {
 		c.AuditLog = c.file("audit.jsonl")
 		args = append(args, "--audit-policy-file="+policy, "--audit-log-path="+c.AuditLog)
 	}
-	return c.serveAPI(ctx, append(args, c.options.APIServerFlags...))
+	c.apiServerArgs = append(args, c.options.APIServerFlags...)
+	return c.RestartAPIServer(ctx)
 }
 
-func (c *ControlPlane) serveAPI(ctx context.Context, args []string) error {
-	api, err := c.Serve(ctx, programs.APIServer, args...)
+// RestartAPIServer kills the API server if it runs, and returns once a new one is ready at the same address.
+func (c *ControlPlane) RestartAPIServer(ctx context.Context) error {
+	api, err := c.Serve(ctx, programs.APIServer, c.apiServerArgs...)
 	if err != nil {
 		return err
 	}

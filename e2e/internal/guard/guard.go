@@ -44,6 +44,7 @@ type Guard struct {
 	MetricsAddress string
 
 	cluster *controlplane.ControlPlane
+	dir     string
 }
 
 // Attach observes a guard that the caller has started in another way. It has no Address.
@@ -58,39 +59,39 @@ func Start(ctx context.Context, cluster *controlplane.ControlPlane, o Options) (
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp(cluster.Dir, "guard-")
+	g, args, err := prepare(cluster, "guard-", o.Config)
 	if err != nil {
 		return nil, err
 	}
-	g := &Guard{cluster: cluster}
-	for _, address := range []*string{&g.Address, &g.MetricsAddress} {
-		port, err := process.FreePort()
-		if err != nil {
-			return nil, err
-		}
-		*address = process.Loopback(port)
-	}
-	args := []string{
-		"serve", "--register-url", "https://" + g.Address, "--listen", g.Address,
-		"--metrics-listen", g.MetricsAddress, "--kubeconfig", cmp.Or(o.Kubeconfig, cluster.Kubeconfig),
-	}
-	if o.Config != "" {
-		config := filepath.Join(dir, "config.yaml")
-		if err := os.WriteFile(config, []byte(o.Config), 0o600); err != nil {
-			return nil, err
-		}
-		args = append(args, "--config", config)
-	}
+	kubeconfig := cmp.Or(o.Kubeconfig, cluster.Kubeconfig)
+	args = append([]string{"serve", "--register-url=https://" + g.Address, "--kubeconfig=" + kubeconfig}, args...)
 	if o.Output != "" {
 		path, args = "sh", append([]string{"-c", `exec "$@" >"$0" 2>&1`, o.Output, path}, args...)
 	}
 	cmd := cluster.Command(context.WithoutCancel(ctx), path, append(args, o.Args...)...)
 	cmd.Env = append(cmd.Env, o.Env...)
-	return g.start(ctx, cmd, dir)
+	return g.start(ctx, cmd)
 }
 
-func (g *Guard) start(ctx context.Context, cmd *exec.Cmd, dir string) (_ *Guard, err error) {
-	if g.Process, err = process.Start(cmd, filepath.Join(dir, "atmostone.log")); err != nil {
+// prepare gives a guard its folder, its addresses and its configuration file, and returns the flags that name them.
+func prepare(cluster *controlplane.ControlPlane, folderPrefix, config string) (g *Guard, flags []string, err error) {
+	g = &Guard{cluster: cluster}
+	if g.dir, err = os.MkdirTemp(cluster.Dir, folderPrefix); err != nil {
+		return nil, nil, err
+	}
+	if err := process.FreeAddresses(&g.Address, &g.MetricsAddress); err != nil {
+		return nil, nil, err
+	}
+	file := filepath.Join(g.dir, "config.yaml")
+	flags = []string{"--listen=" + g.Address, "--metrics-listen=" + g.MetricsAddress}
+	if config == "" {
+		return g, flags, nil
+	}
+	return g, append(flags, "--config="+file), os.WriteFile(file, []byte(config), 0o600)
+}
+
+func (g *Guard) start(ctx context.Context, cmd *exec.Cmd) (_ *Guard, err error) {
+	if g.Process, err = process.Start(cmd, filepath.Join(g.dir, "atmostone.log")); err != nil {
 		return nil, err
 	}
 	err = g.Await(ctx, func(ctx context.Context) error {
@@ -158,7 +159,8 @@ func Called(ctx context.Context, cluster *controlplane.ControlPlane) error {
 		GenerateName: "canary-",
 		Labels:       map[string]string{"atmostone.io/canary": "true"},
 	}}
-	_, err := cluster.Client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Create(ctx, canary, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	dryRun := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
+	_, err := cluster.Client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Create(ctx, canary, dryRun)
 	switch {
 	case err == nil:
 		return errors.New("the canary was admitted")

@@ -1,10 +1,8 @@
 package guard
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/e2e/internal/controlplane"
-	"atmostone.io/atmostone/internal/dev/process"
 )
 
 // install names the chart's namespace, and nearly every object in it.
@@ -38,22 +35,12 @@ func StartReplica(ctx context.Context, cluster *controlplane.ControlPlane, progr
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp(cluster.Dir, "replica-")
+	// With no file of its own, a replica would look for the one that the chart mounts.
+	g, flags, err := prepare(cluster, "replica-", cmp.Or(config, "\n"))
 	if err != nil {
 		return nil, err
 	}
-	file := filepath.Join(dir, "config.yaml")
-	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
-		return nil, err
-	}
-	var ports [2]int
-	for i := range ports {
-		if ports[i], err = process.FreePort(); err != nil {
-			return nil, err
-		}
-	}
-	g := &Guard{cluster: cluster, Address: process.Loopback(ports[0]), MetricsAddress: process.Loopback(ports[1])}
-	args = slices.Concat(deployment.Spec.Template.Spec.Containers[0].Args, []string{"--config=" + file, "--kubeconfig=" + cluster.Kubeconfig,
-		"--listen=" + g.Address, fmt.Sprint("--service-port=", ports[0]), "--metrics-listen=" + g.MetricsAddress}, args)
-	return g.start(ctx, cluster.Command(ctx, program, args...), dir)
+	_, port, _ := strings.Cut(g.Address, ":")
+	flags = append(flags, "--kubeconfig="+cluster.Kubeconfig, "--service-port="+port)
+	return g.start(ctx, cluster.Command(ctx, program, slices.Concat(deployment.Spec.Template.Spec.Containers[0].Args, flags, args)...))
 }

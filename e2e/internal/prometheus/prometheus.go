@@ -23,9 +23,9 @@ type Server struct {
 func ForTest(t testing.TB, command func(ctx context.Context, path string, args ...string) *exec.Cmd, config string) Server {
 	t.Helper()
 	path := testutil.Installed(t, "prometheus", "prometheus")
-	port, err := process.FreePort()
-	testutil.Must(t, err)
-	dir, address := t.TempDir(), process.Loopback(port)
+	var address string
+	testutil.Must(t, process.FreeAddresses(&address))
+	dir := t.TempDir()
 	file := filepath.Join(dir, "prometheus.yaml")
 	testutil.Must(t, os.WriteFile(file, []byte(config), 0o600))
 	server, err := process.Start(command(context.WithoutCancel(t.Context()), path,

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,7 +61,7 @@ func (n *Node) PowerOff(ctx context.Context) error {
 
 // StopKubelet kills the kubelet alone. The machine stays on the network and its containers go on running.
 func (n *Node) StopKubelet(ctx context.Context) error {
-	if err := n.run(ctx, []string{"sh", "-c", `kill -s KILL "$(cat ` + kubeletPIDFile + `)"`}); err != nil {
+	if err := n.Run(ctx, "sh", "-c", `kill -s KILL "$(cat `+kubeletPIDFile+`)"`); err != nil {
 		return err
 	}
 	return poll.Until(ctx, "the kubelet of "+n.Name+" to end", func(context.Context) error {
@@ -70,13 +72,14 @@ func (n *Node) StopKubelet(ctx context.Context) error {
 	})
 }
 
-// LoadImage imports a docker or OCI archive into the node. Images survive a power cut.
+// Signal sends a signal such as SIGKILL to a container. The ID is the one in the pod's status.
+func (n *Node) Signal(ctx context.Context, id, signal string) error {
+	return n.Run(ctx, "ctr", "--namespace", "k8s.io", "tasks", "kill", "--signal", signal, strings.TrimPrefix(id, "containerd://"))
+}
+
+// LoadImage imports a docker or OCI archive, given its absolute path. Images survive a power cut.
 func (n *Node) LoadImage(ctx context.Context, archive string) error {
-	archive, err := filepath.Abs(archive)
-	if err != nil {
-		return err
-	}
-	return n.run(ctx, []string{"ctr", "--namespace", "k8s.io", "images", "import", archive})
+	return n.Run(ctx, "ctr", "--namespace", "k8s.io", "images", "import", archive)
 }
 
 // Run runs one of this machine's programs on the node, as from its console, so also while it is cut off.
@@ -98,12 +101,8 @@ func (n *Node) get(ctx context.Context) (*corev1.Node, error) {
 }
 
 func tainted(node *corev1.Node, key string) bool {
-	for _, taint := range node.Spec.Taints {
-		if taint.Key == key && taint.Effect == corev1.TaintEffectNoSchedule {
-			return true
-		}
-	}
-	return false
+	wanted := &corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule}
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.MatchTaint(wanted) })
 }
 
 func (n *Node) run(ctx context.Context, commands ...[]string) error {

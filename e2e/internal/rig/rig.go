@@ -22,6 +22,7 @@ import (
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/internal/dev/process"
 	"atmostone.io/atmostone/internal/dev/programs"
+	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
 // The API server sits on the address of the `kubernetes` Service itself, so pods need no kube-proxy.
@@ -45,40 +46,25 @@ type Rig struct {
 	Volume string
 
 	network *namespace
-	remove  func() error
 }
 
-// Start returns once every node is Ready and has the image Box. The context bounds only the start.
-func Start(ctx context.Context, o Options) (*Rig, error) {
-	if err := checkMachine(); err != nil {
-		return nil, err
-	}
-	dir, remove, err := process.TempDir("atmostone-rig-")
-	if err != nil {
-		return nil, err
-	}
-	r := &Rig{Volume: filepath.Join(dir, "volume"), remove: remove}
-	if err := r.start(ctx, dir, o); err != nil {
-		return nil, errors.Join(err, r.Stop())
-	}
-	return r, nil
-}
-
-// ForTest starts a rig that stops when the test ends. A test that fails shows the cluster's pods, nodes and warnings.
+// ForTest returns once every node is Ready and has the image Box. The rig stops when the test ends.
+// A test that fails shows the cluster's pods, nodes and warnings.
 func ForTest(t testing.TB, o Options) *Rig {
 	t.Helper()
-	r, err := Start(t.Context(), o)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testutil.Must(t, checkMachine())
+	dir, remove, err := process.TempDir("atmostone-rig-")
+	testutil.Must(t, err)
+	r := &Rig{Volume: filepath.Join(dir, "volume")}
 	t.Cleanup(func() {
-		if t.Failed() {
+		if t.Failed() && r.ControlPlane != nil {
 			t.Log(r.describe())
 		}
-		if err := r.Stop(); err != nil {
+		if err := errors.Join(r.stop(), remove()); err != nil {
 			t.Error(err)
 		}
 	})
+	testutil.Must(t, r.start(t.Context(), dir, o))
 	return r
 }
 
@@ -138,7 +124,8 @@ func (r *Rig) startControlPlane(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	if _, err := r.Serve(ctx, programs.Scheduler, "--kubeconfig="+identity.Kubeconfig, "--leader-elect=false", "--secure-port=0"); err != nil {
+	_, err = r.Serve(ctx, programs.Scheduler, "--kubeconfig="+identity.Kubeconfig, "--leader-elect=false", "--secure-port=0")
+	if err != nil {
 		return err
 	}
 	return r.Process(programs.ControllerManager).Await(ctx, func(ctx context.Context) error {
@@ -184,8 +171,7 @@ func (r *Rig) LoadImage(ctx context.Context, archive string) error {
 	return nil
 }
 
-// Stop ends every process of the rig and removes its files. It may be called more than once.
-func (r *Rig) Stop() error {
+func (r *Rig) stop() error {
 	var errs []error
 	for _, n := range r.Nodes {
 		errs = append(errs, n.halt())
@@ -196,7 +182,7 @@ func (r *Rig) Stop() error {
 	if r.network != nil {
 		r.network.first.Kill()
 	}
-	return errors.Join(append(errs, r.remove())...)
+	return errors.Join(errs...)
 }
 
 func (r *Rig) describe() string {

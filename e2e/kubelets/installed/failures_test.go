@@ -15,7 +15,7 @@ import (
 func killedReplica(t *testing.T, c *cluster) {
 	s := c.startStream(t)
 	victim, other := c.victim(t)
-	testutil.Must(t, c.node(victim.Spec.NodeName).KillContainer(t.Context(), victim.container()))
+	testutil.Must(t, c.node(victim.Spec.NodeName).Signal(t.Context(), victim.container(), "SIGKILL"))
 	c.awaitBusy(t, other)
 	testutil.Await(t, "the kubelet to restart "+victim.Name, func(ctx context.Context) error {
 		replicas, err := c.replicas(ctx, 2)

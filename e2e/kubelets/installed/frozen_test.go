@@ -40,7 +40,7 @@ func frozenReplica(t *testing.T, c *cluster) {
 		return testutil.Unless(reviews(victim) > before+burstWidth/10, "it has had %v reviews", reviews(victim)-before)
 	})
 
-	testutil.Must(t, c.node(victim.Spec.NodeName).FreezeContainer(t.Context(), victim.container()))
+	testutil.Must(t, c.node(victim.Spec.NodeName).Signal(t.Context(), victim.container(), "SIGSTOP"))
 	c.awaitOutOfService(t, victim)
 	time.Sleep(shortly)
 	if got := tally(c.burst(t.Context())); got[refused] != burstWidth {

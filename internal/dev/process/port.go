@@ -46,3 +46,15 @@ func FreePort() (int, error) {
 
 // Loopback is the address of a port on 127.0.0.1.
 func Loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
+
+// FreeAddresses sets each address to that of a FreePort.
+func FreeAddresses(addresses ...*string) error {
+	for _, address := range addresses {
+		port, err := FreePort()
+		if err != nil {
+			return err
+		}
+		*address = Loopback(port)
+	}
+	return nil
+}
