@@ -3,7 +3,6 @@ package policy_test
 import (
 	"context"
 	"errors"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -37,10 +36,10 @@ func ago(d time.Duration) *metav1.Time { return &metav1.Time{Time: now.Add(-d)} 
 
 var defaults = sync.OnceValue(config.Default)
 
-// world is a cluster in memory, in which the reads of some facts fail.
+// world is what the fake cluster holds, and which of its reads fail.
 type world struct {
 	objects []metav1.Object
-	broken  []kinds.Fact
+	fails   func(policy.Query) bool
 	witness machine.Reading
 	power   machine.Reading
 	// slimLists keeps of a listed object only what the server would.
@@ -51,29 +50,39 @@ func with(objects ...metav1.Object) world {
 	return world{objects: append(objects, namespace())}
 }
 
-func (w world) failing(facts ...kinds.Fact) world    { w.broken = facts; return w }
+func (w world) failing(facts ...kinds.Fact) world {
+	w.fails = func(q policy.Query) bool { return slices.Contains(facts, q.Fact()) }
+	return w
+}
+
 func (w world) hearing(answer machine.Reading) world { w.witness = answer; return w }
 
-func (w world) Read(ctx context.Context, q policy.Query) ([]metav1.Object, error) {
-	if slices.Contains(w.broken, q.Fact()) {
-		return nil, errors.New("connection reset")
+func (w world) view() *policy.View {
+	fake := policy.NewFake(w.objects...)
+	fake.Witness, fake.PowerState = w.witness, machine.Observation{Source: machine.Power, Reading: w.power, At: now}
+	fake.Fail = func(q policy.Query) error {
+		if w.fails != nil && w.fails(q) {
+			return errors.New("connection reset")
+		}
+		return nil
 	}
-	objects, err := policy.NewFake(w.objects...).Read(ctx, q)
+	if w.slimLists {
+		return policy.NewView(context.Background(), slimming{fake}, now)
+	}
+	return policy.NewView(context.Background(), fake, now)
+}
+
+type slimming struct{ policy.Cluster }
+
+func (s slimming) Read(ctx context.Context, q policy.Query) ([]metav1.Object, error) {
+	objects, err := s.Cluster.Read(ctx, q)
 	for i, object := range objects {
-		if w.slimLists && q.Name == "" {
+		if q.Name == "" {
 			objects[i] = q.Kind.Slim(object)
 		}
 	}
 	return objects, err
 }
-
-func (w world) Probe(context.Context, netip.AddrPort) machine.Reading { return w.witness }
-
-func (w world) Power(context.Context, string, string) machine.Observation {
-	return machine.Observation{Source: machine.Power, Reading: w.power, At: now}
-}
-
-func (w world) view() *policy.View { return policy.NewView(context.Background(), w, now) }
 
 func (w world) decide(config policy.Config, request policy.Request) *policy.Decision {
 	return policy.Evaluate(config, request, w.view())

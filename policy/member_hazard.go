@@ -23,7 +23,7 @@ type memberHazard struct {
 func (in *inquiry) observeMember(pod *corev1.Pod, probe bool) memberHazard {
 	in.view.Prefetch(kinds.Namespace, "", pod.Namespace)
 	// Only a Ready node's state needs its Lease, and Kubernetes takes Ready from the pods of any other.
-	if podReady(pod) {
+	if PodReady(pod) {
 		in.view.Prefetch(kinds.Lease, "", pod.Spec.NodeName)
 	}
 	node := in.observeMachine(pod.Spec.NodeName, probe)

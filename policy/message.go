@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
 
@@ -73,4 +74,11 @@ func (in *inquiry) verb() string {
 		return "change"
 	}
 	return "delete"
+}
+
+func names(refs []kinds.Ref) (all []string) {
+	for _, ref := range refs {
+		all = append(all, ref.String())
+	}
+	return all
 }

@@ -15,8 +15,8 @@ import (
 // ZoneConflict explains why a pod that waits for a node can run only where its volume is. It returns
 // false if the pod is scheduled, or the volume can be reached from anywhere.
 func ZoneConflict(view *View, pod *corev1.Pod, volume *corev1.PersistentVolume) (runbook.Runbook, bool) {
-	affinity, phase := volume.Spec.NodeAffinity, pod.Status.Phase
-	if pod.Spec.NodeName != "" || phase == corev1.PodSucceeded || phase == corev1.PodFailed || affinity == nil || affinity.Required == nil {
+	affinity := volume.Spec.NodeAffinity
+	if pod.Spec.NodeName != "" || finished(pod) || affinity == nil || affinity.Required == nil {
 		return runbook.Runbook{}, false
 	}
 	place, selector := describePlace(affinity.Required)

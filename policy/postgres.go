@@ -66,9 +66,3 @@ func IsFenced(view *View, pod *corev1.Pod) bool {
 	fenced, _ := fenceOf(cluster)
 	return slices.Contains(fenced, pod.Name) || slices.Contains(fenced, allInstances)
 }
-
-func podReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}

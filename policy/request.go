@@ -72,3 +72,16 @@ func updated[T metav1.Object](r Request) (old, updated T, ok bool) {
 	updated, hasNew := r.Object.(T)
 	return old, updated, hasOld && hasNew
 }
+
+// homeNamespace returns the namespace whose exemption and mode govern the object, if there is one.
+func homeNamespace(object metav1.Object) string {
+	switch object := object.(type) {
+	case *corev1.Namespace:
+		return object.Name
+	case *corev1.PersistentVolume:
+		if object.Spec.ClaimRef != nil {
+			return object.Spec.ClaimRef.Namespace
+		}
+	}
+	return object.GetNamespace()
+}

@@ -97,7 +97,7 @@ func (in *inquiry) observePodDelete(pod *corev1.Pod) finding {
 	}
 	f.specZero = pod.DeletionTimestamp == nil && isZero(pod.Spec.TerminationGracePeriodSeconds)
 	f.overdue, f.fenceListed = Overdue(pod, in.view.Now()), IsFenced(in.view, pod)
-	f.shutDown = f.fenceListed && !podReady(pod)
+	f.shutDown = f.fenceListed && !PodReady(pod)
 	if f.specZero && f.node != machine.Ready {
 		f.ack = in.acknowledgedBySet(pod, f.ack)
 	}

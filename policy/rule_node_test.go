@@ -1,26 +1,46 @@
-package policy
+package policy_test
 
 import (
 	"testing"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 )
 
-func TestNodeTable(t *testing.T) {
-	checkTable(t, func(s nodeSituation) []row {
-		deletes, taints := s.caller == Person && s.way == ReasonNodeDeleted, s.caller == Person && s.way == ReasonOutOfService
-		warns := s.caller == Person && (s.node == machine.NotReady || s.node == machine.Unreachable || s.node == machine.Fenced)
-		live := s.way == ReasonNodeDeleted && s.undrained && s.node != machine.Fenced
-		return []row{
-			{s.way == ReasonTaintLifted && warns, "taint_lifted: warn"},
-			{s.way == ReasonTaintLifted && !warns, "nothing"},
-			{s.caller == Automation && live, "node_deleted: deny, acknowledged admit"},
-			{s.way != ReasonTaintLifted && s.caller == Automation && !live, string(s.way) + ": admit as automation"},
-			{deletes && s.node != machine.Fenced, "node_deleted: deny, acknowledged warn"},
-			{deletes && s.node == machine.Fenced && s.life != machine.SeenUp, "node_deleted: admit as node_stopped"},
-			{deletes && s.node == machine.Fenced && s.life == machine.SeenUp, "node_deleted: warn as node_stopped"},
-			{taints && s.life == machine.NoSign && !s.unconfirmed, "out_of_service: warn"},
-			{taints && (s.life != machine.NoSign || s.unconfirmed), "out_of_service: deny, acknowledged warn"},
-		}
-	}, []Reason{ReasonNodeDeleted, ReasonOutOfService, ReasonTaintLifted})
+func TestNode(t *testing.T) {
+	quiet, renewing, answering := with(pod()), with(pod(), lease(time.Second)), with(pod()).hearing(machine.Up)
+	notReady := func(edits ...func(*corev1.Node)) *corev1.Node { return node(corev1.ConditionFalse, edits...) }
+	draining := func(n *corev1.Node) { n.Finalizers = []string{"karpenter.sh/termination"} }
+	taint := update(silentNode(), silentNode(tainted))
+	checkRows(t, defaults(), []row{
+		{"deleted, with no member", with(), remove(readyNode()), "nothing"},
+		{"deleted, Ready", renewing, remove(readyNode()), "deny node_deleted or warn"},
+		{"deleted, NotReady", quiet, remove(notReady()), "deny node_deleted or warn"},
+		{"deleted, Unreachable", quiet, remove(silentNode()), "deny node_deleted or warn"},
+		{"deleted, Unreadable", quiet.failing(kinds.Lease.One), remove(readyNode()), "deny node_deleted or warn"},
+		{"deleted, Fenced", quiet, remove(silentNode(tainted)), "admit node_deleted as node_stopped"},
+		{"deleted, Fenced, and it answers", answering, remove(silentNode(tainted)), "warn node_deleted as node_stopped"},
+
+		{"a controller deletes it, Ready", renewing, by(controller, remove(readyNode())), "deny node_deleted or admit"},
+		{"the same, held for a drain", renewing, by(controller, remove(readyNode(draining))), "admit node_deleted as automation"},
+		{"the same, NotReady and renewing", renewing, by(controller, remove(notReady())), "deny node_deleted or admit"},
+		{"the same, Fenced and renewing", renewing, by(controller, remove(silentNode(tainted))), "admit node_deleted as automation"},
+		{"the same, Unreachable", answering, by(controller, remove(silentNode())), "admit node_deleted as automation"},
+
+		{"tainted in silence", quiet, taint, "warn out_of_service"},
+		{"tainted, and it renews its Lease", renewing, taint, "deny out_of_service or warn"},
+		{"tainted, and it answers", answering, taint, "deny out_of_service or warn"},
+		{"tainted, and its Lease cannot be read", quiet.failing(kinds.Lease.One), taint, "deny out_of_service or warn"},
+		{"tainted, Ready", renewing, update(readyNode(), readyNode(tainted)), "deny out_of_service or warn"},
+		{"tainted by a controller", renewing, by(controller, taint), "admit out_of_service as automation"},
+
+		{"lifted, Unreachable", quiet, update(silentNode(tainted), silentNode()), "warn taint_lifted"},
+		{"lifted, NotReady", quiet, update(notReady(tainted), notReady()), "warn taint_lifted"},
+		{"lifted, Fenced by the cloud", quiet, update(silentNode(shutDown, tainted), silentNode(shutDown)), "warn taint_lifted"},
+		{"lifted, Ready", renewing, update(readyNode(tainted), readyNode()), "nothing"},
+		{"lifted by a controller", quiet, by(controller, update(silentNode(tainted), silentNode())), "nothing"},
+	})
 }

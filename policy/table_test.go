@@ -1,77 +1,61 @@
-package policy
+package policy_test
 
 import (
 	"fmt"
-	"maps"
-	"reflect"
 	"slices"
 	"testing"
+	"time"
 
-	"atmostone.io/atmostone/policy/machine"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
-// row is one line of a table as the docs would give it. It covers every situation for which when holds.
+// row is one request, and its verdict as "OUTCOME HAZARD". If another reason lets the hazard through, " as REASON" follows,
+// and if an acknowledgement would lift a denial, " or OUTCOME". With no decision it is "nothing".
 type row struct {
-	when bool
-	want string
+	name    string
+	world   world
+	request policy.Request
+	want    string
 }
 
-func (v verdict) String() string {
-	text := fmt.Sprintf("%s: %s, acknowledged %s", v.hazard, v.plain, v.acknowledged)
-	switch {
-	case v == verdict{}:
+func verdictOf(d *policy.Decision) string {
+	if d == nil {
 		return "nothing"
-	case v.plain == v.acknowledged:
-		text = fmt.Sprintf("%s: %s", v.hazard, v.plain)
 	}
-	if v.waiver != "" {
-		text += " as " + string(v.waiver)
+	text := fmt.Sprintf("%s %s", d.Outcome, d.Hazard)
+	if d.Reason != d.Hazard {
+		text += " as " + string(d.Reason)
+	}
+	if d.Acknowledged != d.Outcome {
+		text += " or " + d.Acknowledged.String()
 	}
 	return text
 }
 
-// domains are the values of the types that situations are made of.
-var domains = []any{
-	[]bool{false, true},
-	[]Caller{Person, Automation},
-	[]machine.NodeState{machine.Unreadable, machine.Ready, machine.NotReady, machine.Unreachable, machine.Fenced, machine.Gone},
-	[]machine.Life{machine.NoSign, machine.MaybeUp, machine.SeenUp},
-	[]ClaimUsage{UsageUnknown, UsedByMember, ScaledAway, NoMember},
+func checkRows(t *testing.T, settings policy.Config, rows []row) {
+	t.Helper()
+	for _, r := range rows {
+		if got := verdictOf(r.world.decideTwice(t, settings, r.request)); got != r.want {
+			t.Errorf("%s: got %q, want %q", r.name, got, r.want)
+		}
+	}
 }
 
-// checkTable enumerates every situation. Exactly one row must cover each, so unlike the table's own
-// cases, the rows do not depend on their order. Values are the domains of the rule's own types.
-func checkTable[S interface{ table() verdict }](t *testing.T, rows func(S) []row, values ...any) {
-	t.Helper()
-	used := map[int]bool{}
-	var visit func(s S, field int)
-	visit = func(s S, field int) {
-		if situation := reflect.ValueOf(&s).Elem(); field < situation.NumField() {
-			f := situation.Field(field)
-			all := slices.Concat(values, domains)
-			i := slices.IndexFunc(all, func(domain any) bool { return reflect.TypeOf(domain).Elem() == f.Type() })
-			if i < 0 {
-				t.Fatalf("give the values of %s", f.Type())
-			}
-			for _, value := range reflect.ValueOf(all[i]).Seq2() {
-				reflect.NewAt(f.Type(), f.Addr().UnsafePointer()).Elem().Set(value)
-				visit(s, field+1)
-			}
-			return
-		}
-		var want []string
-		for i, r := range rows(s) {
-			if r.when {
-				used[i], want = true, append(want, r.want)
-			}
-		}
-		if got := s.table().String(); len(want) != 1 || got != want[0] {
-			t.Errorf("%+v: got %q, want %q", s, got, want)
-		}
-	}
-	var zero S
-	visit(zero, 0)
-	if len(used) != len(rows(zero)) {
-		t.Errorf("only the rows %v cover a situation", slices.Sorted(maps.Keys(used)))
-	}
+// The states of the node n7.
+var (
+	onReady      = with(readyNode(), lease(time.Second))
+	onNotReady   = with(node(corev1.ConditionFalse))
+	onSilent     = with(silentNode())
+	onFenced     = with(silentNode(tainted))
+	onGone       = with()
+	onUnreadable = with().failing(kinds.Node.One)
+)
+
+func (w world) and(objects ...metav1.Object) world {
+	w.objects = slices.Concat(w.objects, objects)
+	return w
 }

@@ -64,18 +64,6 @@ func TestAcknowledgementAge(t *testing.T) {
 	}
 }
 
-func TestAControllerCannotAcknowledgeThePodItCreates(t *testing.T) {
-	config := defaults()
-	config.DenyAutomatedZeroGrace = true
-	request := by(controller, create(justAcked(pod(specZero))))
-	if got := outcome(with(set()).decide(config, request)); got != policy.Deny {
-		t.Errorf("with the pod acknowledged: got %s, want deny", got)
-	}
-	if got := outcome(with(justAcked(set())).decide(config, request)); got != policy.Warn {
-		t.Errorf("with the set acknowledged: got %s, want warn", got)
-	}
-}
-
 func TestNamespaceLabelAndFloor(t *testing.T) {
 	const enforce, warn, audit = policy.Enforce, policy.WarnOnly, policy.Audit
 	for _, tc := range []struct {

@@ -31,7 +31,7 @@ func (c *Live) read(ctx context.Context, q policy.Query) ([]metav1.Object, error
 	if q.Name != "" {
 		read = c.get
 	}
-	if q.Name != "" && !CanExist(q.Name) || q.Namespace != "" && !CanExist(q.Namespace) {
+	if q.Name != "" && !canExist(q.Name) || q.Namespace != "" && !canExist(q.Namespace) {
 		return nil, nil
 	}
 	ctx, done := c.connections.watch(ctx)
@@ -40,17 +40,11 @@ func (c *Live) read(ctx context.Context, q policy.Query) ([]metav1.Object, error
 	switch {
 	case err == nil:
 		return objects, nil
-	// Only the API server's own 404 says that an object does not exist: one from a proxy on the way must
-	// not make a node Gone. A missing CRD gives a plain one.
-	case apierrors.IsNotFound(err) && (q.Kind.Custom || q.Name != "" && !apierrors.IsUnexpectedServerError(err)):
+	case q.Name != "" && isGone(err), q.Kind.Custom && apierrors.IsNotFound(err): // A missing CRD gives a plain 404.
 		return nil, nil
 	}
 	return nil, err
 }
-
-// CanExist reports whether an object could have the name. Kubernetes does not check those in a volumeName or a claimRef,
-// and the client fails on a bad one for ever.
-func CanExist(name string) bool { return name != "" && rest.IsValidPathSegmentName(name) == nil }
 
 func (c *Live) get(ctx context.Context, q policy.Query) ([]metav1.Object, error) {
 	raw, err := fetch(ctx, q.Kind, c.request(q).Name(q.Name))
@@ -67,7 +61,7 @@ func (c *Live) list(ctx context.Context, q policy.Query) (kept []metav1.Object, 
 		return nil, fmt.Errorf("too many lists are in flight: %w", err)
 	}
 	defer c.lists.Release(1)
-	kind, options := q.Kind, metav1.ListOptions{LabelSelector: q.Selector}
+	kind, options := q.Kind, metav1.ListOptions{Limit: pageSize, LabelSelector: q.Selector}
 	if kind == kinds.Pod {
 		// etcd has no index, and would go through every pod. The API server's own cache has one.
 		options.ResourceVersion = "0"
@@ -81,15 +75,16 @@ func (c *Live) list(ctx context.Context, q policy.Query) (kept []metav1.Object, 
 		}
 		return fetch(ctx, q.Kind, c.request(q).SpecificallyVersionedParams(&options, scheme.ParameterCodec, corev1.SchemeGroupVersion))
 	}
-	err = Each(ctx, pages, options, func(item runtime.Object) error {
+	var malformed error
+	err = Each(ctx, pages, options, func(item runtime.Object) {
 		object, err := typed(kind, item)
-		if pod, ok := object.(*corev1.Pod); err != nil || ok && q.Node == "" && len(disks.Mounted(&pod.Spec)) == 0 {
-			return err
+		if pod, isPod := object.(*corev1.Pod); err != nil {
+			malformed = err
+		} else if !isPod || q.Node != "" || len(disks.Mounted(&pod.Spec)) > 0 {
+			kept = append(kept, kind.Slim(object))
 		}
-		kept = append(kept, kind.Slim(object))
-		return nil
 	})
-	return kept, err
+	return kept, cmp.Or(err, malformed)
 }
 
 func (c *Live) request(q policy.Query) *rest.Request {
@@ -118,24 +113,4 @@ func typed(kind *kinds.Kind, object runtime.Object) (metav1.Object, error) {
 		return kind.Typed(raw)
 	}
 	return meta.Accessor(object)
-}
-
-// Each visits every item of a list, in pages. An item that visit keeps holds on to its whole page.
-func Each[List, Item runtime.Object](
-	ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, visit func(Item) error,
-) error {
-	options.Limit = cmp.Or(options.Limit, pageSize)
-	for {
-		page, err := list(ctx, options)
-		if err != nil {
-			return err
-		}
-		if err := meta.EachListItem(page, func(item runtime.Object) error { return visit(item.(Item)) }); err != nil {
-			return err
-		}
-		options.ResourceVersion = ""
-		if options.Continue, err = meta.NewAccessor().Continue(page); err != nil || options.Continue == "" {
-			return err
-		}
-	}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -17,11 +16,8 @@ import (
 	"atmostone.io/atmostone/internal/cluster"
 )
 
-const (
-	// few is how many objects are read by name. For more, one list takes fewer requests.
-	few      = 3
-	pageSize = 500
-)
+// few is how many objects are read by name. For more, one list takes fewer requests.
+const few = 3
 
 // reader takes a number of requests that does not grow with the number of releases.
 type reader struct {
@@ -33,19 +29,20 @@ type reader struct {
 // nodes returns those that exist.
 func (r reader) nodes(ctx context.Context, names sets.Set[string]) (map[string]*corev1.Node, error) {
 	found := map[string]*corev1.Node{}
-	keep := func(node *corev1.Node) error {
-		if names.Has(node.Name) {
+	keep := func(node *corev1.Node) {
+		if node != nil && names.Has(node.Name) {
 			found[node.Name] = &corev1.Node{Spec: node.Spec, Status: corev1.NodeStatus{Conditions: node.Status.Conditions, NodeInfo: node.Status.NodeInfo}}
 		}
-		return nil
 	}
 	if len(names) > few {
-		return found, cluster.Each(ctx, r.core.Nodes().List, metav1.ListOptions{Limit: pageSize}, keep)
+		return found, cluster.Each(ctx, r.core.Nodes().List, metav1.ListOptions{}, keep)
 	}
 	for name := range names {
-		if err := ifFound(keep)(r.core.Nodes().Get(ctx, name, metav1.GetOptions{})); err != nil {
+		node, err := cluster.Get(ctx, r.core.Nodes().Get, name)
+		if err != nil {
 			return nil, err
 		}
+		keep(node)
 	}
 	return found, nil
 }
@@ -60,24 +57,25 @@ func (r reader) holders(ctx context.Context, members []Member) (map[types.Namesp
 	for _, m := range members {
 		found[nameOf(m)] = holder{}
 	}
-	keep := func(pod *corev1.Pod) error {
+	keep := func(pod *corev1.Pod) {
 		name := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
 		if _, wanted := found[name]; wanted {
 			found[name] = holderOf(pod)
 		}
-		return nil
 	}
 	if len(found) > few {
 		var without []string
 		for _, key := range r.ordinaryLabels {
 			without = append(without, "!"+key)
 		}
-		options := metav1.ListOptions{LabelSelector: strings.Join(without, ","), Limit: pageSize}
+		options := metav1.ListOptions{LabelSelector: strings.Join(without, ",")}
 		return found, cluster.Each(ctx, r.core.Pods(scopeOf(members)).List, options, keep)
 	}
 	for name := range found {
-		if err := ifFound(keep)(r.core.Pods(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})); err != nil {
+		if pod, err := cluster.Get(ctx, r.core.Pods(name.Namespace).Get, name.Name); err != nil {
 			return nil, err
+		} else if pod != nil {
+			keep(pod)
 		}
 	}
 	return found, nil
@@ -93,13 +91,12 @@ func (r reader) killings(ctx context.Context, members []Member) (map[types.UID]t
 		nodes[m.UID] = m.Entry.Node
 	}
 	// Events are small, and a busy cluster has many.
-	options := metav1.ListOptions{FieldSelector: "reason=Killing,source=kubelet", Limit: 10 * pageSize}
-	err := cluster.Each(ctx, r.core.Events(scopeOf(members)).List, options, func(e *corev1.Event) error {
+	options := metav1.ListOptions{FieldSelector: "reason=Killing,source=kubelet", Limit: 5000}
+	err := cluster.Each(ctx, r.core.Events(scopeOf(members)).List, options, func(e *corev1.Event) {
 		pod := e.InvolvedObject.UID
 		if node, wanted := nodes[pod]; wanted && node == e.Source.Host && e.LastTimestamp.After(last[pod]) {
 			last[pod] = e.LastTimestamp.UTC()
 		}
-		return nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("listing Events: %w", err)
@@ -113,15 +110,4 @@ func scopeOf(members []Member) string {
 		return metav1.NamespaceAll
 	}
 	return members[0].Namespace
-}
-
-func ifFound[T any](visit func(*T) error) func(*T, error) error {
-	return func(object *T, err error) error {
-		if apierrors.IsNotFound(err) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		return visit(object)
-	}
 }

@@ -70,6 +70,9 @@ func (h *History) fit() ([]byte, error) {
 	for size(h.WouldDeny) > maxTallyBytes {
 		h.WouldDeny.dropOne()
 	}
+	if text, err := json.Marshal(h, jsontext.AllowInvalidUTF8(true)); err != nil || len(text) <= maxBytes {
+		return text, err
+	}
 	var reserved []Entry
 	for i, room := len(h.Entries)-1, reserveBytes; i >= 0; i-- {
 		if e := h.Entries[i]; (e.worth() == automationsRelease || e.worth() == lastHandle) && size(e) < room {

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
 	"atmostone.io/atmostone/internal/cluster"
@@ -86,15 +84,15 @@ func (k *Keeper) failure(claim *corev1.PersistentVolumeClaim, err error) *Failur
 // keep reads everything afresh, and shares no read. So a review that is stale or made up can mark nothing.
 func (k *Keeper) keep(ctx context.Context, reviewed *corev1.PersistentVolumeClaim) error {
 	config, core := k.o.Config, k.o.Core
-	volume, err := get(ctx, core.PersistentVolumes().Get, reviewed.Spec.VolumeName)
+	volume, err := cluster.Get(ctx, core.PersistentVolumes().Get, reviewed.Spec.VolumeName)
 	if err != nil || !disks.Paired(reviewed, volume) || volume.Spec.ClaimRef.UID == "" {
 		return err
 	}
 	if _, dated := volume.Annotations[disks.PurgeAfterKey]; disks.Retained(volume) && (!dated || !disks.Marked(volume)) {
 		return nil
 	}
-	claim, claimErr := get(ctx, core.PersistentVolumeClaims(reviewed.Namespace).Get, reviewed.Name)
-	namespace, namespaceErr := get(ctx, core.Namespaces().Get, reviewed.Namespace)
+	claim, claimErr := cluster.Get(ctx, core.PersistentVolumeClaims(reviewed.Namespace).Get, reviewed.Name)
+	namespace, namespaceErr := cluster.Get(ctx, core.Namespaces().Get, reviewed.Namespace)
 	unread := cmp.Or(claimErr, namespaceErr)
 	switch {
 	case unread != nil && config.WaitsForTrash(reviewed.Namespace):
@@ -162,7 +160,7 @@ func (k *Keeper) notice(ctx context.Context, old *corev1.PersistentVolume, reque
 		m.kind = history.Kept
 	}
 	// A review has only some of the volume's fields. The API server also calls again if its own copy was stale.
-	if whole, err := get(ctx, k.o.Core.PersistentVolumes().Get, old.Name); err == nil {
+	if whole, err := cluster.Get(ctx, k.o.Core.PersistentVolumes().Get, old.Name); err == nil {
 		if m.volume = whole; whole == nil || whole.ResourceVersion != old.ResourceVersion {
 			return
 		}
@@ -171,19 +169,4 @@ func (k *Keeper) notice(ctx context.Context, old *corev1.PersistentVolume, reque
 		m.volume.Labels, m.volume.Annotations = next.Labels, next.Annotations
 	}
 	k.journal.moved(m)
-}
-
-// get returns nil for an object that the API server itself does not find. A proxy's 404 is a failed read.
-func get[T any](ctx context.Context, read func(context.Context, string, metav1.GetOptions) (*T, error), name string) (*T, error) {
-	if !cluster.CanExist(name) {
-		return nil, nil
-	}
-	object, err := read(ctx, name, metav1.GetOptions{})
-	switch {
-	case err == nil:
-		return object, nil
-	case apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err):
-		return nil, nil
-	}
-	return nil, err
 }

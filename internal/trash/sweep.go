@@ -23,7 +23,6 @@ import (
 const Selector = disks.TrashLabel + "=true"
 
 const (
-	pageSize = 500
 	// batchSize bounds the memory of a round, and the time between its look at the other volumes and its last write.
 	batchSize    = 500
 	roundTimeout = 5 * time.Minute
@@ -149,8 +148,7 @@ func (s *Sweeper) survey(ctx context.Context, now time.Time) (due, rebound []*co
 }
 
 func (s *Sweeper) each(ctx context.Context, selector string, visit func(*corev1.PersistentVolume)) error {
-	return cluster.Each(ctx, s.o.Core.PersistentVolumes().List, metav1.ListOptions{LabelSelector: selector, Limit: pageSize},
-		func(volume *corev1.PersistentVolume) error { visit(volume); return nil })
+	return cluster.Each(ctx, s.o.Core.PersistentVolumes().List, metav1.ListOptions{LabelSelector: selector}, visit)
 }
 
 // Acknowledged reports whether somebody accepted the loss of a disk in the trash: at its claim's delete, or on the volume since.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
@@ -42,7 +43,7 @@ func Named(ctx context.Context, session *kube.Session, targets []kube.Target) ([
 func Selected(ctx context.Context, session *kube.Session, kind *kinds.Kind, namespace, selector string) ([]Object, error) {
 	var objects []Object
 	var unreadable error
-	err := kube.Each(ctx, session.Objects(kind, namespace).List, metav1.ListOptions{LabelSelector: selector}, func(raw *unstructured.Unstructured) {
+	err := cluster.Each(ctx, session.Objects(kind, namespace).List, metav1.ListOptions{LabelSelector: selector}, func(raw *unstructured.Unstructured) {
 		object, err := kind.Typed(raw)
 		objects, unreadable = append(objects, Object{kind, object}), errors.Join(unreadable, err)
 	})
@@ -70,7 +71,7 @@ func ForDataLoss(ctx context.Context, session *kube.Session, objects []Object) (
 		}
 		claims, listed := byNamespace[set.Namespace]
 		if !listed {
-			err := kube.Each(ctx, session.Client.CoreV1().PersistentVolumeClaims(set.Namespace).List, metav1.ListOptions{},
+			err := cluster.Each(ctx, session.Client.CoreV1().PersistentVolumeClaims(set.Namespace).List, metav1.ListOptions{},
 				func(claim *corev1.PersistentVolumeClaim) { claims = append(claims, claim) })
 			if err != nil {
 				return nil, fmt.Errorf("finding the claims of %s: %w", output.Name(kinds.RefTo(set)), err)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"atmostone.io/atmostone/certs"
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/trash"
@@ -102,7 +103,7 @@ func (e *examination) covers(namespace string) bool {
 
 // readNamespaces finds those that choose their own mode.
 func (e *examination) readNamespaces(ctx context.Context, session *kube.Session) {
-	e.labelled.err = kube.Each(ctx, session.Headers(kinds.Namespace, "").List, metav1.ListOptions{}, func(namespace *metav1.PartialObjectMetadata) {
+	e.labelled.err = cluster.Each(ctx, session.Headers(kinds.Namespace, "").List, metav1.ListOptions{}, func(namespace *metav1.PartialObjectMetadata) {
 		if slices.ContainsFunc(slices.Collect(maps.Keys(namespace.Labels)), func(key string) bool { return strings.HasPrefix(key, policy.ModeLabel) }) {
 			e.labelled.value = append(e.labelled.value, namespace.ObjectMeta)
 		}

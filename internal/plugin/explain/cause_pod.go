@@ -48,9 +48,7 @@ func (d *draft) explainPod(pod *corev1.Pod) {
 }
 
 func looksWell(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	return pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodRunning && policy.PodReady(pod)
 }
 
 // diagnosePod finds what holds a pod, whether it is the object in question or what holds that up.

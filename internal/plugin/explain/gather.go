@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/trash"
@@ -108,7 +109,7 @@ func (s *situation) readHistory(ctx context.Context, session *kube.Session) {
 func podsBehind(ctx context.Context, session *kube.Session, object metav1.Object) ([]*corev1.Pod, error) {
 	var pods []*corev1.Pod
 	collect := func(namespace string, wanted func(*corev1.Pod) bool) error {
-		return kube.Each(ctx, session.Client.CoreV1().Pods(namespace).List, metav1.ListOptions{}, func(pod *corev1.Pod) {
+		return cluster.Each(ctx, session.Client.CoreV1().Pods(namespace).List, metav1.ListOptions{}, func(pod *corev1.Pod) {
 			if wanted(pod) {
 				pod = pod.DeepCopy()
 				pod.Spec.Containers, pod.Spec.InitContainers = nil, nil

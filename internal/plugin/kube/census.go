@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/policy/machine"
 )
 
@@ -36,11 +37,11 @@ func (s *Session) TakeCensus(ctx context.Context, visit func(machine.Machine)) C
 	now := s.Now()
 	census := Census{Nodes: map[string]Resident{}}
 	leases := map[string]machine.Observation{}
-	census.LeaseErr = Each(ctx, s.Client.CoordinationV1().Leases(corev1.NamespaceNodeLease).List, metav1.ListOptions{},
+	census.LeaseErr = cluster.Each(ctx, s.Client.CoordinationV1().Leases(corev1.NamespaceNodeLease).List, metav1.ListOptions{},
 		func(lease *coordinationv1.Lease) {
 			leases[lease.Name] = machine.ObserveLease(lease, now)
 		})
-	census.Err = Each(ctx, s.Client.CoreV1().Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) {
+	census.Err = cluster.Each(ctx, s.Client.CoreV1().Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) {
 		evidence := machine.Of(node).With(leases[node.Name])
 		if visit != nil {
 			visit(evidence)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
@@ -69,7 +70,7 @@ func (p *Plugin) CompleteWith(candidates func(context.Context, *Session) []strin
 
 func (p *Plugin) completeNames(kind *kinds.Kind, prefix string) cobra.CompletionFunc {
 	return p.CompleteWith(func(ctx context.Context, session *Session) (names []string) {
-		_ = Each(ctx, session.Headers(kind, session.Namespace).List, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
+		_ = cluster.Each(ctx, session.Headers(kind, session.Namespace).List, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
 			names = append(names, prefix+object.Name)
 		})
 		return names

@@ -23,10 +23,7 @@ import (
 // FieldManager owns what the plugin writes. The guard takes a name that starts with "kubectl" for a person's.
 const FieldManager = "kubectl-atmostone"
 
-const (
-	defaultTimeout = 30 * time.Second
-	pageSize       = 500
-)
+const defaultTimeout = 30 * time.Second
 
 // Session is a connection to one cluster, as one user.
 type Session struct {
@@ -83,12 +80,4 @@ func (s *Session) User(ctx context.Context) string {
 		return ""
 	}
 	return review.Status.UserInfo.Username
-}
-
-// Each visits every item of a list, in pages of the plugin's size.
-func Each[List, Item runtime.Object](
-	ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, visit func(Item),
-) error {
-	options.Limit = pageSize
-	return cluster.Each(ctx, list, options, func(item Item) error { visit(item); return nil })
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/plugin/trash"
@@ -83,7 +84,7 @@ func list[List, Item runtime.Object](
 	ctx context.Context, s scanner, resource string,
 	pages func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, inspect func(Item),
 ) (complete bool) {
-	err := kube.Each(ctx, pages, options, func(item Item) {
+	err := cluster.Each(ctx, pages, options, func(item Item) {
 		s.count(resource)
 		inspect(item)
 	})

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	marking "atmostone.io/atmostone/internal/trash"
@@ -92,7 +93,7 @@ func List(ctx context.Context, s *kube.Session, guard kube.Guard, namespace stri
 
 func eachVolume(ctx context.Context, s *kube.Session, selector string, progress *output.Progress, visit func(*corev1.PersistentVolume)) error {
 	count := 0
-	err := kube.Each(ctx, s.Client.CoreV1().PersistentVolumes().List, metav1.ListOptions{LabelSelector: selector}, func(volume *corev1.PersistentVolume) {
+	err := cluster.Each(ctx, s.Client.CoreV1().PersistentVolumes().List, metav1.ListOptions{LabelSelector: selector}, func(volume *corev1.PersistentVolume) {
 		if count++; count%100 == 0 {
 			progress.Read(kinds.Volume.Plural, count)
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
@@ -30,7 +31,7 @@ type Contents struct {
 // Read lists the marked volumes.
 func Read(ctx context.Context, s *kube.Session) (Contents, error) {
 	c := Contents{byClaim: map[types.NamespacedName][]*corev1.PersistentVolume{}}
-	err := kube.Each(ctx, s.Client.CoreV1().PersistentVolumes().List, metav1.ListOptions{LabelSelector: marking.Selector}, func(volume *corev1.PersistentVolume) {
+	err := cluster.Each(ctx, s.Client.CoreV1().PersistentVolumes().List, metav1.ListOptions{LabelSelector: marking.Selector}, func(volume *corev1.PersistentVolume) {
 		if !disks.InTrash(volume) {
 			return
 		}

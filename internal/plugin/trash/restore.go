@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
 	marking "atmostone.io/atmostone/internal/trash"
@@ -123,7 +124,7 @@ func (r Restore) scheduledPods(ctx context.Context, namespace string) (pods []*c
 	if !r.Replace {
 		return nil, nil
 	}
-	err = kube.Each(ctx, r.Session.Client.CoreV1().Pods(namespace).List, metav1.ListOptions{}, func(pod *corev1.Pod) {
+	err = cluster.Each(ctx, r.Session.Client.CoreV1().Pods(namespace).List, metav1.ListOptions{}, func(pod *corev1.Pod) {
 		if pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil {
 			pods = append(pods, pod)
 		}

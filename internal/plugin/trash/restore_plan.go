@@ -13,7 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/kube"
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/plugin/output"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
@@ -59,7 +59,7 @@ type claimsByName map[string]*corev1.PersistentVolumeClaim
 
 func (r Restore) claims(ctx context.Context, namespace string) (claimsByName, error) {
 	claims := claimsByName{}
-	return claims, kube.Each(ctx, r.Session.Client.CoreV1().PersistentVolumeClaims(namespace).List, metav1.ListOptions{},
+	return claims, cluster.Each(ctx, r.Session.Client.CoreV1().PersistentVolumeClaims(namespace).List, metav1.ListOptions{},
 		func(claim *corev1.PersistentVolumeClaim) { claims[claim.Name] = claim })
 }
 
