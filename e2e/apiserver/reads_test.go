@@ -17,6 +17,7 @@ import (
 	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/dev/testutil"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/trash"
