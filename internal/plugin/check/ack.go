@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"atmostone.io/atmostone/internal/plugin/manifest"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
@@ -22,7 +21,7 @@ const ackCommitted policy.Reason = "ack_committed"
 var carriers = []*kinds.Kind{kinds.Node, kinds.Claim, kinds.Volume}
 
 // committedAcks warns of each acknowledgement but a set's for a grace period of 0, which is meant to last.
-func committedAcks(in *input, source manifest.Object, object metav1.Object) (findings []Finding) {
+func committedAcks(in *input, source Object, object metav1.Object) (findings []Finding) {
 	ref := kinds.RefTo(object)
 	look := func(key string, annotations map[string]string, where string, path ...string) {
 		if annotations[key] != policy.AckAccepted {

@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"atmostone.io/atmostone/internal/plugin/manifest"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -61,19 +60,19 @@ func (c *Checker) Read(name string, text io.Reader) {
 	c.reader(&input{file: name}).Read(text)
 }
 
-func (c *Checker) reader(in *input) manifest.Reader {
-	return manifest.Reader{
-		Visit: func(source manifest.Object) *manifest.Problem { return c.add(in, source) },
-		Fail: func(p manifest.Problem) {
+func (c *Checker) reader(in *input) Reader {
+	return Reader{
+		Visit: func(source Object) *Problem { return c.add(in, source) },
+		Fail: func(p Problem) {
 			c.report.Errors = append(c.report.Errors, Fault{in.place(p.Line), in.built + p.Cause})
 		},
-		Warn: func(p manifest.Problem) {
+		Warn: func(p Problem) {
 			c.report.Warnings = append(c.report.Warnings, Fault{in.place(p.Line), p.Cause})
 		},
 	}
 }
 
-func (c *Checker) add(in *input, source manifest.Object) *manifest.Problem {
+func (c *Checker) add(in *input, source Object) *Problem {
 	written := source.GroupVersionKind().GroupKind()
 	kind := kinds.Named(written)
 	switch {
@@ -81,13 +80,13 @@ func (c *Checker) add(in *input, source manifest.Object) *manifest.Problem {
 		c.passOver(in.place(source.Line), NoKind, "it has no kind, so it is taken for a patch")
 		return nil
 	case source.Kind == "":
-		return &manifest.Problem{Line: source.Line, Cause: "the object has no kind"}
+		return &Problem{Line: source.Line, Cause: "the object has no kind"}
 	case isTemplate(source):
 		inner := *in
 		inner.options = withParameters(source)
 		c.reader(&inner).WalkItems(source.Field("objects"), metav1.TypeMeta{})
 	case !slices.Contains(judged, kind) && misspelt(written) != "":
-		return &manifest.Problem{Line: source.Field("kind").Line, Cause: misspelt(written)}
+		return &Problem{Line: source.Field("kind").Line, Cause: misspelt(written)}
 	}
 	if slices.Contains(judged, kind) || slices.Contains(carriers, kind) {
 		s := &stored{input: in, kind: kind, source: source}
@@ -102,7 +101,7 @@ func (c *Checker) add(in *input, source manifest.Object) *manifest.Problem {
 }
 
 // decode returns the object as a create would send it.
-func (c *Checker) decode(s *stored) (metav1.Object, *manifest.Problem) {
+func (c *Checker) decode(s *stored) (metav1.Object, *Problem) {
 	object := s.kind.New()
 	problem := s.source.Decode(object, s.options...)
 	if set, ok := object.(*appsv1.StatefulSet); ok {

@@ -9,7 +9,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/manifest"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 )
@@ -27,7 +26,7 @@ var fields = map[policy.Reason][]string{
 type stored struct {
 	*input
 	kind   *kinds.Kind
-	source manifest.Object
+	source Object
 }
 
 // pending is an object that may have findings.

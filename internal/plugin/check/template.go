@@ -7,21 +7,19 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"atmostone.io/atmostone/internal/plugin/manifest"
 )
 
 // maxParameterBytes is enough for the names and numbers that the rules read. A longer default, used
 // often, would only fill the memory.
 const maxParameterBytes = 253
 
-func isTemplate(source manifest.Object) bool {
+func isTemplate(source Object) bool {
 	return source.Kind == "Template" && (source.APIVersion == "template.openshift.io/v1" || source.APIVersion == "v1")
 }
 
 // withParameters decodes the objects of an OpenShift Template with its parameters' defaults filled in.
 // Text where something else belongs, such as a size with no default, is left out.
-func withParameters(source manifest.Object) []json.Options {
+func withParameters(source Object) []json.Options {
 	var template struct {
 		Parameters []struct {
 			Name  string         `json:"name"`

@@ -1,6 +1,4 @@
-// Package manifest reads Kubernetes objects out of YAML and JSON as people save them, and finds the
-// line of any field.
-package manifest
+package check
 
 import (
 	"bytes"
