@@ -10,20 +10,17 @@ linters:
     depguard:
       rules:
         policy-is-pure:
-          files: ["**/policy/*.go", "**/policy/runbook/*.go", "!$test"]
+          files: ["**/policy/**", "!$test"]
           deny:
             - {pkg: "os$", desc: "policy does no I/O"}
             - {pkg: "net$", desc: "policy does no I/O"}
             - {pkg: net/http, desc: "policy does no I/O"}
-            - {pkg: k8s.io/client-go, desc: "facts come from policy/evidence"}
+            - {pkg: k8s.io/client-go, desc: "policy reads through its Cluster"}
             - {pkg: sigs.k8s.io/controller-runtime, desc: "policy knows no server"}
             - {pkg: github.com/prometheus, desc: "webhook counts the decisions"}
-            - {pkg: atmostone.io/atmostone/policy/evidence, desc: "imports point toward policy"}
-        imports-point-toward-policy:
-          files: ["**/policy/**"]
-          deny:
-            - {pkg: atmostone.io/atmostone/webhook, desc: "imports point toward policy"}
-            - {pkg: atmostone.io/atmostone/certs, desc: "imports point toward policy"}
+            - {pkg: atmostone.io/atmostone/internal, desc: "imports run down to policy"}
+            - {pkg: atmostone.io/atmostone/webhook, desc: "imports run down to policy"}
+            - {pkg: atmostone.io/atmostone/certs, desc: "imports run down to policy"}
         cert-manager-stays-in-certs:
           files: ["!**/certs/**", "!$test"]
           deny:

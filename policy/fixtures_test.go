@@ -51,7 +51,8 @@ func with(objects ...metav1.Object) world {
 }
 
 func (w world) failing(facts ...kinds.Fact) world {
-	w.fails = func(q policy.Query) bool { return slices.Contains(facts, q.Fact()) }
+	already := w.fails
+	w.fails = func(q policy.Query) bool { return slices.Contains(facts, q.Fact()) || already != nil && already(q) }
 	return w
 }
 

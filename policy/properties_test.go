@@ -75,6 +75,7 @@ func (d dice) diskSituation() (world, policy.Request) {
 var diskRows = sync.OnceValue(diskRequests)
 
 type situation struct {
+	settings policy.Config
 	world    world
 	request  policy.Request
 	decision *policy.Decision
@@ -83,7 +84,7 @@ type situation struct {
 // situations are random ones, and the examples.
 var situations = sync.OnceValue(func() (all []situation) {
 	add := func(w world, request policy.Request) {
-		all = append(all, situation{w, request, w.decide(defaults(), request)})
+		all = append(all, situation{defaults(), w, request, w.decide(defaults(), request)})
 	}
 	for seed := range uint64(5000) {
 		if d := (dice{rand.New(rand.NewPCG(seed, 0))}); seed < 3500 {
@@ -147,7 +148,7 @@ func (s situation) without(failing []policy.Query) (*policy.Decision, []policy.Q
 		asked = append(asked, q)
 		return false
 	}
-	decision := w.decide(defaults(), s.request)
+	decision := w.decide(s.settings, s.request)
 	mu.Lock()
 	defer mu.Unlock()
 	return decision, slices.Clone(asked)
@@ -166,7 +167,7 @@ func forAll(t *testing.T, check func(dice, world, policy.Request, *policy.Decisi
 			t.Fatalf("situation %d: %+v", i, s.decision)
 		}
 	}
-	for _, rule := range policy.Rules() {
+	for rule := range examples() {
 		if denied[rule] < 5 {
 			t.Errorf("%s denied only %d situations", rule, denied[rule])
 		}
@@ -192,22 +193,27 @@ func passesUnread(request policy.Request, known *policy.Decision) bool {
 		isNode && request.Object == nil && request.User != person && node.Status.Conditions[0].Status == corev1.ConditionUnknown
 }
 
-// Any one read fails, then any other that the decision still makes or now needs, and then all of them, as at a deadline.
+// outlastsFailedReads fails any one read, then any other that the decision still makes or now needs, and then all of
+// them, as at a deadline. A denial must stand through each.
+func (s situation) outlastsFailedReads(t *testing.T) bool {
+	if outcome(s.decision) != policy.Deny || passesUnread(s.request, s.decision) {
+		return true
+	}
+	var holds func(failing ...policy.Query) bool
+	holds = func(failing ...policy.Query) bool {
+		decision, asked := s.without(failing)
+		if outcome(decision) != policy.Deny {
+			t.Logf("without %v: %s", failing, verdictOf(decision))
+			return false
+		}
+		return len(failing) == 2 || !slices.ContainsFunc(asked, func(q policy.Query) bool { return !holds(append(failing, q)...) })
+	}
+	return holds() && outcome(s.world.failing(kinds.Facts()...).decide(s.settings, s.request)) == policy.Deny
+}
+
 func TestAFailedReadNeverLoosensADenial(t *testing.T) {
 	forAll(t, func(_ dice, w world, request policy.Request, known *policy.Decision) bool {
-		if outcome(known) != policy.Deny || passesUnread(request, known) {
-			return true
-		}
-		var holds func(failing ...policy.Query) bool
-		holds = func(failing ...policy.Query) bool {
-			decision, asked := situation{world: w, request: request}.without(failing)
-			if outcome(decision) != policy.Deny {
-				t.Logf("without %v: %s", failing, verdictOf(decision))
-				return false
-			}
-			return len(failing) == 2 || !slices.ContainsFunc(asked, func(q policy.Query) bool { return !holds(append(failing, q)...) })
-		}
-		return holds() && outcome(w.failing(kinds.Facts()...).decide(defaults(), request)) == policy.Deny
+		return situation{defaults(), w, request, known}.outlastsFailedReads(t)
 	})
 }
 

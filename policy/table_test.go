@@ -3,6 +3,7 @@ package policy_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,11 +37,21 @@ func verdictOf(d *policy.Decision) string {
 	return text
 }
 
+// checkRows logs each denial, for go test -v to show.
 func checkRows(t *testing.T, settings policy.Config, rows []row) {
 	t.Helper()
 	for _, r := range rows {
-		if got := verdictOf(r.world.decideTwice(t, settings, r.request)); got != r.want {
+		d := r.world.decideTwice(t, settings, r.request)
+		switch got := verdictOf(d); {
+		case got != r.want:
 			t.Errorf("%s: got %q, want %q", r.name, got, r.want)
+		case outcome(d) != policy.Deny:
+		case !strings.HasPrefix(d.Runbook.Steps[0].Text, "The safe way"):
+			t.Errorf("%s: the safe way does not come first:\n%s", r.name, d.Runbook)
+		case !(situation{settings, r.world, r.request, d}).outlastsFailedReads(t):
+			t.Errorf("%s: a failed read lifts the denial", r.name)
+		default:
+			t.Logf("%s:\n%s", r.name, d.Runbook)
 		}
 	}
 }

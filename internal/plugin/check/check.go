@@ -32,6 +32,7 @@ type Checker struct {
 	Recursive bool
 
 	report  Report
+	kept    tally
 	pending []pending
 	named   map[policy.Query]*stored
 }
@@ -62,6 +63,7 @@ func (c *Checker) Read(name string, text io.Reader) {
 
 func (c *Checker) reader(in *input) Reader {
 	return Reader{
+		kept:  &c.kept,
 		Visit: func(source Object) *Problem { return c.add(in, source) },
 		Fail: func(p Problem) {
 			c.report.Errors = append(c.report.Errors, Fault{in.place(p.Line), in.built + p.Cause})

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -57,6 +59,9 @@ func (c *Checker) run(ctx context.Context, p *kube.Plugin, paths, kustomizations
 		return nil, err
 	}
 	c.Config, c.Namespace = rules, cmp.Or(p.Namespace(), metav1.NamespaceDefault)
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(heapBytes) // Or the heap grows to twice what is in use.
+	}
 	// Reading cannot be cancelled, and may wait on a terminal, so an interrupt leaves it behind.
 	done := make(chan *Report, 1)
 	go func() {

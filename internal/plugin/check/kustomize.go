@@ -3,6 +3,7 @@ package check
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -21,6 +22,22 @@ type offline struct{}
 
 func (offline) RoundTrip(*http.Request) (*http.Response, error) { return nil, errOffline }
 
+// boundedFiles keeps from kustomize a file that is too large to parse.
+type boundedFiles struct{ filesys.FileSystem }
+
+func (b boundedFiles) ReadFile(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > MaxInputBytes {
+		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", path, MaxInputBytes>>20)
+	}
+	text, err := b.FileSystem.ReadFile(path)
+	for _, d := range split(text) {
+		if problem := d.tooLargeToParse(); problem != nil {
+			return nil, fmt.Errorf("%s: %s", Place{path, problem.Line}, problem.Cause)
+		}
+	}
+	return text, err
+}
+
 // Kustomize takes in what a kustomization builds. It leaves the process with no HTTP client and no PATH.
 func (c *Checker) Kustomize(dir string) {
 	// Kustomize has no offline option, and takes a URL in many fields. It fetches with the default
@@ -38,7 +55,7 @@ func (c *Checker) Kustomize(dir string) {
 	c.report.Files++
 	// An absolute path is never taken for a URL.
 	root, _ := filepath.Abs(dir)
-	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), root)
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(boundedFiles{filesys.MakeFsOnDisk()}, root)
 	if err != nil {
 		c.unreadable(file, explainBuild(dir, err))
 		return

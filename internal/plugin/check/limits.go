@@ -1,11 +1,6 @@
 package check
 
-import (
-	"fmt"
-	"os"
-	"runtime/debug"
-	"sync"
-)
+import "fmt"
 
 // The limits. Input past one is refused as soon as that is seen. Together they fit in 1 GiB of address
 // space, of which the program and Go's runtime reserve all but 256 MiB.
@@ -35,16 +30,7 @@ const (
 	heapBytes = 160 << 20
 )
 
-// limitHeap stops the collector from letting the heap grow to twice what is in use.
-var limitHeap = sync.OnceFunc(func() {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(heapBytes)
-	}
-})
-
-// kept counts problems and detached objects. All inputs share the process's memory, so they share this too.
-var kept tally
-
+// tally counts the problems and objects that a run keeps, from all its inputs.
 type tally struct {
 	bytes   int
 	refused bool
@@ -54,12 +40,12 @@ func (t *tally) add(size int) { t.bytes += size + entryBytes }
 
 // full reports whether reading must stop, and says so the first time.
 func (r Reader) full(line int) bool {
-	if kept.bytes > maxKeptBytes && !kept.refused {
-		kept.refused = true
+	if r.kept.bytes > maxKeptBytes && !r.kept.refused {
+		r.kept.refused = true
 		r.Fail(Problem{line, fmt.Sprintf(
 			"the objects and errors so far pass the limit of %d MiB, so the rest is not checked: check less at a time", maxKeptBytes>>20)})
 	}
-	return kept.refused
+	return r.kept.refused
 }
 
 // marks counts the punctuation that can start a YAML value or comment. It cannot tell what is inside a

@@ -17,11 +17,12 @@ type Problem struct {
 	Cause string
 }
 
-// Reader says what to do with the contents of an input. Only one may read at a time.
+// Reader says what to do with the contents of an input.
 type Reader struct {
 	// Visit is given whatever has a kind or metadata. Other documents, such as a chart's values, are passed over.
 	Visit      func(Object) *Problem
 	Fail, Warn func(Problem)
+	kept       *tally
 }
 
 var newline = []byte("\n")
@@ -31,7 +32,6 @@ func (r Reader) Read(input io.Reader) {
 	if r.full(0) {
 		return
 	}
-	limitHeap()
 	text, err := io.ReadAll(io.LimitReader(config.DecodeText(input), MaxInputBytes+1))
 	switch {
 	case err != nil:
@@ -94,7 +94,7 @@ func (r Reader) warn(problem *Problem) { r.tell(r.Warn, problem) }
 
 func (r Reader) tell(to func(Problem), problem *Problem) {
 	if problem != nil && !r.full(problem.Line) {
-		kept.add(len(problem.Cause))
+		r.kept.add(len(problem.Cause))
 		to(*problem)
 	}
 }
@@ -155,7 +155,7 @@ func (r Reader) walk(o Object) *Problem {
 	}
 	if !isList {
 		if o.Kind == "" {
-			kept.add(0) // The caller lists what it passes over.
+			r.kept.add(0) // The caller lists what it passes over.
 		}
 		return r.Visit(o)
 	}

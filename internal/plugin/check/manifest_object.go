@@ -33,7 +33,6 @@ type Object struct {
 // Detached returns the object to keep: without the rest of its input, or the lines of its fields, which
 // take many times its size.
 func (o Object) Detached() Object {
-	kept.add(len(o.value))
 	o.value, o.node = o.value.Clone(), nil
 	return o
 }

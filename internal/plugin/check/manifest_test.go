@@ -10,9 +10,8 @@ import (
 )
 
 func readFrom(input io.Reader, path ...string) (results []string) {
-	kept = tally{}
 	note := func(p Problem) { results = append(results, fmt.Sprintf("line %d: %s", p.Line, p.Cause)) }
-	Reader{Fail: note, Warn: note, Visit: func(o Object) *Problem {
+	Reader{kept: new(tally), Fail: note, Warn: note, Visit: func(o Object) *Problem {
 		return &Problem{o.Field(path...).Line, o.Kind}
 	}}.Read(input)
 	return results
@@ -144,13 +143,12 @@ func FuzzEveryLineIsInTheInput(f *testing.F) {
 	f.Add("kind: List\nitems:\n- &a {kind: A, metadata: {}}\n- <<: *a\n---\n{\"kind\": \"B\"} [1]\n")
 	f.Add("a: 'b\n---\nc: [d\n...\n\te")
 	f.Fuzz(func(t *testing.T, text string) {
-		kept = tally{}
 		inRange := func(p Problem) {
 			if p.Line < 0 || p.Line > len(text)+1 {
 				t.Errorf("line %d", p.Line)
 			}
 		}
-		Reader{Fail: inRange, Warn: inRange, Visit: func(o Object) *Problem {
+		Reader{kept: new(tally), Fail: inRange, Warn: inRange, Visit: func(o Object) *Problem {
 			return &Problem{Line: o.Field("metadata", "name").Line}
 		}}.Read(strings.NewReader(text))
 	})

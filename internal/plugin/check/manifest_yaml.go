@@ -27,13 +27,8 @@ const tooLarge = "the YAML document is larger than the limit of %d %s: split it 
 // readYAML parses for the limits, then as kubectl does for the values, and then for the lines, so as to
 // hold one tree at a time. The two parsers differ on such things as an unquoted "yes".
 func (r Reader) readYAML(d document) *Problem {
-	switch {
-	case len(d.text) > MaxDocumentBytes:
-		return d.problem(1, tooLarge, MaxDocumentBytes>>20, "MiB")
-	case marks(d.text) > maxMarks:
-		return d.problem(1, tooLarge, maxMarks, "punctuation marks")
-	case tagDirective.Match(d.text):
-		return d.problem(1, "a %%TAG directive's prefix is longer than the limit of 255 characters")
+	if problem := d.tooLargeToParse(); problem != nil {
+		return problem
 	}
 	node, err := parse(d.text)
 	if err != nil {
@@ -52,6 +47,18 @@ func (r Reader) readYAML(d document) *Problem {
 	}
 	node, _ = parse(d.text)
 	r.report(r.walk(Object{Line: d.offset + line, value: value, node: node, offset: d.offset}))
+	return nil
+}
+
+func (d document) tooLargeToParse() *Problem {
+	switch {
+	case len(d.text) > MaxDocumentBytes:
+		return d.problem(1, tooLarge, MaxDocumentBytes>>20, "MiB")
+	case marks(d.text) > maxMarks:
+		return d.problem(1, tooLarge, maxMarks, "punctuation marks")
+	case tagDirective.Match(d.text):
+		return d.problem(1, "a %%TAG directive's prefix is longer than the limit of 255 characters")
+	}
 	return nil
 }
 

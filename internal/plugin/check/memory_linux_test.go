@@ -1,3 +1,5 @@
+//go:build e2e
+
 package check
 
 import (
@@ -8,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
 const (
@@ -71,6 +75,14 @@ func TestTheWorstInputsFitInOneGiB(t *testing.T) {
 		clean       = "0 errors"
 		mib         = 1 << 20
 	)
+	check := func(t *testing.T, starts, has string, args ...string) {
+		cmd := exec.Command("sh", append([]string{"-c", `ulimit -v 1048576 && exec "$0" check "$@"`, plugin}, args...)...)
+		cmd.Env = []string{}
+		if output, _ := cmd.CombinedOutput(); !bytes.HasPrefix(output, []byte(starts)) || !bytes.Contains(output, []byte(has)) {
+			t.Errorf("want %q, got %v:\n%.400s", has, cmd.ProcessState, output)
+		}
+	}
+	template := `{"apiVersion":"v1","kind":"Template","parameters":[{"name":"A","value":"` + repeat("a", 250) + `"}],"objects":[` + jsonPod
 	chain := strings.Repeat("{a: ", 100) + strings.Repeat("}", 100)
 	padding := "\n---\n" + strings.Repeat(" ", 15*mib)
 	for name, test := range map[string]struct {
@@ -100,8 +112,9 @@ func TestTheWorstInputsFitInOneGiB(t *testing.T) {
 		"a large CRD": {
 			load{"kind: CustomResourceDefinition\nspec:\n", "  a@:\n    type: string\n", 90_000, "", 1}, false, clean,
 		},
-		"a large Template": {load{"apiVersion: v1\nkind: Template\nobjects:\n", listedSet, 4000, "", 1}, false, object},
-		"empty containers": {load{jsonPod + `"spec":{"containers":[`, "{},", 5 * mib, "{}]}}", 1}, false, object},
+		"a large Template":        {load{"apiVersion: v1\nkind: Template\nobjects:\n", listedSet, 4000, "", 1}, false, object},
+		"a Template's parameters": {load{template + `"spec":{"nodeName":"`, "${A}", 900_000, `"}}]}`, 1}, false, "uses its parameters"},
+		"empty containers":        {load{jsonPod + `"spec":{"containers":[`, "{},", 5 * mib, "{}]}}", 1}, false, object},
 		"the most containers": {
 			load{jsonPod + `"spec":{"containers":[`, "{},", maxDecodedValues - 99, "{}]}}" + padding, 1}, true, clean,
 		},
@@ -127,12 +140,18 @@ func TestTheWorstInputsFitInOneGiB(t *testing.T) {
 				load{"", jsonPod + repeat(" ", mib) + `"spec":{}}`, 23, "", 2}.write(t, dir, "busy")
 			}
 			test.write(t, dir, "worst")
-			cmd := exec.Command("sh", "-c", `ulimit -v 1048576 && exec "$0" check -f "$1"`, plugin, dir)
-			cmd.Env = []string{}
-			output, _ := cmd.CombinedOutput()
-			if !bytes.HasPrefix(output, []byte("Checked ")) || !bytes.Contains(output, []byte(test.want)) {
-				t.Errorf("want %q, got %v:\n%.400s", test.want, cmd.ProcessState, output)
-			}
+			check(t, "Checked ", test.want, "-f", dir)
 		})
 	}
+	t.Run("many findings, as YAML", func(t *testing.T) {
+		dir := t.TempDir()
+		load{"", deniedSet, 100_000, "", 1}.write(t, dir, "worst")
+		check(t, "files: 1\n", total, "-f", dir, "-o", "yaml")
+	})
+	t.Run("a flow list in a kustomization", func(t *testing.T) {
+		dir := t.TempDir()
+		load{pod + "a: [", "a,", 4 * mib, "]", 1}.write(t, dir, "worst")
+		testutil.Must(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("resources: [worst0.yaml]"), 0o600))
+		check(t, "Checked ", "worst0.yaml", "-k", dir)
+	})
 }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 	"strings"
 
@@ -33,13 +34,17 @@ func withParameters(source Object) []json.Options {
 			pairs = append(pairs, "${"+parameter.Name+"}", value, "${{"+parameter.Name+"}}", value)
 		}
 	}
-	defaults := strings.NewReplacer(pairs...)
+	defaults, room := strings.NewReplacer(pairs...), MaxDocumentBytes
 	return []json.Options{json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into any) error {
 		if decoder.PeekKind() != '"' {
 			return errors.ErrUnsupported
 		}
 		quoted, err := decoder.ReadValue()
-		filled := defaults.Replace(string(quoted))
+		filled := string(quoted)
+		if room -= maxParameterBytes * strings.Count(filled, "${"); room < 0 {
+			return fmt.Errorf("the Template uses its parameters more than the limit of %d times", MaxDocumentBytes/maxParameterBytes)
+		}
+		filled = defaults.Replace(filled)
 		if json.Unmarshal([]byte(filled), into) != nil && json.Unmarshal([]byte(strings.Trim(filled, `"`)), into) != nil {
 			reflect.ValueOf(into).Elem().SetZero()
 		}

@@ -23,29 +23,65 @@ func (p *Printer) JSON(report any) error {
 	return err
 }
 
-// YAML prints the same fields as JSON, in the same order.
+// YAML prints the same fields as JSON, in the same order. A tree of YAML is many times the size of its text, so a
+// list is converted an item at a time.
 func (p *Printer) YAML(report any) error {
 	var document bytes.Buffer
-	var root yaml.Node
-	err := p.marshal(escaper{func(text string) { document.WriteString(text) }, yamlEscape}, report)
-	if err = cmp.Or(err, yaml.Unmarshal(document.Bytes(), &root), restyle(&root)); err != nil {
+	p.styles = map[string]yaml.Style{}
+	if err := p.marshal(&document, report); err != nil {
 		return err
 	}
-	encoder := yaml.NewEncoder(escaper{p.write, yamlEscape})
+	decoder := jsontext.NewDecoder(&document, jsontext.AllowInvalidUTF8(true))
+	_, err := decoder.ReadToken()
+	for err == nil && decoder.PeekKind() == '"' {
+		name, _ := decoder.ReadValue()
+		key := string(name)
+		value, _ := decoder.ReadValue()
+		var items []jsontext.Value
+		if json.Unmarshal(value, &items) != nil || len(items) == 0 {
+			err = p.yamlField(key, string(value), true)
+		}
+		for i, item := range items {
+			err = cmp.Or(err, p.yamlField(key, "["+string(item)+"]", i == 0))
+		}
+	}
+	return err
+}
+
+// yamlField takes a key and a value in JSON. Without the key's line, it goes on with a list.
+func (p *Printer) yamlField(key, value string, withKey bool) error {
+	var escaped, text strings.Builder
+	var root yaml.Node
+	fmt.Fprintf(escaper{func(text string) { escaped.WriteString(text) }, yamlEscape}, "{%s: %s}", key, value)
+	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	return cmp.Or(encoder.Encode(&root), encoder.Close())
+	if err := cmp.Or(yaml.Unmarshal([]byte(escaped.String()), &root), p.restyle(&root), encoder.Encode(&root), encoder.Close()); err != nil {
+		return err
+	}
+	lines := text.String()
+	if !withKey {
+		_, lines, _ = strings.Cut(lines, "\n")
+	}
+	_, err := io.WriteString(escaper{p.write, yamlEscape}, lines)
+	return err
 }
 
 // restyle turns JSON's style into YAML's. Unprintable text keeps its double quotes, in which an escape is
 // valid, and so do the two strings that the encoder does not know to quote.
-func restyle(node *yaml.Node) error {
+func (p *Printer) restyle(node *yaml.Node) error {
 	if node.Tag != "!!str" {
 		node.Style = 0
 	} else if runbook.Printable(node.Value) == node.Value && node.Value != "<<" && node.Value != "=" {
-		return node.Encode(node.Value)
+		style, known := p.styles[node.Value]
+		if node.Style = style; known {
+			return nil
+		}
+		err := node.Encode(node.Value)
+		p.styles[node.Value] = node.Style
+		return err
 	}
 	for _, inner := range node.Content {
-		if err := restyle(inner); err != nil {
+		if err := p.restyle(inner); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/printers"
 
@@ -40,6 +41,9 @@ type Printer struct {
 	out             io.Writer
 	colour          bool
 	connectionFlags []string
+
+	// styles remembers how YAML quotes each string, which takes a parse to find out.
+	styles map[string]yaml.Style
 
 	started, gap bool
 	err          error
