@@ -77,13 +77,13 @@ func (r Risk) On(object metav1.Object, now time.Time, lifetime time.Duration) Ac
 	return ack
 }
 
-// JustWrittenByKubectl reports whether its date is that of a write by kubectl, a moment ago.
-func (a Acknowledgement) JustWrittenByKubectl() bool {
+// justWrittenByKubectl reports whether its date is that of a write by kubectl, a moment ago.
+func (a Acknowledgement) justWrittenByKubectl() bool {
 	return a.origin.byKubectl && a.judged.Sub(a.Set) < moment
 }
 
-// Covering counts one that has expired since, if it was valid at the time of an earlier delete.
-func (a Acknowledgement) Covering(deleted time.Time, lifetime time.Duration) Acknowledgement {
+// covering counts one that has expired since, if it was valid at the time of an earlier delete.
+func (a Acknowledgement) covering(deleted time.Time, lifetime time.Duration) Acknowledgement {
 	before := max(a.Set.Sub(deleted), a.origin.lastWrite.Sub(deleted)) < time.Second // The delete's time is cut to the second.
 	if a.State == AckExpired && !a.origin.inherited && before && deleted.Sub(a.Set) <= lifetime {
 		a.State = AckValid

@@ -41,7 +41,7 @@ func (c Config) ClaimAcknowledgement(claim *corev1.PersistentVolumeClaim, namesp
 		// However long a claim or its namespace takes to go, what was accepted at its delete stays accepted.
 		for _, deleted := range deletes {
 			if deleted != nil {
-				ack = ack.Covering(deleted.Time, c.AcknowledgementTTL)
+				ack = ack.covering(deleted.Time, c.AcknowledgementTTL)
 			}
 		}
 		return c.CheckReason(ack)

@@ -39,8 +39,8 @@ const (
 	ReleaseReasonKey = "atmostone.io/release-reason"
 )
 
-// ReleaseReason returns the reason that a change to a Node gives. One that an earlier release left behind is none.
-func ReleaseReason(old, next *corev1.Node) string {
+// releaseReason returns the reason that a change to a Node gives. One that an earlier release left behind is none.
+func releaseReason(old, next *corev1.Node) string {
 	was, is := old.Annotations, next.Annotations
 	if was[ReleasedKey] == is[ReleasedKey] && was[ReleaseReasonKey] == is[ReleaseReasonKey] {
 		return ""

@@ -88,9 +88,9 @@ func isControlPlane(user string) bool { return slices.Contains(ControlPlane(), u
 // HelmAnnotation is on each object of a Helm release.
 const HelmAnnotation = "meta.helm.sh/release-name"
 
-// IsDeployTool reports whether the user is automation that deletes the claim because a manifest has gone.
+// isDeployTool reports whether the user is automation that deletes the claim because a manifest has gone.
 // Any other knows what the claim holds.
-func (c Config) IsDeployTool(user string, claim *corev1.PersistentVolumeClaim) bool {
+func (c Config) isDeployTool(user string, claim *corev1.PersistentVolumeClaim) bool {
 	if c.Caller(user) != Automation || isControlPlane(user) || slices.Contains(c.ClaimOperators, user) {
 		return false
 	}

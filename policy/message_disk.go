@@ -52,19 +52,19 @@ func RetainCommand(volume *corev1.PersistentVolume) runbook.Command {
 	return kinds.RefTo(volume).Kubectl("patch", "-p", retainPatch)
 }
 
-// MaxNamed is how many objects one command names.
-const MaxNamed = 32
+// maxNamed is how many objects one command names.
+const maxNamed = 32
 
-// RetainAll returns the commands that retain the disks of these claims. For many, they retain all of a namespace's.
-func RetainAll(claims ...*corev1.PersistentVolumeClaim) (commands []runbook.Command) {
+// retainAll returns the commands that retain the disks of these claims. For many, they retain all of a namespace's.
+func retainAll(claims ...*corev1.PersistentVolumeClaim) (commands []runbook.Command) {
 	patch := runbook.Kubectl("", "patch", kinds.Volume.String()).Needing(kinds.Volume.Right("patch", "", ""))
-	if len(claims) <= MaxNamed {
+	if len(claims) <= maxNamed {
 		for _, claim := range claims {
 			patch = patch.With(claim.Spec.VolumeName)
 		}
 		return []runbook.Command{patch.With("-p", retainPatch)}
 	}
-	for _, claims := range ByNamespace(claims) {
+	for _, claims := range byNamespace(claims) {
 		list := runbook.Kubectl(claims[0].Namespace, "get", "pvc", "-o", "jsonpath={.items[*].spec.volumeName}")
 		list.Into = new(patch.With("-p", retainPatch))
 		commands = append(commands, list.Needing(kinds.Claim.Right("list", claims[0].Namespace, "")))
@@ -72,8 +72,8 @@ func RetainAll(claims ...*corev1.PersistentVolumeClaim) (commands []runbook.Comm
 	return commands
 }
 
-// ByNamespace groups the claims of the first few namespaces. Asking again gives the next.
-func ByNamespace(claims []*corev1.PersistentVolumeClaim) (groups [][]*corev1.PersistentVolumeClaim) {
+// byNamespace groups the claims of the first few namespaces. Asking again gives the next.
+func byNamespace(claims []*corev1.PersistentVolumeClaim) (groups [][]*corev1.PersistentVolumeClaim) {
 	for _, claim := range claims {
 		i := slices.IndexFunc(groups, func(group []*corev1.PersistentVolumeClaim) bool { return group[0].Namespace == claim.Namespace })
 		if i >= 0 {
@@ -85,8 +85,8 @@ func ByNamespace(claims []*corev1.PersistentVolumeClaim) (groups [][]*corev1.Per
 	return groups
 }
 
-// Unlisted says which claims the commands for these leave out. It is empty if they leave out none.
-func Unlisted(claims []*corev1.PersistentVolumeClaim) string {
+// unlisted says which claims the commands for these leave out. It is empty if they leave out none.
+func unlisted(claims []*corev1.PersistentVolumeClaim) string {
 	namespaces := sets.New[string]()
 	for _, claim := range claims {
 		namespaces.Insert(claim.Namespace)

@@ -32,8 +32,8 @@ func DescribeFate(going []disks.Disk, retention disks.Retention, now time.Time) 
 	return fmt.Sprintf("%s stays in the trash for at least %s.", subject, runbook.Age(least))
 }
 
-// RestoreHint is one line on how to get the disks back.
-func RestoreHint(going []disks.Disk) string {
+// restoreHint is one line on how to get the disks back.
+func restoreHint(going []disks.Disk) string {
 	first := going[0].Claim
 	switch {
 	case len(going) == 1:

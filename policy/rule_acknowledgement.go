@@ -56,7 +56,7 @@ func observeAcknowledgement(in *inquiry) finding {
 		if next := in.stored(r, object); next.State == AckValid {
 			// A new reason is a renewal.
 			f.hazard, f.revives = in.newHazard(r, object), r.Written(old).Reason == r.Written(object).Reason
-			f.byKubectl = next.JustWrittenByKubectl()
+			f.byKubectl = next.justWrittenByKubectl()
 			return f
 		}
 	}

@@ -93,7 +93,7 @@ func observeNode(in *inquiry) finding {
 	f.machine, f.peopleOnly, f.forces = &m, !undrained, undrained && in.caller == Automation
 	if way == ReasonOutOfService {
 		// The trail takes this for why the taint was added, so that of an acknowledgement that does not count must go.
-		if reason := ReleaseReason(node, next); reason != "" || f.ack.State != AckValid {
+		if reason := releaseReason(node, next); reason != "" || f.ack.State != AckValid {
 			f.ack.Reason = reason
 		}
 	}

@@ -97,7 +97,7 @@ func (in *inquiry) observeClaimDelete(claim *corev1.PersistentVolumeClaim) findi
 		return nil
 	}
 	f := claimFinding{
-		claimSituation: claimSituation{caller: in.caller, deployTool: in.config.IsDeployTool(in.request.User, claim), protected: level == disks.Protected},
+		claimSituation: claimSituation{caller: in.caller, deployTool: in.config.isDeployTool(in.request.User, claim), protected: level == disks.Protected},
 		hazard:         hazard{object: claim, ack: in.storedOnClaim(claim)}, Disk: disks.Disk{Claim: claim},
 	}
 	if in.caller == Person || f.deployTool && f.protected {
@@ -146,7 +146,7 @@ func (f claimFinding) describe(in *inquiry, v verdict) (m message) {
 	if v.plain == Deny && in.describeZone(&m, f.holder.Pod, f.Volume) {
 		retain = "To start the pod afresh elsewhere and keep the old disk, then repeat the delete:"
 	}
-	m.advise(retain, RetainAll(f.Claim)...)
+	m.advise(retain, retainAll(f.Claim)...)
 	return m
 }
 
@@ -165,7 +165,7 @@ func (in *inquiry) describeZone(m *message, pod *corev1.Pod, volume *corev1.Pers
 func (in *inquiry) describeTrash(m *message, going []disks.Disk) {
 	m.add(DescribeFate(going, in.config.Retention(), in.view.Now()))
 	if in.config.Retention().On() {
-		m.afterwards = RestoreHint(going)
+		m.afterwards = restoreHint(going)
 	}
 }
 

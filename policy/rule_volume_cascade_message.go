@@ -47,15 +47,15 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 	if len(f.unacknowledged) == 0 {
 		return m
 	}
-	if f.way != ReasonNamespaceDeleted && len(f.unacknowledged) > MaxNamed {
+	if f.way != ReasonNamespaceDeleted && len(f.unacknowledged) > maxNamed {
 		m.add("An acknowledgement on a namespace covers every claim in it, and not only these.")
 	}
-	m.add(Unlisted(f.unacknowledged))
+	m.add(unlisted(f.unacknowledged))
 	keep := "disks"
 	if len(f.unacknowledged) == 1 {
 		keep = "disk"
 	}
-	m.advise("The safe way: keep the "+keep+" for good, then repeat the "+in.verb()+":", RetainAll(f.unacknowledged...)...)
+	m.advise("The safe way: keep the "+keep+" for good, then repeat the "+in.verb()+":", retainAll(f.unacknowledged...)...)
 	m.overrideWith("To accept the loss instead, then repeat the "+in.verb()+":", f.acknowledgeCommands(in)...)
 	return m
 }
@@ -63,12 +63,12 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 // acknowledgeCommands name the claims, or their namespace where that is what goes, or they are many. They never
 // name the set or the custom resource, which is gone by the time that the trash gets the disks.
 func (f cascadeFinding) acknowledgeCommands(in *inquiry) (commands []runbook.Command) {
-	for _, claims := range ByNamespace(f.unacknowledged) {
-		if namespace, _ := in.namespace(claims[0].Namespace); namespace != nil && (f.way == ReasonNamespaceDeleted || len(claims) > MaxNamed) {
+	for _, claims := range byNamespace(f.unacknowledged) {
+		if namespace, _ := in.namespace(claims[0].Namespace); namespace != nil && (f.way == ReasonNamespaceDeleted || len(claims) > maxNamed) {
 			commands = append(commands, in.stored(DataLoss, namespace).Commands()...)
 			continue
 		}
-		for some := range slices.Chunk(claims, MaxNamed) {
+		for some := range slices.Chunk(claims, maxNamed) {
 			commands = append(commands, in.acknowledgeEach(some)...)
 		}
 	}

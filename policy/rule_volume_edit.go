@@ -87,7 +87,7 @@ func (in *inquiry) observeVolumeEdit(volume *corev1.PersistentVolume) finding {
 
 // observeVolumeCreate finds a saved manifest that still has the UID of a claim which is gone. A provisioner's volume is new.
 func (in *inquiry) observeVolumeCreate(volume *corev1.PersistentVolume) finding {
-	if in.caller != Person && !in.config.IsDeployTool(in.request.User, &corev1.PersistentVolumeClaim{}) || !in.losesClaim(volume) {
+	if in.caller != Person && !in.config.isDeployTool(in.request.User, &corev1.PersistentVolumeClaim{}) || !in.losesClaim(volume) {
 		return nil
 	}
 	situation := editSituation{way: ReasonClaimRefBroken, caller: in.caller, creates: true}

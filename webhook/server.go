@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -29,12 +30,9 @@ type ServerOptions struct {
 // NewServer returns an HTTPS server that is ready to start.
 func NewServer(o ServerOptions, handler http.Handler) (ctrlwebhook.Server, error) {
 	host, portText, err := net.SplitHostPort(o.Listen)
-	port, _ := strconv.ParseUint(portText, 10, 16)
-	if err != nil || port == 0 || strconv.FormatUint(port, 10) != portText {
-		return nil, fmt.Errorf("cannot listen on %q: want HOST:PORT or :PORT, with a port from 1 to 65535", o.Listen)
-	}
-	if len(o.ClientNames) > 0 && o.ClientCAFile == "" {
-		return nil, errors.New("client names mean nothing without a client CA")
+	port, portErr := strconv.Atoi(portText)
+	if err := cmp.Or(err, portErr); err != nil {
+		return nil, err
 	}
 	if o.ClientCAFile != "" {
 		if _, err := o.clientCAs(); err != nil {
@@ -45,7 +43,7 @@ func NewServer(o ServerOptions, handler http.Handler) (ctrlwebhook.Server, error
 	mux := http.NewServeMux()
 	mux.Handle("/", handler)
 	return ctrlwebhook.NewServer(ctrlwebhook.Options{
-		Host: host, Port: int(port), WebhookMux: mux, TLSOpts: []func(*tls.Config){o.configure},
+		Host: host, Port: port, WebhookMux: mux, TLSOpts: []func(*tls.Config){o.configure},
 	}), nil
 }
 

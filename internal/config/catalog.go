@@ -111,8 +111,8 @@ func (t Tool) TrustedStates() (states []machine.NodeState) {
 	return states
 }
 
-// OwnerKinds returns Owners.
-func (t Tool) OwnerKinds() (owners []schema.GroupKind) {
+// ownerKinds returns Owners.
+func (t Tool) ownerKinds() (owners []schema.GroupKind) {
 	for _, owner := range t.Owners {
 		group, kind, _ := strings.Cut(owner, "/")
 		owners = append(owners, schema.GroupKind{Group: group, Kind: kind})

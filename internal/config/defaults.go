@@ -21,7 +21,7 @@ func Default() policy.Config {
 	c.Disks.Trash = disks.Retention{Min: time.Hour, Max: 7 * 24 * time.Hour}
 	for _, tool := range Tools() {
 		if !tool.OwnersNeedPreset {
-			c.Owners = append(c.Owners, tool.OwnerKinds()...)
+			c.Owners = append(c.Owners, tool.ownerKinds()...)
 		}
 		c.DataOwners = append(c.DataOwners, tool.DataOwners...)
 		c.Finalizers = append(c.Finalizers, tool.Finalizers...)
@@ -73,7 +73,7 @@ func Presets() (presets []Preset) {
 			preset.Trusted = append(preset.Trusted, policy.Trust{User: user, NodeStates: tool.TrustedStates(), AnyState: tool.TrustedAnywhere()})
 		}
 		if tool.OwnersNeedPreset {
-			preset.Owners = tool.OwnerKinds()
+			preset.Owners = tool.ownerKinds()
 		}
 		presets = append(presets, preset)
 	}

@@ -3,15 +3,18 @@ package history
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 
 	"atmostone.io/atmostone/internal/cluster"
 )
@@ -110,4 +113,27 @@ func scopeOf(members []Member) string {
 		return metav1.NamespaceAll
 	}
 	return members[0].Namespace
+}
+
+// Throttled returns the configuration for a watcher's clients, which together then send at most 30 requests in any minute.
+func Throttled(config *rest.Config) *rest.Config {
+	config, limiter := rest.CopyConfig(config), rate.NewLimiter(22.0/60, 7)
+	config.Timeout = 30 * time.Second
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return throttle{limiter, next} })
+	return config
+}
+
+type throttle struct {
+	limiter *rate.Limiter
+	next    http.RoundTripper
+}
+
+// RoundTrip lets a write go at once, and the next read wait for both. A write that waited would lose every race with the recorders.
+func (t throttle) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method != http.MethodGet {
+		t.limiter.Reserve()
+	} else if err := t.limiter.Wait(request.Context()); err != nil {
+		return nil, err
+	}
+	return t.next.RoundTrip(request)
 }

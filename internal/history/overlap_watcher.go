@@ -79,7 +79,7 @@ func (w *Watcher) Run(ctx context.Context) {
 func (w *Watcher) follow(ctx context.Context) error {
 	looking, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
-	if h, err := w.o.Store.ReadIfChanged(looking, w.o.Headers, &w.version); err != nil {
+	if h, err := w.o.Store.readIfChanged(looking, w.o.Headers, &w.version); err != nil {
 		return err
 	} else if h != nil {
 		w.learn(h)

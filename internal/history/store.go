@@ -49,8 +49,8 @@ func (s Store) Read(ctx context.Context) (*History, error) {
 	return h, s.explain(err)
 }
 
-// ReadIfChanged returns nil while the history is at the given version, which costs only a read of its metadata.
-func (s Store) ReadIfChanged(ctx context.Context, headers metadata.Interface, version *string) (*History, error) {
+// readIfChanged returns nil while the history is at the given version, which costs only a read of its metadata.
+func (s Store) readIfChanged(ctx context.Context, headers metadata.Interface, version *string) (*History, error) {
 	header, err := headers.Resource(kinds.ConfigMap.Resource()).Namespace(s.Namespace).Get(ctx, Name, metav1.GetOptions{})
 	if err == nil && header.ResourceVersion == *version {
 		return nil, nil

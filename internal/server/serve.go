@@ -7,10 +7,6 @@ import (
 	"net"
 	"runtime"
 
-	admissionregistrationv1client "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
-
 	"atmostone.io/atmostone/certs"
 	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/config"
@@ -125,16 +121,4 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 		background("trash", sweeper.Run),
 		background("canary", monitor.Run),
 	}}.run(ctx)
-}
-
-// newClients returns the clients for the guard's own objects.
-func newClients(rc *rest.Config) (*corev1client.CoreV1Client, *admissionregistrationv1client.AdmissionregistrationV1Client, error) {
-	rc = rest.CopyConfig(rc)
-	rc.QPS = -1 // The intervals set the pace.
-	core, err := corev1client.NewForConfig(rc)
-	if err != nil {
-		return nil, nil, err
-	}
-	admission, err := admissionregistrationv1client.NewForConfig(rc)
-	return core, admission, err
 }

@@ -86,7 +86,7 @@ func (c *Checker) add(in *input, source Object) *Problem {
 	case isTemplate(source):
 		inner := *in
 		inner.options = withParameters(source)
-		c.reader(&inner).WalkItems(source.Field("objects"), metav1.TypeMeta{})
+		c.reader(&inner).walkItems(source.Field("objects"), metav1.TypeMeta{})
 	case !slices.Contains(judged, kind) && misspelt(written) != "":
 		return &Problem{Line: source.Field("kind").Line, Cause: misspelt(written)}
 	}

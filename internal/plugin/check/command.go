@@ -69,11 +69,11 @@ func (c *Checker) run(ctx context.Context, p *kube.Plugin, paths, kustomizations
 			if path == "-" {
 				c.Read("<stdin>", p.In)
 			} else {
-				c.ReadPath(path)
+				c.readPath(path)
 			}
 		}
 		for _, dir := range kustomizations {
-			c.Kustomize(dir)
+			c.kustomize(dir)
 		}
 		done <- c.Judge(ctx, time.Now())
 	}()

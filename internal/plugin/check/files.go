@@ -17,8 +17,8 @@ import (
 
 var extensions = []string{".yaml", ".yml", ".json"}
 
-// ReadPath takes in a file of any name, or the manifests in a folder.
-func (c *Checker) ReadPath(root string) {
+// readPath takes in a file of any name, or the manifests in a folder.
+func (c *Checker) readPath(root string) {
 	if c.excluded(root) {
 		return
 	}

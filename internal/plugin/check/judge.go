@@ -56,7 +56,7 @@ func (c *Checker) store(s *stored, object metav1.Object) {
 		}
 	}
 	c.kept.add(len(s.source.value))
-	if s.source = s.source.Detached(); p.lines != nil || p.acks != nil {
+	if s.source = s.source.detached(); p.lines != nil || p.acks != nil {
 		c.pending = append(c.pending, p)
 	}
 }

@@ -38,8 +38,8 @@ func (b boundedFiles) ReadFile(path string) ([]byte, error) {
 	return text, err
 }
 
-// Kustomize takes in what a kustomization builds. It leaves the process with no HTTP client and no PATH.
-func (c *Checker) Kustomize(dir string) {
+// kustomize takes in what a kustomization builds. It leaves the process with no HTTP client and no PATH.
+func (c *Checker) kustomize(dir string) {
 	// Kustomize has no offline option, and takes a URL in many fields. It fetches with the default
 	// client or with git, so taking both away covers them all. Plugins and Helm are off by default.
 	http.DefaultTransport = offline{}

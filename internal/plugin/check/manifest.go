@@ -131,7 +131,7 @@ func (r Reader) read(d document) *Problem {
 func (r Reader) walk(o Object) *Problem {
 	switch form := o.value.Kind(); {
 	case form == '[':
-		r.WalkItems(o, metav1.TypeMeta{})
+		r.walkItems(o, metav1.TypeMeta{})
 		return nil
 	case form != '{' && form != 'n':
 		return &Problem{o.Line, "expected an object, with apiVersion and kind"}
@@ -164,7 +164,7 @@ func (r Reader) walk(o Object) *Problem {
 	if kind != "" {
 		implied.APIVersion = o.APIVersion
 	}
-	r.WalkItems(o.Field("items"), implied)
+	r.walkItems(o.Field("items"), implied)
 	return nil
 }
 
@@ -176,8 +176,8 @@ func itemKind(list string) (kind string, isList bool) {
 	return strings.CutSuffix(list, "List")
 }
 
-// WalkItems visits the objects in a list. A list of plain values is some other program's file.
-func (r Reader) WalkItems(list Object, implied metav1.TypeMeta) {
+// walkItems visits the objects in a list. A list of plain values is some other program's file.
+func (r Reader) walkItems(list Object, implied metav1.TypeMeta) {
 	for item := range list.entries("") {
 		if item.TypeMeta, item.listed = implied, true; item.value.Kind() == '{' && !r.full(item.Line) {
 			r.report(r.walk(item))

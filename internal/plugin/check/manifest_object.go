@@ -30,9 +30,9 @@ type Object struct {
 	listed bool
 }
 
-// Detached returns the object to keep: without the rest of its input, or the lines of its fields, which
+// detached returns the object to keep: without the rest of its input, or the lines of its fields, which
 // take many times its size.
-func (o Object) Detached() Object {
+func (o Object) detached() Object {
 	o.value, o.node = o.value.Clone(), nil
 	return o
 }

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	stored "atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/kube"
@@ -30,8 +33,8 @@ type Advised struct {
 	Steps []runbook.Step `json:"steps"`
 }
 
-// ShowAudit selects the counts whose last request is recent enough, and that may include the query's namespace.
-func ShowAudit(ctx context.Context, s *kube.Session, g kube.Guard, q Query) (*Audit, error) {
+// showAudit selects the counts whose last request is recent enough, and that may include the query's namespace.
+func showAudit(ctx context.Context, s *kube.Session, g kube.Guard, q Query) (*Audit, error) {
 	store, h, err := read(ctx, s, g)
 	if err != nil {
 		return nil, err
@@ -146,4 +149,28 @@ func (a *Audit) Print(p *output.Printer) {
 			runbook.Count(a.Dropped.Entries, "older count"), stored.Stamp(a.Dropped.Newest))
 	}
 	p.Say(output.ToneOf(a.Code()), a.Summary())
+}
+
+// AuditCommand returns the verb audit.
+func AuditCommand(p *kube.Plugin) *cobra.Command {
+	var query Query
+	cmd := p.Surveying(&cobra.Command{
+		Use:   "audit",
+		Short: "Say what enforce would have refused, and which setting fits each",
+		Long: `Say what enforce would have refused, and which setting fits each.
+
+In audit and warn mode the guard counts those requests by user, rule and namespace.
+The exit code is 1 if any came from automation, which enforce would break.`,
+		Example:           `  kubectl atmostone audit --since 168h --all-contexts`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		PreRunE: func(*cobra.Command, []string) error {
+			query.Namespace = p.Namespace()
+			return checkSince(query.Since)
+		},
+	}, func(ctx context.Context, session *kube.Session, guard kube.Guard, _ io.Writer) (kube.Summarised, error) {
+		return showAudit(ctx, session, guard, query)
+	})
+	cmd.Flags().DurationVar(&query.Since, "since", 0, "leave out the users whose last such request is older than this, such as 168h")
+	return cmd
 }

@@ -48,7 +48,7 @@ which a member ran twice, that nobody has dealt with.`,
 			return nil, err
 		}
 		if dealtWith {
-			return MarkDealtWith(cmd.Context(), session, guard, query, reason)
+			return markDealtWith(cmd.Context(), session, guard, query, reason)
 		}
 		return Show(cmd.Context(), session, guard, query)
 	})

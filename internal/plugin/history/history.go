@@ -46,8 +46,8 @@ func read(ctx context.Context, s *kube.Session, g kube.Guard) (stored.Store, *st
 	return store, h, nil
 }
 
-// MarkDealtWith ends the alert of each overlap that the query selects.
-func MarkDealtWith(ctx context.Context, s *kube.Session, g kube.Guard, q Query, reason string) (*Report, error) {
+// markDealtWith ends the alert of each overlap that the query selects.
+func markDealtWith(ctx context.Context, s *kube.Session, g kube.Guard, q Query, reason string) (*Report, error) {
 	store, err := s.FindHistory(ctx, g)
 	if err != nil {
 		return nil, err

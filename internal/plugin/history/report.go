@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -92,29 +93,24 @@ func act(e *stored.Entry) string {
 		return fmt.Sprintf("tainted node %s as out of service, with %s", e.Node, members)
 	case stored.NodeDeleted:
 		return fmt.Sprintf("deleted node %s, with %s", e.Node, members)
-	case stored.RefusedClaim:
-		return "was refused the delete of " + objects
-	case stored.ClaimDeleted:
-		return "deleted " + objects
-	case stored.Trashed:
-		return "put into the trash the disk of " + objects
-	case stored.Restored:
-		return "restored " + objects
-	case stored.Purged:
-		return "purged the disk of " + objects
-	case stored.Kept:
-		return "took out of the trash, and left retained, the disk of " + objects
-	case stored.VolumeDeleted:
-		return "left a retained disk with no volume, that of " + objects
-	case stored.LabelChanged:
-		return "changed a label of " + objects
 	case stored.Override:
 		return fmt.Sprintf("overrode a refusal (%s) for %s", e.Hazard, objects)
 	case stored.TrustedForce:
 		return fmt.Sprintf("was admitted on trust (%s) for %s", e.Hazard, objects)
 	default:
-		return fmt.Sprintf("was admitted (%s) for %s", e.Hazard, objects)
+		return cmp.Or(actWords[e.Kind], fmt.Sprintf("was admitted (%s) for", e.Hazard)) + " " + objects
 	}
+}
+
+var actWords = map[stored.Kind]string{
+	stored.RefusedClaim:  "was refused the delete of",
+	stored.ClaimDeleted:  "deleted",
+	stored.Trashed:       "put into the trash the disk of",
+	stored.Restored:      "restored",
+	stored.Purged:        "purged the disk of",
+	stored.Kept:          "took out of the trash, and left retained, the disk of",
+	stored.VolumeDeleted: "left a retained disk with no volume, that of",
+	stored.LabelChanged:  "changed a label of",
 }
 
 // details name the members that need attention first, and count those that do not fit.

@@ -42,12 +42,12 @@ func (s *Session) TakeCensus(ctx context.Context, visit func(machine.Machine)) C
 			leases[lease.Name] = machine.ObserveLease(lease, now)
 		})
 	census.Err = cluster.Each(ctx, s.Client.CoreV1().Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) {
-		evidence := machine.Of(node).With(leases[node.Name])
+		seen := machine.Of(node).With(leases[node.Name])
 		if visit != nil {
-			visit(evidence)
+			visit(seen)
 		}
-		evidence.Node = nil
-		census.Nodes[node.Name] = Resident{Machine: evidence, Zone: node.Labels[corev1.LabelTopologyZone]}
+		seen.Node = nil
+		census.Nodes[node.Name] = Resident{Machine: seen, Zone: node.Labels[corev1.LabelTopologyZone]}
 	})
 	return census
 }

@@ -43,9 +43,9 @@ type Guard struct {
 	Registration *admissionregistrationv1.ValidatingWebhookConfiguration `json:"-"`
 }
 
-// FindGuard reads the registration, and the configuration from file or else from the guard's ConfigMap.
+// findGuard reads the registration, and the configuration from file or else from the guard's ConfigMap.
 // It is each verb's first request, so its error is the one for a cluster that cannot be reached.
-func (s *Session) FindGuard(ctx context.Context, file string) (Guard, error) {
+func (s *Session) findGuard(ctx context.Context, file string) (Guard, error) {
 	g := Guard{Presence: NotRegistered, Origin: file}
 	var err error
 	if g.Config, err = config.Load(file); err != nil {

@@ -56,7 +56,7 @@ func (p *Plugin) Open() (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewSession(config, namespace)
+	return newSession(config, namespace)
 }
 
 // Connect opens the session, and finds the guard whose configuration the verb is to judge by.
@@ -65,7 +65,7 @@ func (p *Plugin) Connect(ctx context.Context) (*Session, Guard, error) {
 	if err != nil {
 		return nil, Guard{}, err
 	}
-	guard, err := session.FindGuard(ctx, p.ConfigFile)
+	guard, err := session.findGuard(ctx, p.ConfigFile)
 	return session, guard, err
 }
 

@@ -6,9 +6,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
@@ -18,6 +21,7 @@ import (
 
 	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
 // FieldManager owns what the plugin writes. The guard takes a name that starts with "kubectl" for a person's.
@@ -38,8 +42,8 @@ type Session struct {
 	Now func() time.Time
 }
 
-// NewSession makes the clients, and sends nothing.
-func NewSession(config *rest.Config, namespace string) (*Session, error) {
+// newSession makes the clients, and sends nothing.
+func newSession(config *rest.Config, namespace string) (*Session, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
@@ -80,4 +84,20 @@ func (s *Session) User(ctx context.Context) string {
 		return ""
 	}
 	return review.Status.UserInfo.Username
+}
+
+// Lacking returns those of the rights that the user does not have. If an access review fails, it assumes that the right is held.
+func (s *Session) Lacking(ctx context.Context, rights []runbook.Right) []runbook.Right {
+	return slices.DeleteFunc(slices.Clone(rights), func(r runbook.Right) bool {
+		review, err := s.Client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: Attributes(r)},
+		}, metav1.CreateOptions{})
+		return err != nil || review.Status.Allowed
+	})
+}
+
+// Attributes is a right as an access review takes it.
+func Attributes(r runbook.Right) *authorizationv1.ResourceAttributes {
+	resource, group, _ := strings.Cut(r.Resource, ".")
+	return &authorizationv1.ResourceAttributes{Verb: r.Verb, Group: group, Resource: resource, Namespace: r.Namespace, Name: r.Name}
 }

@@ -24,7 +24,7 @@ func sessionWith(t *testing.T, handler http.HandlerFunc) *Session {
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	session, err := NewSession(&rest.Config{Host: server.URL}, "db")
+	session, err := newSession(&rest.Config{Host: server.URL}, "db")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +37,7 @@ func TestTimeIsTheAPIServers(t *testing.T) {
 		w.Header().Set("Date", theirs.UTC().Format(http.TimeFormat))
 		http.NotFound(w, r)
 	})
-	if _, err := session.FindGuard(t.Context(), ""); err != nil {
+	if _, err := session.findGuard(t.Context(), ""); err != nil {
 		t.Fatal(err)
 	}
 	if off := session.Now().Sub(theirs).Abs(); off > time.Hour {

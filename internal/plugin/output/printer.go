@@ -84,8 +84,8 @@ func (p *Printer) Sayf(tone Tone, format string, args ...any) {
 	p.Say(tone, fmt.Sprintf(format, args...))
 }
 
-// Ask prints a question, and returns the line that is typed. That is empty if the input or the context ends first.
-func (p *Printer) Ask(ctx context.Context, in io.Reader, question string) (answer string) {
+// ask prints a question, and returns the line that is typed. That is empty if the input or the context ends first.
+func (p *Printer) ask(ctx context.Context, in io.Reader, question string) (answer string) {
 	p.write(p.paint(Strong, question) + " ")
 	answers := make(chan string, 1)
 	go func() {
@@ -183,5 +183,17 @@ func (p *Printer) write(text string) {
 	p.started, p.gap = true, false
 	if p.err == nil {
 		_, p.err = io.WriteString(p.out, text)
+	}
+}
+
+// Confirm has a person type a word. The flag is the one that stands for that in a script.
+func (p *Printer) Confirm(ctx context.Context, in io.Reader, question, word, flag string) error {
+	switch answer := p.ask(ctx, in, question); answer {
+	case word:
+		return nil
+	case "":
+		return fmt.Errorf("not confirmed, so nothing was changed (in a script, pass %s)", flag)
+	default:
+		return fmt.Errorf("%q is not %q, so nothing was changed", answer, word)
 	}
 }

@@ -77,14 +77,8 @@ func (r *Release) confirm(ctx context.Context) error {
 	if r.MachineIsOff || r.DryRun {
 		return nil
 	}
-	answer := r.Out.Ask(ctx, r.In, fmt.Sprintf("Once the machine is off, type the node's name (%s):", r.Node))
-	switch answer {
-	case r.Node:
-		return nil
-	case "":
-		return errors.New("not confirmed, so nothing was changed (in a script, pass --machine-is-off)")
-	}
-	return fmt.Errorf("%q is not %q, so nothing was changed", answer, r.Node)
+	question := fmt.Sprintf("Once the machine is off, type the node's name (%s):", r.Node)
+	return r.Out.Confirm(ctx, r.In, question, r.Node, "--machine-is-off")
 }
 
 // taint looks again, since the node may have come back while the person was away, and adds the taint

@@ -3,7 +3,6 @@ package trash
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -125,14 +124,7 @@ func (p Purge) confirm(ctx context.Context, volumes []*corev1.PersistentVolume) 
 	out.Gap()
 	out.Table([]string{"PVC", "VOLUME", "SIZE", "IN USE FOR"}, rows)
 	out.Gap()
-	switch answer := out.Ask(ctx, p.In, fmt.Sprintf("To go on, type %s:", p.Target.Name)); answer {
-	case p.Target.Name:
-		return nil
-	case "":
-		return errors.New("not confirmed, so nothing was changed (in a script, pass --yes)")
-	default:
-		return fmt.Errorf("%q is not %q, so nothing was changed", answer, p.Target.Name)
-	}
+	return out.Confirm(ctx, p.In, fmt.Sprintf("To go on, type %s:", p.Target.Name), p.Target.Name, "--yes")
 }
 
 // write acknowledges in the same request, which the API server admits also while the guard is down.
