@@ -3,10 +3,13 @@ run:
   build-tags: [e2e]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, exhaustive, misspell, nolintlint, revive, unconvert, usestdlibvars]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, exhaustive, lll, misspell, nolintlint, revive, unconvert, usestdlibvars]
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    lll:
+      line-length: 140
+      tab-width: 4
     depguard:
       rules:
         policy-is-pure:
@@ -27,6 +30,11 @@ linters:
             - {pkg: github.com/cert-manager, desc: "its Go types stay in certs"}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A comment that only repeats a name is not wanted.
+      - {linters: [revive], text: "^exported: .* should have comment"}
+      # A table of cases reads best with one to a line.
+      - {linters: [lll], path: '_test\.go$|^(e2e|hack|internal/dev)/'}
 formatters:
   enable: [gofmt]
 issues:

@@ -53,7 +53,6 @@ func NewKeeper(o KeeperOptions) *Keeper {
 	}
 }
 
-// GetCertificate is for [tls.Config].
 func (k *Keeper) GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	id := k.served.Load()
 	if id == nil {

@@ -28,7 +28,6 @@ func SelfManaged(secret Secret, host string, lifetimes Lifetimes) Source {
 	return &selfManaged{secret: secret, host: host, lifetimes: lifetimes}
 }
 
-// Secret names the Secret that a source uses.
 type Secret struct {
 	Client          corev1client.SecretsGetter
 	Namespace, Name string

@@ -14,7 +14,6 @@ import (
 // AckState says whether an acknowledgement counts. Only AckValid does.
 type AckState int
 
-// The states of an acknowledgement.
 const (
 	AckAbsent AckState = iota
 	AckWrongValue
@@ -24,14 +23,15 @@ const (
 	AckNoReason
 )
 
-var ackStateNames = []string{AckAbsent: "absent", AckWrongValue: "wrong_value", AckInherited: "inherited", AckExpired: "expired", AckValid: "valid", AckNoReason: "no_reason"}
+var ackStateNames = []string{
+	AckAbsent: "absent", AckWrongValue: "wrong_value", AckInherited: "inherited", AckExpired: "expired", AckValid: "valid",
+	AckNoReason: "no_reason",
+}
 
 func (s AckState) String() string { return ackStateNames[s] }
 
-// MarshalText writes the state's name.
 func (s AckState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-// UnmarshalText reads it back.
 func (s *AckState) UnmarshalText(text []byte) error { return parseName(s, ackStateNames, text) }
 
 // Acknowledgement is a person's word, on one object, that they accept a risk.
@@ -128,7 +128,8 @@ func (a Acknowledgement) Problem(now time.Time) string {
 		age := runbook.Age(now.Sub(a.Set))
 		switch {
 		case a.origin.estimated:
-			return fmt.Sprintf("%s on %s does not count: nothing shows when it was set, so it is taken to be as old as the object, %s.", a.Key, a.On, age)
+			return fmt.Sprintf("%s on %s does not count: nothing shows when it was set, so it is taken to be as old as the object, %s.",
+				a.Key, a.On, age)
 		case a.disproved:
 			return fmt.Sprintf("%s on %s has ended: the node has been running since it was set, %s ago.", a.Key, a.On, age)
 		}

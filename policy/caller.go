@@ -26,10 +26,8 @@ var callerNames = []string{Person: "person", Automation: "automation"}
 
 func (c Caller) String() string { return callerNames[c] }
 
-// MarshalText writes the caller's name.
 func (c Caller) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
-// UnmarshalText reads it back.
 func (c *Caller) UnmarshalText(text []byte) error { return parseName(c, callerNames, text) }
 
 // UserPattern is a user name, or a prefix followed by "*". In a list, one that starts with "!" takes
@@ -41,7 +39,6 @@ func (p UserPattern) Prefix() (string, bool) {
 	return strings.CutSuffix(string(p), "*")
 }
 
-// Matches reports whether the pattern covers the user.
 func (p UserPattern) Matches(user string) bool {
 	if prefix, ok := p.Prefix(); ok {
 		return strings.HasPrefix(user, prefix)

@@ -13,7 +13,6 @@ import (
 // Rule names a rule, in the configuration and in the audit trail.
 type Rule string
 
-// The rules.
 const (
 	RuleForceDelete Rule = "force-delete"
 	RuleFinalizer   Rule = "finalizer"
@@ -46,10 +45,8 @@ func (o Outcome) Refuses() bool { return o <= WouldDeny }
 
 func (o Outcome) String() string { return outcomeNames[o] }
 
-// MarshalText writes the outcome's name.
 func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
 
-// UnmarshalText reads it back.
 func (o *Outcome) UnmarshalText(text []byte) error { return parseName(o, outcomeNames, text) }
 
 // Reason says why a decision came out as it did. The set is fixed, since it is a metric label.

@@ -43,7 +43,6 @@ type Digest struct {
 	Contact               string
 }
 
-// Tokens writes the decision's digest.
 func (d *Decision) Tokens() []string {
 	tokens := []string{fmt.Sprintf("%s=%s,%s,%s,%s", decidedToken, d.Rule, d.Outcome, d.Acknowledged, d.Mode)}
 	if d.Node != nil {

@@ -16,7 +16,6 @@ type rule struct {
 	observe func(*inquiry) finding
 }
 
-// rules lists every rule.
 func rules() []rule {
 	return []rule{
 		{RuleForceDelete, observeForceDelete},
@@ -134,7 +133,8 @@ func (in *inquiry) judge(rule Rule, f finding) judgement {
 		d.Outcome = WouldDeny
 	}
 	// An override with no command is advice to do something else.
-	if d.Acknowledged = d.Outcome; d.Outcome.Refuses() && v.acknowledged != Deny && (said.override == nil || said.override[0].Commands != nil) {
+	if d.Acknowledged = d.Outcome; d.Outcome.Refuses() && v.acknowledged != Deny &&
+		(said.override == nil || said.override[0].Commands != nil) {
 		d.Acknowledged = v.acknowledged
 	}
 	if d.Mode != Audit && (d.Outcome == Warn || d.Outcome == WouldDeny) {

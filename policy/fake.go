@@ -51,8 +51,6 @@ func (f *Fake) Read(_ context.Context, q Query) ([]metav1.Object, error) {
 	return found, nil
 }
 
-// Probe returns Witness.
 func (f *Fake) Probe(context.Context, netip.AddrPort) machine.Reading { return f.Witness }
 
-// Power returns PowerState.
 func (f *Fake) Power(context.Context, string, string) machine.Observation { return f.PowerState }

@@ -108,7 +108,6 @@ func (m *message) add(sentences ...string) {
 	}
 }
 
-// advise adds a step to the safe way.
 func (m *message) advise(text string, commands ...runbook.Command) {
 	m.safeWay = append(m.safeWay, runbook.Do(text, commands...))
 }

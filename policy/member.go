@@ -140,7 +140,6 @@ func (c Config) memberSelectors() (selectors []string) {
 	return append(selectors, strings.Join(unmarked, ","))
 }
 
-// PodReady reports whether the pod has that condition.
 func PodReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue

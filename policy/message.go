@@ -32,12 +32,14 @@ func (in *inquiry) runbook(h hazard, v verdict, m message, d *Decision) runbook.
 			steps = append(steps, runbook.Do("To accept the risk instead, then repeat the "+in.verb()+":", h.ack.Commands()...))
 		}
 		if in.config.RequireReason {
-			steps = append(steps, runbook.Do(fmt.Sprintf("An acknowledgement counts here only with a reason, in your own words, in %s.", AckReasonKey)))
+			steps = append(steps, runbook.Do(fmt.Sprintf("An acknowledgement counts here only with a reason, in your own words, in %s.",
+				AckReasonKey)))
 		}
 	}
 	// To a person, the advice to count them as a controller is noise. The log has it for everyone.
 	user := in.request.User
-	if d.Setting, d.Hint = in.settingHint(h, v); d.Hint != "" && (in.caller == Automation || in.config.ActsForPeople(user) || looksLikeProgram(user)) {
+	if d.Setting, d.Hint = in.settingHint(h, v); d.Hint != "" &&
+		(in.caller == Automation || in.config.ActsForPeople(user) || looksLikeProgram(user)) {
 		steps = append(steps, runbook.Do(d.Hint))
 	}
 	if d.Contact = runbook.Excerpt(in.config.Contact); d.Contact != "" {
@@ -46,8 +48,8 @@ func (in *inquiry) runbook(h hazard, v verdict, m message, d *Decision) runbook.
 	return runbook.Runbook{Facts: m.sentences, Steps: steps}
 }
 
-var looksLikeProgram = regexp.MustCompile(
-	`(?i)controller|operator|manager|scheduler|scaler|provisioner|supervisor|service|daemon|\b(agent|bot|robot|ci)\b|^kubernetes-admin$`).MatchString
+var looksLikeProgram = regexp.MustCompile(`(?i)controller|operator|manager|scheduler|scaler|provisioner|supervisor|service|daemon|` +
+	`\b(agent|bot|robot|ci)\b|^kubernetes-admin$`).MatchString
 
 // settingHint names the setting where a denial rests on who the caller is taken to be.
 func (in *inquiry) settingHint(h hazard, v verdict) (Setting, string) {
@@ -56,13 +58,16 @@ func (in *inquiry) settingHint(h hazard, v verdict) (Setting, string) {
 	case user == "":
 		// A manifest that is checked offline has no caller.
 	case h.deployed:
-		return SettingExtraOperators, fmt.Sprintf("If %q deletes PVCs in its routine work, add it to the guard's setting disks.extraOperators.", user)
+		return SettingExtraOperators, fmt.Sprintf("If %q deletes PVCs in its routine work, "+
+			"add it to the guard's setting disks.extraOperators.", user)
 	case h.peopleOnly && in.config.ActsForPeople(in.request.User):
 		return SettingPeople, fmt.Sprintf("%q counts as a person, by the guard's setting people.", user)
 	case h.peopleOnly:
-		return SettingExtraAutomation, fmt.Sprintf("%q counts as a person. If it is a controller, add it to the guard's setting extraAutomation.", user)
+		return SettingExtraAutomation, fmt.Sprintf("%q counts as a person. "+
+			"If it is a controller, add it to the guard's setting extraAutomation.", user)
 	case h.forces && v.hazard == ReasonNodeDeleted:
-		return SettingTrusted, fmt.Sprintf("If %q makes sure that the node's pods have stopped, add it to the guard's setting trusted.", user)
+		return SettingTrusted, fmt.Sprintf("If %q makes sure that the node's pods have stopped, "+
+			"add it to the guard's setting trusted.", user)
 	case h.forces && in.caller == Automation && v.hazard != ReasonSpecZeroGrace:
 		return SettingTrusted, fmt.Sprintf("If %q makes sure that the pod has stopped, add it to the guard's setting trusted.", user)
 	}

@@ -33,12 +33,15 @@ func Asked(claim *corev1.PersistentVolumeClaim) string {
 	return terms(spec.Resources.Requests, spec.AccessModes, " and ", spec.VolumeMode, spec.VolumeAttributesClassName)
 }
 
-func terms(size corev1.ResourceList, access []corev1.PersistentVolumeAccessMode, joint string, mode *corev1.PersistentVolumeMode, class *string) string {
+func terms(
+	size corev1.ResourceList, access []corev1.PersistentVolumeAccessMode, joint string, mode *corev1.PersistentVolumeMode, class *string,
+) string {
 	var modes []string
 	for _, mode := range access {
 		modes = append(modes, string(mode))
 	}
-	text := fmt.Sprintf("%s, %s, and volumeMode %s", size.Storage(), strings.Join(modes, joint), ptr.Deref(mode, corev1.PersistentVolumeFilesystem))
+	text := fmt.Sprintf("%s, %s, and volumeMode %s", size.Storage(), strings.Join(modes, joint),
+		ptr.Deref(mode, corev1.PersistentVolumeFilesystem))
 	if ptr.Deref(class, "") != "" {
 		text += ", with the VolumeAttributesClass " + *class
 	}

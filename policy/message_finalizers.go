@@ -38,7 +38,8 @@ func (c Config) LeftBehind(view *View, object metav1.Object) []string {
 		}
 		return []string{fmt.Sprintf("The disk %s could be released, or deleted, while a pod still writes to it.", disk)}
 	case *corev1.Namespace:
-		return append([]string{"Whatever is still in it would be left behind, and its pods would go on running."}, c.NamespaceHoldups(object)...)
+		return append([]string{"Whatever is still in it would be left behind, and its pods would go on running."},
+			c.NamespaceHoldups(object)...)
 	}
 	return nil
 }

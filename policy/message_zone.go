@@ -29,7 +29,8 @@ func ZoneConflict(view *View, pod *corev1.Pod, volume *corev1.PersistentVolume) 
 				inside++
 			}
 		}
-		sentences = append(sentences, fmt.Sprintf("The cluster has %s there and %d outside it.", runbook.Count(inside, "node"), len(nodes)-inside))
+		sentences = append(sentences, fmt.Sprintf("The cluster has %s there and %d outside it.",
+			runbook.Count(inside, "node"), len(nodes)-inside))
 	}
 	sentences = append(sentences,
 		"Recreating the pod changes nothing: it can run only where its disk is.",
@@ -48,11 +49,12 @@ func ZoneConflict(view *View, pod *corev1.Pod, volume *corev1.PersistentVolume) 
 // TiedToOneMachine recognises a local disk. CSI drivers for those use a key of their own, such as topology.topolvm.io/node.
 func TiedToOneMachine(volume *corev1.PersistentVolume) bool {
 	affinity := volume.Spec.NodeAffinity
-	return affinity != nil && affinity.Required != nil && slices.ContainsFunc(affinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
-		return len(term.MatchFields) > 0 || slices.ContainsFunc(term.MatchExpressions, func(e corev1.NodeSelectorRequirement) bool {
-			return slices.Contains([]string{"hostname", "node", "nodename"}, kindOfPlace(e.Key))
+	return affinity != nil && affinity.Required != nil &&
+		slices.ContainsFunc(affinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+			return len(term.MatchFields) > 0 || slices.ContainsFunc(term.MatchExpressions, func(e corev1.NodeSelectorRequirement) bool {
+				return slices.Contains([]string{"hostname", "node", "nodename"}, kindOfPlace(e.Key))
+			})
 		})
-	})
 }
 
 // kindOfPlace is a topology key's last word: zone, region, hostname.
@@ -71,7 +73,8 @@ func describePlace(required *corev1.NodeSelector) (place, selector string) {
 		if expression.Operator != corev1.NodeSelectorOpIn {
 			return "the nodes that its node affinity selects", ""
 		}
-		places = append(places, fmt.Sprintf("%s %s (%s)", kindOfPlace(expression.Key), strings.Join(expression.Values, " or "), expression.Key))
+		places = append(places, fmt.Sprintf("%s %s (%s)", kindOfPlace(expression.Key), strings.Join(expression.Values, " or "),
+			expression.Key))
 		selectors = append(selectors, fmt.Sprintf("%s in (%s)", expression.Key, strings.Join(expression.Values, ",")))
 	}
 	return runbook.List(places), strings.Join(selectors, ",")

@@ -24,10 +24,8 @@ var modeNames = []string{Enforce: "enforce", WarnOnly: "warn", Audit: "audit"}
 
 func (m Mode) String() string { return modeNames[m] }
 
-// MarshalText writes the mode's name.
 func (m Mode) MarshalText() ([]byte, error) { return []byte(m.String()), nil }
 
-// UnmarshalText reads it back.
 func (m *Mode) UnmarshalText(text []byte) error { return parseName(m, modeNames, text) }
 
 // ModeOf returns the mode of a rule where no namespace label says otherwise.

@@ -30,7 +30,8 @@ type Request struct {
 
 // orphans reports whether a delete leaves the object's dependents. An option outweighs the finalizer.
 func (r Request) orphans() bool {
-	return r.Propagation == metav1.DeletePropagationOrphan || r.Propagation == "" && slices.Contains(r.Old.GetFinalizers(), metav1.FinalizerOrphanDependents)
+	return r.Propagation == metav1.DeletePropagationOrphan ||
+		r.Propagation == "" && slices.Contains(r.Old.GetFinalizers(), metav1.FinalizerOrphanDependents)
 }
 
 // EndsClaim returns the claim that the request removes from storage, if it has a volume and cannot be seen to be

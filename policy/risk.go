@@ -46,7 +46,8 @@ func RisksOn(object metav1.Object) []Risk {
 	switch object.(type) {
 	case *corev1.Namespace:
 		return []Risk{TwoWriters, DataLoss}
-	case *corev1.Pod, *corev1.Node, *appsv1.StatefulSet, *storagev1.VolumeAttachment, *corev1.PersistentVolumeClaim, *corev1.PersistentVolume:
+	case *corev1.Pod, *corev1.Node, *appsv1.StatefulSet, *storagev1.VolumeAttachment, *corev1.PersistentVolumeClaim,
+		*corev1.PersistentVolume:
 		return []Risk{RiskOf(object)}
 	}
 	return nil

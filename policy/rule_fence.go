@@ -89,7 +89,8 @@ func (f fenceFinding) describe(in *inquiry, _ verdict) (m message) {
 		m.add(fmt.Sprintf("Cluster %s has no instance %s, so that name fences nothing.", ref, runbook.List(f.unknownNames)))
 	}
 	if f.primary {
-		m.add(fmt.Sprintf("%s is the primary of %s. No failover follows a fence, so writes stop.", runbook.Excerpt(f.cluster.Status.CurrentPrimary), ref))
+		m.add(fmt.Sprintf("%s is the primary of %s. No failover follows a fence, so writes stop.",
+			runbook.Excerpt(f.cluster.Status.CurrentPrimary), ref))
 	}
 	for _, instance := range f.unreached {
 		where := "could not be read"
@@ -113,7 +114,8 @@ func (f fenceFinding) describeMalformed(in *inquiry) (m message) {
 		}
 	}
 	if in.request.Old != nil && len(meant) > 0 {
-		m.advise("The safe way: write it as a list:", ref.Kubectl("annotate", "--overwrite", FenceAnnotation+"=["+strings.Join(meant, ",")+"]"))
+		m.advise("The safe way: write it as a list:",
+			ref.Kubectl("annotate", "--overwrite", FenceAnnotation+"=["+strings.Join(meant, ",")+"]"))
 	} else {
 		m.advise(fmt.Sprintf(`The safe way: write a list of instances, such as ["%s-1"], or ["*"] for all.`, ref.Name))
 	}

@@ -177,7 +177,8 @@ func (f forceFinding) describeDelete(in *inquiry, m *message) {
 	}
 	m.add(fmt.Sprintf("A forced delete could start a second %s on the same data.", ref.Name))
 	if f.ack.State == AckValid && f.node.Silent() && len(disks.Mounted(&f.pod.Spec)) > 0 && len(f.machine.Node.Status.VolumesAttached) > 0 {
-		m.add("Its volume stays attached to " + f.machine.Name + " for six more minutes, and the new pod waits. The out-of-service taint detaches it at once.")
+		m.add("Its volume stays attached to " + f.machine.Name +
+			" for six more minutes, and the new pod waits. The out-of-service taint detaches it at once.")
 	}
 	switch {
 	case f.node != machine.Ready && f.fenceListed:
@@ -194,7 +195,8 @@ func (f forceFinding) describeDelete(in *inquiry, m *message) {
 		later := fmt.Sprintf("%s does not apply on a Ready node until the pod is %s overdue.", TwoWriters.Key(), runbook.Age(OverdueAfter))
 		m.overrideWith(later)
 		if f.pod.DeletionTimestamp != nil {
-			m.overrideWith(later+" To bring its deadline forward, which does not hurry the stop:", ref.Kubectl("delete", "--now", "--wait=false"))
+			m.overrideWith(later+" To bring its deadline forward, which does not hurry the stop:",
+				ref.Kubectl("delete", "--now", "--wait=false"))
 		}
 	}
 }
@@ -206,9 +208,11 @@ func (f forceFinding) adviseGraceful(in *inquiry, m *message) {
 		m.advise("The safe way: give the drain a grace period above 0, or -1 for each pod's own. The kubelet is there to confirm the stop:",
 			f.machine.Drain().With("--grace-period=-1"))
 	case f.pod.DeletionTimestamp != nil:
-		m.advise("The safe way: wait. The kubelet is already stopping it, and a shorter grace period does not hurry that. To see how far it is:",
+		m.advise("The safe way: wait. The kubelet is already stopping it, and a shorter grace period does not hurry that. "+
+			"To see how far it is:",
 			kinds.RefTo(f.pod).Kubectl("describe"))
 	default:
-		m.advise("The safe way is nearly as quick, because the kubelet is there to confirm the stop:", kinds.RefTo(f.pod).Kubectl("delete", "--now"))
+		m.advise("The safe way is nearly as quick, because the kubelet is there to confirm the stop:",
+			kinds.RefTo(f.pod).Kubectl("delete", "--now"))
 	}
 }

@@ -65,7 +65,10 @@ func observeNode(in *inquiry) finding {
 		way = ReasonOutOfService
 	case updates && !machine.HasTaint(next, corev1.TaintNodeOutOfService) && machine.HasTaint(node, corev1.TaintNodeOutOfService):
 		m := in.view.MachineOf(next)
-		return nodeFinding{nodeSituation: nodeSituation{way: ReasonTaintLifted, caller: in.caller, node: m.State}, hazard: hazard{object: node, machine: &m}}
+		return nodeFinding{
+			nodeSituation: nodeSituation{way: ReasonTaintLifted, caller: in.caller, node: m.State},
+			hazard:        hazard{object: node, machine: &m},
+		}
 	default:
 		return nil
 	}
@@ -117,7 +120,8 @@ func (f nodeFinding) describe(in *inquiry, v verdict) (m message) {
 	}
 	holds := "may hold members that are still running"
 	if !f.unlisted {
-		holds = fmt.Sprintf("holds %s that may still be running: %s", runbook.Count(len(f.affected), "member"), runbook.List(names(f.affected)))
+		holds = fmt.Sprintf("holds %s that may still be running: %s",
+			runbook.Count(len(f.affected), "member"), runbook.List(names(f.affected)))
 	}
 	m.add(fmt.Sprintf("%s %s, and %s.", node.Name, node.Describe(now), holds))
 	if v.waiver == ReasonAutomation {
@@ -133,7 +137,8 @@ func (f nodeFinding) describe(in *inquiry, v verdict) (m message) {
 		m.advise("The safe way: try again, since the node may be healthy. If this lasts, fix the guard's access to the API server.")
 	case f.way == ReasonOutOfService && f.unconfirmed:
 		m.add(machine.ShutdownTaintSentence)
-		m.advise("The safe way: power off " + node.Label() + ", wait for the taint " + machine.ShutdownTaintKey + ", and repeat the change.")
+		m.advise("The safe way: power off " + node.Label() + ", wait for the taint " + machine.ShutdownTaintKey +
+			", and repeat the change.")
 	case f.way == ReasonOutOfService:
 		m.advise("The safe way: power off " + node.Label() + ", give it a minute to fall silent, and repeat the change.")
 	default:
@@ -145,7 +150,8 @@ func (f nodeFinding) describe(in *inquiry, v verdict) (m message) {
 			"To give that confirmation, then repeat the delete:", f.ack.Commands()...)
 		return m
 	}
-	m.add(node.LeaseSentence(now), "The out-of-service taint is your word that the machine is off. If it is not, each gets a second writer.")
+	m.add(node.LeaseSentence(now), "The out-of-service taint is your word that the machine is off. "+
+		"If it is not, each gets a second writer.")
 	if why := machine.NotEvicted(in.request.Object.(*corev1.Node), nil); why != "" {
 		m.add("It frees only the pods that are already terminating, because " + why + ".")
 	}

@@ -97,8 +97,10 @@ func (in *inquiry) observeClaimDelete(claim *corev1.PersistentVolumeClaim) findi
 		return nil
 	}
 	f := claimFinding{
-		claimSituation: claimSituation{caller: in.caller, deployTool: in.config.isDeployTool(in.request.User, claim), protected: level == disks.Protected},
-		hazard:         hazard{object: claim, ack: in.storedOnClaim(claim)}, Disk: disks.Disk{Claim: claim},
+		claimSituation: claimSituation{
+			caller: in.caller, deployTool: in.config.isDeployTool(in.request.User, claim), protected: level == disks.Protected,
+		},
+		hazard: hazard{object: claim, ack: in.storedOnClaim(claim)}, Disk: disks.Disk{Claim: claim},
 	}
 	if in.caller == Person || f.deployTool && f.protected {
 		volume, err := in.view.Volume(claim.Spec.VolumeName)

@@ -153,7 +153,8 @@ func (in *inquiry) observeScale() finding {
 // scaledSet finds the set behind a scale, which has its UID and not its kind.
 func (in *inquiry) scaledSet(scale *autoscalingv1.Scale) (*appsv1.StatefulSet, error) {
 	for _, kind := range []*kinds.Kind{kinds.Set, kinds.KruiseSet} {
-		if set, err := Get[*appsv1.StatefulSet](in.view, kind, scale.Namespace, scale.Name); err != nil || set != nil && set.UID == scale.UID {
+		if set, err := Get[*appsv1.StatefulSet](in.view, kind, scale.Namespace, scale.Name); err != nil ||
+			set != nil && set.UID == scale.UID {
 			return set, err
 		}
 	}

@@ -64,7 +64,8 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 // name the set or the custom resource, which is gone by the time that the trash gets the disks.
 func (f cascadeFinding) acknowledgeCommands(in *inquiry) (commands []runbook.Command) {
 	for _, claims := range byNamespace(f.unacknowledged) {
-		if namespace, _ := in.namespace(claims[0].Namespace); namespace != nil && (f.way == ReasonNamespaceDeleted || len(claims) > maxNamed) {
+		if namespace, _ := in.namespace(claims[0].Namespace); namespace != nil &&
+			(f.way == ReasonNamespaceDeleted || len(claims) > maxNamed) {
 			commands = append(commands, in.stored(DataLoss, namespace).Commands()...)
 			continue
 		}

@@ -57,7 +57,9 @@ func (in *inquiry) observeVolumeEdit(volume *corev1.PersistentVolume) finding {
 	if in.request.Old == nil {
 		return in.observeVolumeCreate(volume)
 	}
-	f := editFinding{editSituation: editSituation{caller: in.caller, usage: NoMember}, hazard: in.newHazard(DataLoss, volume), volume: volume}
+	f := editFinding{
+		editSituation: editSituation{caller: in.caller, usage: NoMember}, hazard: in.newHazard(DataLoss, volume), volume: volume,
+	}
 	released := phase == corev1.VolumeReleased || phase == corev1.VolumeFailed
 	switch next, updates := in.request.Object.(*corev1.PersistentVolume); {
 	case !updates && (in.caller == Person || phase == corev1.VolumeBound):
@@ -180,10 +182,12 @@ func (in *inquiry) observeDetach(attachment *storagev1.VolumeAttachment) finding
 func (f editFinding) describe(in *inquiry, _ verdict) (m message) {
 	disk, volume := DescribeDisk(f.volume), kinds.RefTo(f.volume)
 	if f.way == ReasonDetached {
-		m.add(fmt.Sprintf("A pod that uses the disk %s may still be running on %s, which %s.", disk, f.machine.Name, f.machine.Describe(in.view.Now())),
+		m.add(fmt.Sprintf("A pod that uses the disk %s may still be running on %s, which %s.",
+			disk, f.machine.Name, f.machine.Describe(in.view.Now())),
 			"Without its attachment, the disk can be pulled from under that pod, or given to a second writer.")
 		if f.machine.State == machine.Ready {
-			m.advise("The safe way: stop the pod that uses the volume's claim. Kubernetes then detaches the disk by itself:", volume.Kubectl("describe"))
+			m.advise("The safe way: stop the pod that uses the volume's claim. Kubernetes then detaches the disk by itself:",
+				volume.Kubectl("describe"))
 		} else {
 			m.safeWay = append(m.safeWay, f.machine.FenceStep())
 		}
@@ -191,21 +195,25 @@ func (f editFinding) describe(in *inquiry, _ verdict) (m message) {
 	}
 	claim := kinds.Claim.Ref(f.volume.Spec.ClaimRef.Namespace, f.volume.Spec.ClaimRef.Name)
 	if f.creates {
-		m.add(fmt.Sprintf("The claimRef of pv %s %s the UID of a PVC that is gone, so Kubernetes would destroy the disk %s at once.", volume, in.surely("has", "may have"), disk))
+		m.add(fmt.Sprintf("The claimRef of pv %s %s the UID of a PVC that is gone, so Kubernetes would destroy the disk %s at once.",
+			volume, in.surely("has", "may have"), disk))
 		m.advise(fmt.Sprintf("The safe way: take spec.claimRef.uid out of the manifest. The volume then waits for pvc %s.", claim))
 		return m
 	}
 	switch f.way {
 	case ReasonReleasedDiskDeleted:
-		m.add(fmt.Sprintf("Changing the reclaim policy destroys the disk %s once pvc %s is gone, and the trash does not get it.", disk, claim))
+		m.add(fmt.Sprintf("Changing the reclaim policy destroys the disk %s once pvc %s is gone, and the trash does not get it.",
+			disk, claim))
 		m.advise("The safe way: leave it retained until you know that its data is not needed:", volume.Kubectl("describe"))
 	case ReasonClaimRefBroken, ReasonClaimRefChanged:
 		effect := "Changing its claimRef can give it a second writer, or take it from the first."
 		if f.way == ReasonClaimRefBroken {
-			effect = "The new claimRef " + in.surely("names", "may name") + " no PVC that could take it, so Kubernetes would destroy the disk at once."
+			effect = "The new claimRef " + in.surely("names", "may name") +
+				" no PVC that could take it, so Kubernetes would destroy the disk at once."
 		}
 		m.add(fmt.Sprintf("The disk %s is bound to pvc %s.", disk, claim), effect)
-		m.advise("The safe way: stop its pod, retain the volume, and delete the claim. Once the volume is Released, its claimRef may be changed:",
+		m.advise("The safe way: stop its pod, retain the volume, and delete the claim. "+
+			"Once the volume is Released, its claimRef may be changed:",
 			claim.Kubectl("describe"))
 	default:
 		m.add(fmt.Sprintf("Deleting pv %s cannot be undone, and takes the disk %s from pvc %s.", volume, disk, claim))

@@ -54,11 +54,13 @@ func (in *inquiry) observeLabels() finding {
 		switch values := labelValues(f.object, key); {
 		case has && values == nil:
 			f.misspelt = true
-			f.sentences = append(f.sentences, fmt.Sprintf("The label %s on %s means nothing to the guard. Its labels are %s and, on a namespace, %s and %[4]s.RULE.",
+			f.sentences = append(f.sentences, fmt.Sprintf("The label %s on %s means nothing to the guard. "+
+				"Its labels are %s and, on a namespace, %s and %[4]s.RULE.",
 				key, on, disks.ProtectLabel, ModeLabel))
 		case has && !slices.Contains(values, is):
 			f.misspelt = true
-			f.sentences = append(f.sentences, fmt.Sprintf("The label %s=%s on %s is ignored: its value must be one of %s.", key, is, on, strings.Join(values, ", ")))
+			f.sentences = append(f.sentences, fmt.Sprintf("The label %s=%s on %s is ignored: its value must be one of %s.",
+				key, is, on, strings.Join(values, ", ")))
 		case has && (key != disks.ProtectLabel || was != "true"):
 			f.sentences = append(f.sentences, fmt.Sprintf("The label %s=%s was set on %s.", key, is, on))
 		case slices.Contains(values, was):

@@ -54,7 +54,8 @@ func (in *inquiry) observeTrash(volume *corev1.PersistentVolume) finding {
 		f.way, f.peopleOnly = ReasonTrashDeleted, true
 	case !disks.Retained(next):
 		f.way = ReasonTrashPurged
-	case disks.InTrash(next) && !retention.Goes(next, now).IsZero() && disks.MarksOf(next).ReclaimPolicy != corev1.PersistentVolumeReclaimRetain:
+	case disks.InTrash(next) && !retention.Goes(next, now).IsZero() &&
+		disks.MarksOf(next).ReclaimPolicy != corev1.PersistentVolumeReclaimRetain:
 		f.way, f.volume = ReasonTrashUpdated, next
 	default:
 		return nil

@@ -40,7 +40,9 @@ type zeroGraceFinding struct {
 }
 
 func observeZeroGrace(in *inquiry) finding {
-	f := zeroGraceFinding{zeroGraceSituation{caller: in.caller, strict: in.config.DenyAutomatedZeroGrace}, hazard{object: in.request.Object}}
+	f := zeroGraceFinding{
+		zeroGraceSituation{caller: in.caller, strict: in.config.DenyAutomatedZeroGrace}, hazard{object: in.request.Object},
+	}
 	switch object := in.request.Object.(type) {
 	case *appsv1.StatefulSet:
 		old, _ := in.request.Old.(*appsv1.StatefulSet)
@@ -85,11 +87,13 @@ func (f zeroGraceFinding) describe(in *inquiry, _ verdict) (m message) {
 	const why = "If a node goes silent, Kubernetes would then start a second pod on the same data, with no person involved."
 	// An object that does not exist yet cannot be annotated.
 	annotateManifest := func(whose string) {
-		m.overrideWith(fmt.Sprintf("To accept the risk instead, add %s: %q to %s metadata.annotations.", TwoWriters.Key(), AckAccepted, whose))
+		m.overrideWith(fmt.Sprintf("To accept the risk instead, add %s: %q to %s metadata.annotations.",
+			TwoWriters.Key(), AckAccepted, whose))
 	}
 	switch ref := kinds.RefTo(f.object); f.way {
 	case ReasonAckInTemplate:
-		m.add(fmt.Sprintf("StatefulSet %s puts %s in its pod template, which would disarm the guard for every future pod.", ref, TwoWriters.Key()))
+		m.add(fmt.Sprintf("StatefulSet %s puts %s in its pod template, which would disarm the guard for every future pod.",
+			ref, TwoWriters.Key()))
 		m.advise("The safe way: take it out of spec.template.metadata.annotations.")
 		m.advise("It belongs on one pod, at the moment you force it, or in the set's own metadata, to allow a grace period of 0.")
 	case ReasonZeroGracePod:

@@ -22,7 +22,6 @@ type View struct {
 	failures []Failure
 }
 
-// Failure is a read that did not succeed.
 type Failure struct {
 	Query Query
 	Err   error
@@ -33,7 +32,6 @@ func NewView(ctx context.Context, cluster Cluster, now time.Time) *View {
 	return &View{ctx: ctx, cluster: cluster, now: now, reads: map[Query]func() ([]metav1.Object, error){}}
 }
 
-// Now returns the moment that the view describes.
 func (v *View) Now() time.Time { return v.now }
 
 // Failures returns the failed reads that somebody asked for, in that order.
@@ -106,22 +104,18 @@ func fromList[T metav1.Object](v *View, kind *kinds.Kind) func(name string) (T, 
 	}
 }
 
-// Pod is [Get] for a pod.
 func (v *View) Pod(namespace, name string) (*corev1.Pod, error) {
 	return Get[*corev1.Pod](v, kinds.Pod, namespace, name)
 }
 
-// Namespace is [Get] for a namespace.
 func (v *View) Namespace(name string) (*corev1.Namespace, error) {
 	return Get[*corev1.Namespace](v, kinds.Namespace, "", name)
 }
 
-// Claim is [Get] for a PersistentVolumeClaim.
 func (v *View) Claim(namespace, name string) (*corev1.PersistentVolumeClaim, error) {
 	return Get[*corev1.PersistentVolumeClaim](v, kinds.Claim, namespace, name)
 }
 
-// Volume is [Get] for a PersistentVolume.
 func (v *View) Volume(name string) (*corev1.PersistentVolume, error) {
 	return Get[*corev1.PersistentVolume](v, kinds.Volume, "", name)
 }

@@ -62,7 +62,8 @@ func auditAnnotations(d *policy.Decision) map[string]string {
 		"rule": string(d.Rule), "outcome": d.Outcome.String(), "reason": string(d.Reason), "mode": d.Mode.String(),
 	}
 	if d.Node != nil {
-		annotations["node"], annotations["node-state"], annotations["witness"] = d.Node.Name, d.Node.State.String(), string(d.Node.WitnessResult())
+		annotations["node"], annotations["node-state"], annotations["witness"] = d.Node.Name, d.Node.State.String(),
+			string(d.Node.WitnessResult())
 	}
 	if ack := d.Acknowledgement; ack.State != policy.AckAbsent {
 		annotations["acknowledgement"] = ack.State.String()

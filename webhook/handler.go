@@ -45,7 +45,6 @@ type Options struct {
 	Trash *trash.Keeper
 }
 
-// Handler answers AdmissionReviews.
 type Handler struct {
 	config  policy.Config
 	cluster policy.Cluster

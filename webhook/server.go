@@ -15,7 +15,6 @@ import (
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
 )
 
-// ServerOptions say how to serve.
 type ServerOptions struct {
 	// Listen is HOST:PORT, where HOST may be empty.
 	Listen string

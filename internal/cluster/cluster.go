@@ -23,7 +23,6 @@ import (
 	"atmostone.io/atmostone/policy"
 )
 
-// Options tune a [Live].
 type Options struct {
 	// Dial opens the witness's connections. The default is a net.Dialer.
 	Dial Dialer

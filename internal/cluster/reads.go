@@ -92,7 +92,8 @@ func (c *Live) request(q policy.Query) *rest.Request {
 	if resource.Group == "" {
 		root = "/api"
 	}
-	return c.client.Get().AbsPath(root, resource.Group, resource.Version).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
+	return c.client.Get().AbsPath(root, resource.Group, resource.Version).
+		NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
 }
 
 // fetch reads a built-in kind as protobuf, which costs both sides the least.

@@ -51,7 +51,6 @@ type Tool struct {
 // Caller is who stands behind a tool's requests.
 type Caller string
 
-// The callers.
 const (
 	IsPerson     Caller = "person"
 	IsAutomation Caller = "automation"
@@ -111,7 +110,6 @@ func (t Tool) TrustedStates() (states []machine.NodeState) {
 	return states
 }
 
-// ownerKinds returns Owners.
 func (t Tool) ownerKinds() (owners []schema.GroupKind) {
 	for _, owner := range t.Owners {
 		group, kind, _ := strings.Cut(owner, "/")

@@ -37,9 +37,10 @@ func Default() policy.Config {
 			c.Markers = append(c.Markers, policy.Marker{Key: key, Value: value})
 		}
 		for _, user := range tool.UserNames() {
+			covers := func(p policy.UserPattern) bool { return p.Matches(user) }
 			if tool.CountsAs == IsPerson {
 				c.People = append(c.People, policy.UserPattern(user))
-			} else if tool.CountsAs == IsAutomation && !slices.ContainsFunc(c.Automation, func(p policy.UserPattern) bool { return p.Matches(user) }) {
+			} else if tool.CountsAs == IsAutomation && !slices.ContainsFunc(c.Automation, covers) {
 				c.Automation = append(c.Automation, policy.UserPattern(user))
 			}
 		}
@@ -62,7 +63,6 @@ type Preset struct {
 	Owners []schema.GroupKind
 }
 
-// Presets returns every preset.
 func Presets() (presets []Preset) {
 	for _, tool := range Tools() {
 		if tool.Preset == "" {
@@ -70,7 +70,9 @@ func Presets() (presets []Preset) {
 		}
 		preset := Preset{Name: tool.Preset, Default: tool.Default}
 		for _, user := range tool.UserNames() {
-			preset.Trusted = append(preset.Trusted, policy.Trust{User: user, NodeStates: tool.TrustedStates(), AnyState: tool.TrustedAnywhere()})
+			preset.Trusted = append(preset.Trusted, policy.Trust{
+				User: user, NodeStates: tool.TrustedStates(), AnyState: tool.TrustedAnywhere(),
+			})
 		}
 		if tool.OwnersNeedPreset {
 			preset.Owners = tool.ownerKinds()

@@ -45,7 +45,10 @@ func read(root value) policy.Config {
 		"disks":           func(v value) { readDisks(v, &c) },
 		"failClosed": func(v value) {
 			closed := &c.FailClosed
-			choices := map[string]*bool{"node-delete": &closed.NodeDelete, "claim-delete": &closed.ClaimDelete, "protected-claim-delete": &closed.ProtectedClaimDelete}
+			choices := map[string]*bool{
+				"node-delete": &closed.NodeDelete, "claim-delete": &closed.ClaimDelete,
+				"protected-claim-delete": &closed.ProtectedClaimDelete,
+			}
 			listed := each(v, func(v value) string { return choice(v, slices.Sorted(maps.Keys(choices))) })
 			for name, setting := range choices {
 				*setting = slices.Contains(listed, name)

@@ -85,7 +85,6 @@ func (v value) fields(known fields) {
 	}
 }
 
-// each reads a list.
 func each[T any](v value, read func(value) T) []T {
 	if v.node.Kind != yaml.SequenceNode {
 		v.want("a list")

@@ -53,7 +53,8 @@ func (m Member) Sentence() string { return m.Ref().String() + " " + m.Outcome() 
 func (m Member) Outcome() string {
 	node := m.Entry.Node
 	if o := m.Overlap; o != nil {
-		text := fmt.Sprintf("may have run twice between %s and %s, on %s and %s: %[3]s never stopped", Stamp(o.From), Stamp(o.Until), node, o.NewNode)
+		text := fmt.Sprintf("may have run twice between %s and %s, on %s and %s: %[3]s never stopped",
+			Stamp(o.From), Stamp(o.Until), node, o.NewNode)
 		if o.Certain {
 			text = fmt.Sprintf("ran twice between %s and %s, on %s and %s", Stamp(o.From), Stamp(o.Until), node, o.NewNode)
 		}
@@ -84,7 +85,8 @@ func (m Member) Outcome() string {
 func MarkStep(members ...Member) runbook.Step {
 	step := runbook.Do("Check each member's data for the work of two writers. Then mark its overlap as dealt with, which ends the alert:")
 	if len(members) > runbook.MaxListed {
-		step.Text = fmt.Sprintf("This covers %d of the %d overlaps, so look again afterwards. %s", runbook.MaxListed, len(members), step.Text)
+		step.Text = fmt.Sprintf("This covers %d of the %d overlaps, so look again afterwards. %s",
+			runbook.MaxListed, len(members), step.Text)
 	}
 	for _, m := range members[:min(len(members), runbook.MaxListed)] {
 		step.Commands = append(step.Commands, m.Ref().Plugin("history", "--dealt-with", "--reason", policy.CheckedPlaceholder))

@@ -14,7 +14,8 @@ import (
 // NewEntry starts the entry of something that has just happened to objects of the given kind.
 func NewEntry(kind Kind, user string, caller policy.Caller, like kinds.Ref, now time.Time) Entry {
 	now = now.UTC().Truncate(time.Second)
-	return Entry{Time: now, Last: now, Act: Act{Kind: kind, User: runbook.Excerpt(user), Caller: caller, ObjectAPIVersion: like.APIVersion, ObjectKind: like.Kind}}
+	act := Act{Kind: kind, User: runbook.Excerpt(user), Caller: caller, ObjectAPIVersion: like.APIVersion, ObjectKind: like.Kind}
+	return Entry{Act: act, Time: now, Last: now}
 }
 
 // entriesFor returns none for a decision that is left to the log.
@@ -64,7 +65,7 @@ func entryFor(d *policy.Decision, user string, now time.Time) (Entry, bool) {
 	var release Release
 	if node := d.Node; node != nil {
 		if e.Node = node.Name; node.Node != nil {
-			e.BootID, e.ReadyChanged = runbook.Excerpt(node.Node.Status.NodeInfo.BootID), machine.Of(node.Node).From(machine.Condition).At.UTC()
+			e.BootID, e.ReadyChanged = runbook.Excerpt(node.Node.Status.NodeInfo.BootID), readyCondition(node.Node).At.UTC()
 		}
 		// A taint or a delete frees the pods of a Ready node too, once that goes silent.
 		if e.ObjectKind == kinds.Pod.Name && (node.State != machine.Ready || d.Rule == policy.RuleNode) {

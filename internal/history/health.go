@@ -11,7 +11,6 @@ import (
 // Task is a part of keeping the history.
 type Task string
 
-// The tasks.
 const (
 	Writing Task = "writing"
 	// Following is reading the history, and looking at the nodes of its open releases.

@@ -14,7 +14,6 @@ import (
 // Version is that of the format. A guard never writes over a later one.
 const Version = 1
 
-// History is the whole record.
 type History struct {
 	Version int     `json:"version"`
 	Dropped Dropped `json:"dropped,omitzero"`
@@ -34,7 +33,6 @@ type Dropped struct {
 // Kind is what an entry records.
 type Kind string
 
-// The kinds.
 const (
 	Override     Kind = "override"
 	TrustedForce Kind = "trusted_force"

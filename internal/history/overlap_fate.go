@@ -85,7 +85,9 @@ type holder struct {
 }
 
 func holderOf(pod *corev1.Pod) holder {
-	return holder{pod.UID, pod.Spec.NodeName, started(pod), time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second}
+	return holder{
+		pod.UID, pod.Spec.NodeName, started(pod), time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second,
+	}
 }
 
 // heard reports whether the member's kubelet has been heard from since its release.

@@ -34,7 +34,9 @@ func (r reader) nodes(ctx context.Context, names sets.Set[string]) (map[string]*
 	found := map[string]*corev1.Node{}
 	keep := func(node *corev1.Node) {
 		if node != nil && names.Has(node.Name) {
-			found[node.Name] = &corev1.Node{Spec: node.Spec, Status: corev1.NodeStatus{Conditions: node.Status.Conditions, NodeInfo: node.Status.NodeInfo}}
+			found[node.Name] = &corev1.Node{
+				Spec: node.Spec, Status: corev1.NodeStatus{Conditions: node.Status.Conditions, NodeInfo: node.Status.NodeInfo},
+			}
 		}
 	}
 	if len(names) > few {

@@ -133,7 +133,8 @@ func (r *round) apply(h *History) (overlaps []Member, changed bool) {
 	reported := map[types.UID]bool{}
 	for m := range h.Members() {
 		// A fate only moves on, so the slower of two replicas changes nothing.
-		if fate, found := r.fates[m.UID]; found && m.Release.Watched() && fate.Release != m.Release && (m.Release != Returned || !fate.Release.Watched()) {
+		if fate, found := r.fates[m.UID]; found && m.Release.Watched() && fate.Release != m.Release &&
+			(m.Release != Returned || !fate.Release.Watched()) {
 			m.Fate, changed = fate, true
 			if fate.Overlap != nil && !reported[m.UID] {
 				m.Entry = new(*m.Entry) // A history that is full moves its entries as it is written.

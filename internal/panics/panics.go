@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-// Error is a panic that was caught.
 type Error struct {
 	Cause string
 	Stack string

@@ -66,19 +66,23 @@ is ready once that is done, and removes it on a clean exit.`,
 func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringVar(&o.config, "config", "", "the configuration `FILE` (default: the built-in configuration)")
-	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "a kubeconfig `FILE` (default: $KUBECONFIG, else the pod's service account; never ~/.kube/config)")
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "",
+		"a kubeconfig `FILE` (default: $KUBECONFIG, else the pod's service account; never ~/.kube/config)")
 	flags.StringVar(&o.spareToken, "spare-token", "", "a `FILE` with a second token, to try when the API server rejects the first")
 	flags.StringVar(&o.listen, "listen", ":10250", "the `ADDRESS` for HTTPS; with --register-url, the default is that URL's port")
 	flags.StringVar(&o.metricsListen, "metrics-listen", ":8080", "the `ADDRESS` for /metrics, /healthz and /readyz over HTTP")
 	flags.Var(&o.address.url, "register-url", "run outside the cluster, and have the API server call this URL")
 
 	o.address.addServiceFlags(flags)
-	flags.StringVar(&o.revision, "revision", "", "write the webhooks only while the configuration's annotation atmostone.io/revision has this value")
+	flags.StringVar(&o.revision, "revision", "",
+		"write the webhooks only while the configuration's annotation atmostone.io/revision has this value")
 	flags.BoolVar(&o.observeOnly, "observe-only", false, "never write the webhooks or their caBundle; only report on them")
 
 	defaults := certs.DefaultLifetimes()
-	flags.StringVar(&o.certificates, "certificates", sourceSelfManaged, "the `SOURCE` of the serving certificate: self-managed, cert-manager or secret")
-	flags.StringVar(&o.secret, "secret", "", "the `NAME` of its Secret (default: "+certs.DefaultSecret+", or "+certs.CertManagerCertificate+" for cert-manager)")
+	flags.StringVar(&o.certificates, "certificates", sourceSelfManaged,
+		"the `SOURCE` of the serving certificate: self-managed, cert-manager or secret")
+	flags.StringVar(&o.secret, "secret", "",
+		"the `NAME` of its Secret (default: "+certs.DefaultSecret+", or "+certs.CertManagerCertificate+" for cert-manager)")
 	flags.DurationVar(&o.lifetimes.CA, "ca-lifetime", defaults.CA, "how long a self-managed CA is valid")
 	flags.DurationVar(&o.lifetimes.Leaf, "leaf-lifetime", defaults.Leaf, "how long a self-managed leaf is valid")
 	flags.StringVar(&o.clientCAFile, "client-ca-file", "", "accept only callers with a client certificate under a CA in this PEM `FILE`")
@@ -94,7 +98,8 @@ func (o *serveOptions) addFlags(flags *pflag.FlagSet) {
 // complete checks the flags, and fills in the defaults that depend on others.
 func (o *serveOptions) complete(flags *pflag.FlagSet) error {
 	if o.address.outsideCluster() {
-		for _, name := range []string{"namespace", "service", "service-port", "revision", "observe-only", "certificates", "secret", "shutdown-delay"} {
+		for _, name := range []string{"namespace", "service", "service-port", "revision", "observe-only", "certificates", "secret",
+			"shutdown-delay"} {
 			if flags.Changed(name) {
 				return fmt.Errorf("--%s is for a guard in a cluster, and has no meaning with --register-url", name)
 			}

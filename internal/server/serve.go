@@ -84,7 +84,9 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	keeper, sweeper, err := newTrash(recording, rc, trash.Options{Config: cfg, Interval: o.sweepInterval, History: recorder, Log: log, Metrics: metrics})
+	keeper, sweeper, err := newTrash(recording, rc, trash.Options{
+		Config: cfg, Interval: o.sweepInterval, History: recorder, Log: log, Metrics: metrics,
+	})
 	if err != nil {
 		return err
 	}
@@ -104,7 +106,8 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("--metrics-listen: %w", err)
 	}
-	log.Info("starting", "version", config.Version(), "cluster", rc.Host, "listen", o.listen, "metricsListen", statusListener.Addr().String())
+	log.Info("starting", "version", config.Version(), "cluster", rc.Host, "listen", o.listen, "metricsListen",
+		statusListener.Addr().String())
 	register := runnable{name: "registration", start: keep.awaitTrust}
 	if o.address.outsideCluster() {
 		register = temporaryRegistration(keep, monitor, o.address.url.String())

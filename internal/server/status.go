@@ -29,7 +29,8 @@ func (r *readiness) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	case r.leaving.Load():
 		http.Error(w, "shutting down", http.StatusServiceUnavailable)
 	case r.rejected():
-		http.Error(w, "the API server rejects this pod's token: replace the pod, or wait for the kubelet to renew it", http.StatusServiceUnavailable)
+		http.Error(w, "the API server rejects this pod's token: replace the pod, or wait for the kubelet to renew it",
+			http.StatusServiceUnavailable)
 	case r.started.Load():
 		fmt.Fprintln(w, "ok")
 	case obstacle != nil:

@@ -20,7 +20,6 @@ import (
 // State says whether a deleted claim's disk would get into the trash.
 type State string
 
-// The states.
 const (
 	Working State = "working"
 	// Off is by the setting, and Idle by audit mode.
@@ -75,10 +74,11 @@ func (k *Keeper) checkRights(ctx context.Context) error {
 	var missing []string
 	for _, right := range []authorizationv1.ResourceAttributes{
 		{Verb: "get", Resource: kinds.Namespace.Plural}, {Verb: "get", Resource: kinds.Claim.Plural},
-		{Verb: "get", Resource: kinds.Volume.Plural}, {Verb: "list", Resource: kinds.Volume.Plural}, {Verb: "patch", Resource: kinds.Volume.Plural},
+		{Verb: "get", Resource: kinds.Volume.Plural}, {Verb: "list", Resource: kinds.Volume.Plural},
+		{Verb: "patch", Resource: kinds.Volume.Plural},
 	} {
-		review, err := k.o.Authorization.SelfSubjectAccessReviews().Create(ctx,
-			&authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}, metav1.CreateOptions{})
+		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
+		review, err := k.o.Authorization.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
 		if err != nil {
 			return fmt.Errorf("the guard cannot review its rights: %w", err)
 		}

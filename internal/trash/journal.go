@@ -85,7 +85,8 @@ func (j *journal) moved(m move) {
 	e := history.NewEntry(m.kind, user, caller, claim, time.Now())
 	e.Summary = m.why
 	e.Objects = []history.Object{{
-		Namespace: claim.Namespace, Name: claim.Name, UID: cmp.Or(claim.UID, m.volume.UID), Volume: m.volume.Name, Handle: runbook.Excerpt(handle),
+		Namespace: claim.Namespace, Name: claim.Name, UID: cmp.Or(claim.UID, m.volume.UID), Volume: m.volume.Name,
+		Handle: runbook.Excerpt(handle),
 	}}
 	j.o.History.Add(e)
 }
@@ -93,7 +94,8 @@ func (j *journal) moved(m move) {
 func (j *journal) failedToKeep(claim *corev1.PersistentVolumeClaim, f *Failure) {
 	cause := f.Runbook.Lines()[0]
 	j.keepFailures.Inc()
-	j.o.Log.Error("trash", "action", "failed", "volume", claim.Spec.VolumeName, "claim", kinds.RefTo(claim), "waits", f.Refuses, "error", cause)
+	j.o.Log.Error("trash", "action", "failed", "volume", claim.Spec.VolumeName, "claim", kinds.RefTo(claim), "waits", f.Refuses,
+		"error", cause)
 	j.o.Events.Event(claim, corev1.EventTypeWarning, "TrashFailed", cause)
 }
 

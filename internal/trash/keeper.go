@@ -73,7 +73,9 @@ func (k *Keeper) Admit(ctx context.Context, request policy.Request) *Failure {
 func (k *Keeper) failure(claim *corev1.PersistentVolumeClaim, err error) *Failure {
 	ref, cause := kinds.RefTo(claim), runbook.Excerpt(err.Error())
 	if !k.o.Config.WaitsForTrash(claim.Namespace) {
-		return &Failure{Runbook: runbook.Runbook{Facts: []string{fmt.Sprintf("The disk of pvc %s may not be in the trash: %s", ref, cause)}}}
+		return &Failure{
+			Runbook: runbook.Runbook{Facts: []string{fmt.Sprintf("The disk of pvc %s may not be in the trash: %s", ref, cause)}},
+		}
 	}
 	return &Failure{Refuses: true, Runbook: runbook.Runbook{
 		Facts: []string{fmt.Sprintf("pvc %s must wait, since its disk could not be put into the trash: %s", ref, cause)},

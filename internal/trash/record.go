@@ -30,8 +30,10 @@ type stored struct {
 func encode(record disks.Record, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) string {
 	s := stored{
 		Record: record, TypeMeta: metav1.TypeMeta{APIVersion: kinds.Claim.APIVersion, Kind: kinds.Claim.Name},
-		Metadata: metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name, Labels: maps.Clone(claim.Labels), Annotations: maps.Clone(claim.Annotations)},
-		Spec:     specFor(claim, volume),
+		Metadata: metav1.ObjectMeta{
+			Namespace: claim.Namespace, Name: claim.Name, Labels: maps.Clone(claim.Labels), Annotations: maps.Clone(claim.Annotations),
+		},
+		Spec: specFor(claim, volume),
 	}
 	maps.DeleteFunc(s.Metadata.Annotations, func(key, _ string) bool { return isOfBinding(key) || slices.Contains(policy.AckKeys(), key) })
 	for {
@@ -77,7 +79,8 @@ func dropLargest(entries map[string]string, bytes int) {
 		text, _ := json.Marshal([]string{key, value})
 		sizes[key] = len(text) - len("[]")
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(entries), func(a, b string) int { return cmp.Or(sizes[b]-sizes[a], cmp.Compare(a, b)) }) {
+	for _, key := range slices.SortedFunc(maps.Keys(entries),
+		func(a, b string) int { return cmp.Or(sizes[b]-sizes[a], cmp.Compare(a, b)) }) {
 		bytes -= sizes[key]
 		if delete(entries, key); bytes <= 0 {
 			return

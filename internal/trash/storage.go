@@ -146,7 +146,9 @@ func (s *Sharing) With(volume *corev1.PersistentVolume) string { return s.others
 func onOtherNodes(a, b *corev1.PersistentVolume) bool {
 	theirs := requiredValues(b)
 	for key, values := range requiredValues(a) {
-		if other, both := theirs[key]; both && !slices.ContainsFunc(values, func(value string) bool { return slices.Contains(other, value) }) {
+		if other, both := theirs[key]; both && !slices.ContainsFunc(values, func(value string) bool {
+			return slices.Contains(other, value)
+		}) {
 			return true
 		}
 	}

@@ -19,7 +19,6 @@ import (
 	"atmostone.io/atmostone/policy/disks"
 )
 
-// Selector selects the marked volumes.
 const Selector = disks.TrashLabel + "=true"
 
 const (
@@ -46,9 +45,10 @@ func newSweeper(o Options, j *journal) *Sweeper {
 	}
 	return &Sweeper{
 		o: o, journal: j,
-		volumes:        gauge("atmostone_trash_volumes", "Volumes in the trash, as of the last sweep."),
-		bytes:          gauge("atmostone_trash_bytes", "The capacity of the volumes in the trash."),
-		unacknowledged: gauge("atmostone_trash_unacknowledged_volumes", "Volumes in the trash that were over a day old, and whose loss nobody has acknowledged."),
+		volumes: gauge("atmostone_trash_volumes", "Volumes in the trash, as of the last sweep."),
+		bytes:   gauge("atmostone_trash_bytes", "The capacity of the volumes in the trash."),
+		unacknowledged: gauge("atmostone_trash_unacknowledged_volumes",
+			"Volumes in the trash that were over a day old, and whose loss nobody has acknowledged."),
 	}
 }
 

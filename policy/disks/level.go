@@ -22,7 +22,6 @@ const LabelPrefix = "atmostone"
 // Level is how much a claim's disk matters.
 type Level string
 
-// The levels.
 const (
 	Disposable Level = "disposable"
 	Ordinary   Level = "ordinary"
@@ -57,7 +56,6 @@ func (r Retention) For(volume *corev1.PersistentVolume, now time.Time) time.Dura
 // Patterns are names, or the start of one followed by "*".
 type Patterns []string
 
-// Has reports whether one of them covers the name.
 func (p Patterns) Has(name string) bool {
 	return slices.ContainsFunc(p, func(pattern string) bool {
 		prefix, open := strings.CutSuffix(pattern, "*")

@@ -29,7 +29,6 @@ const RestoredKey = "atmostone.io/restored-at"
 // TrashManager is the field manager of the guard's own writes to volumes, which no webhook is sent.
 const TrashManager = "atmostone-trash"
 
-// RecordVersion is that of the format.
 const RecordVersion = 1
 
 // Record is how a volume came to be marked.
@@ -59,7 +58,6 @@ type Marks struct {
 // ErrCopy is the fault of marks that were made for another volume.
 var ErrCopy = errors.New("its marks were copied from another volume, whose disk may be in use elsewhere")
 
-// Marked reports whether the volume has the label.
 func Marked(volume *corev1.PersistentVolume) bool { return volume.Labels[TrashLabel] == "true" }
 
 // MarksOf reads those of a marked volume.

@@ -61,7 +61,9 @@ func Dependents(sets []*appsv1.StatefulSet, doomed func(metav1.OwnerReference) b
 func Selected(entry Owner, objects ...metav1.Object) func(*corev1.PersistentVolumeClaim) bool {
 	selectors := map[string][]labels.Selector{}
 	for _, object := range objects {
-		applies := entry.OnlyWith == nil || slices.ContainsFunc(object.GetFinalizers(), func(f string) bool { return slices.Contains(entry.OnlyWith, f) })
+		applies := entry.OnlyWith == nil || slices.ContainsFunc(object.GetFinalizers(), func(f string) bool {
+			return slices.Contains(entry.OnlyWith, f)
+		})
 		// A name that is no label value is in no label.
 		if selector, err := entry.Selector(object.GetName()); entry.Claims != "" && applies && err == nil {
 			selectors[object.GetNamespace()] = append(selectors[object.GetNamespace()], selector)

@@ -52,7 +52,6 @@ func RangeOf(set *appsv1.StatefulSet) Range {
 	return Range{first, first + int(ptr.Deref(set.Spec.Replicas, 1))}
 }
 
-// Has reports whether the ordinal is in the range.
 func (r Range) Has(ordinal int) bool { return r.First <= ordinal && ordinal < r.End }
 
 // Shared counts the ordinals that are in both ranges.

@@ -47,7 +47,6 @@ func row[T any](k Kind, fields ...string) *Kind {
 	return &k
 }
 
-// All returns every row.
 func All() []*Kind { return slices.Clone(table) }
 
 func find(match func(*Kind) bool) *Kind {

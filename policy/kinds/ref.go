@@ -10,7 +10,6 @@ import (
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// Ref names an object.
 type Ref struct {
 	APIVersion string    `json:"apiVersion"`
 	Kind       string    `json:"kind"`

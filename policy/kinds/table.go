@@ -26,8 +26,8 @@ var (
 	Node = row[corev1.Node](Kind{
 		APIVersion: "v1", Name: "Node", Plural: "nodes", Words: []string{"node", "no"},
 		One: "node", All: "node_labels", ListsMetadata: true,
-	}, "spec.providerID", "spec.taints", "status.addresses", "status.nodeInfo.bootID", "status.nodeInfo.systemUUID", "status.daemonEndpoints",
-		"status.conditions.type", "status.conditions.status", "status.conditions.lastTransitionTime")
+	}, "spec.providerID", "spec.taints", "status.addresses", "status.nodeInfo.bootID", "status.nodeInfo.systemUUID",
+		"status.daemonEndpoints", "status.conditions.type", "status.conditions.status", "status.conditions.lastTransitionTime")
 
 	Lease = row[coordinationv1.Lease](Kind{
 		APIVersion: "coordination.k8s.io/v1", Name: "Lease", Plural: "leases", Namespaced: true, Home: corev1.NamespaceNodeLease,
@@ -40,8 +40,8 @@ var (
 	}, "spec.finalizers", "status.conditions.type", "status.conditions.status", "status.conditions.message")
 
 	Claim = row[corev1.PersistentVolumeClaim](Kind{
-		APIVersion: "v1", Name: "PersistentVolumeClaim", Plural: "persistentvolumeclaims", Namespaced: true, Words: []string{"pvc", "claim"},
-		One: "claim", All: "claims",
+		APIVersion: "v1", Name: "PersistentVolumeClaim", Plural: "persistentvolumeclaims", Namespaced: true,
+		Words: []string{"pvc", "claim"}, One: "claim", All: "claims",
 	}, "spec.volumeName", "spec.storageClassName")
 
 	Volume = row[corev1.PersistentVolume](Kind{
@@ -66,10 +66,12 @@ var (
 		One:   "kruise_statefulset", All: "kruise_statefulsets",
 	}, setFields...)
 
-	Scale = row[autoscalingv1.Scale](Kind{APIVersion: "autoscaling/v1", Name: "Scale", Plural: "statefulsets/scale", Namespaced: true}, "spec.replicas")
+	Scale = row[autoscalingv1.Scale](Kind{APIVersion: "autoscaling/v1", Name: "Scale", Plural: "statefulsets/scale", Namespaced: true},
+		"spec.replicas")
 
 	CRD = row[CustomResourceDefinition](Kind{
-		APIVersion: "apiextensions.k8s.io/v1", Name: "CustomResourceDefinition", Plural: "customresourcedefinitions", Words: []string{"crd"},
+		APIVersion: "apiextensions.k8s.io/v1", Name: "CustomResourceDefinition", Plural: "customresourcedefinitions",
+		Words: []string{"crd"},
 	}, "spec.versions")
 
 	// DataOwner stands for every kind that has no row, of which only the metadata is read.
@@ -82,12 +84,15 @@ var (
 	}, "status.instanceNames", "status.currentPrimary")
 
 	// The canary and the history are ConfigMaps.
-	ConfigMap = row[corev1.ConfigMap](Kind{APIVersion: "v1", Name: "ConfigMap", Plural: "configmaps", Namespaced: true, Words: []string{"configmap"}})
+	ConfigMap = row[corev1.ConfigMap](Kind{
+		APIVersion: "v1", Name: "ConfigMap", Plural: "configmaps", Namespaced: true, Words: []string{"configmap"},
+	})
 )
 
 var setFields = []string{
-	"status.replicas", "spec.replicas", "spec.ordinals", "spec.persistentVolumeClaimRetentionPolicy", "spec.volumeClaimTemplates.metadata.name",
-	"spec.template.spec.volumes.persistentVolumeClaim.claimName", "spec.template.metadata.annotations", "spec.template.spec.terminationGracePeriodSeconds",
+	"status.replicas", "spec.replicas", "spec.ordinals", "spec.persistentVolumeClaimRetentionPolicy",
+	"spec.volumeClaimTemplates.metadata.name", "spec.template.spec.volumes.persistentVolumeClaim.claimName",
+	"spec.template.metadata.annotations", "spec.template.spec.terminationGracePeriodSeconds",
 }
 
 var metadataFields = []string{
@@ -105,7 +110,6 @@ type CustomResourceDefinition struct {
 	} `json:"spec"`
 }
 
-// CRDVersion is one of its versions.
 type CRDVersion struct {
 	Name   string `json:"name"`
 	Served bool   `json:"served"`

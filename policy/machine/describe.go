@@ -51,7 +51,8 @@ func (m Machine) LeaseSentence(now time.Time) string {
 	case lease.Reading == Up:
 		return fmt.Sprintf("Its kubelet renewed its Lease %s ago.", runbook.Age(now.Sub(lease.At)))
 	case lease.Reading == Ahead:
-		return fmt.Sprintf("Its kubelet's clock is wrong: its Lease is dated %s ahead, which is no sign of life.", runbook.Age(lease.At.Sub(now)))
+		return fmt.Sprintf("Its kubelet's clock is wrong: its Lease is dated %s ahead, which is no sign of life.",
+			runbook.Age(lease.At.Sub(now)))
 	}
 	return ""
 }

@@ -15,7 +15,6 @@ import (
 // Source is where an observation comes from. The names are in the tokens, and so never change.
 type Source string
 
-// The sources.
 const (
 	Condition         Source = "condition"
 	Lease             Source = "lease"
@@ -104,7 +103,9 @@ func ObserveLease(lease *coordinationv1.Lease, now time.Time) Observation {
 	}
 	// renewTime is the kubelet's clock, and the time of its managedFields entry is the API server's.
 	o.At = lease.Spec.RenewTime.Time
-	kubelet := slices.IndexFunc(lease.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "kubelet" && e.Time != nil })
+	kubelet := slices.IndexFunc(lease.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
+		return e.Manager == "kubelet" && e.Time != nil
+	})
 	if kubelet >= 0 {
 		o.At = lease.ManagedFields[kubelet].Time.Time
 	}

@@ -30,10 +30,8 @@ var stateNames = []string{
 
 func (s NodeState) String() string { return stateNames[s] }
 
-// MarshalText writes the state's name.
 func (s NodeState) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-// UnmarshalText reads it back.
 func (s *NodeState) UnmarshalText(text []byte) error {
 	i := slices.Index(stateNames, string(text))
 	if i < 0 {

@@ -41,7 +41,6 @@ func Kubectl(namespace string, args ...string) Command {
 // Verbatim returns a line that is not kubectl's. Whatever it has from the cluster must be quoted already.
 func Verbatim(line string) Command { return Command{Verbatim: line} }
 
-// Needing returns the command with its right.
 func (c Command) Needing(right Right) Command {
 	c.Needs = right
 	return c
@@ -70,7 +69,6 @@ func (c Command) String() string {
 	return strings.Join(words, " ")
 }
 
-// MarshalText writes the line.
 func (c Command) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
 // Quote makes s one word that a POSIX shell takes literally.

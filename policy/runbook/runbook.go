@@ -21,7 +21,6 @@ type Step struct {
 	Commands []Command `json:"commands,omitempty"`
 }
 
-// Do returns a step.
 func Do(text string, commands ...Command) Step {
 	return Step{Text: text, Commands: commands}
 }

@@ -39,7 +39,9 @@ func (c Change) Validate() error {
 
 // Apply changes each object. One that fails does not stop the rest. Once the context ends, it waits for the
 // write in flight, so that the report says what is stored, and starts no other.
-func (c Change) Apply(ctx context.Context, session *kube.Session, config policy.Config, objects []Object, progress *output.Progress) *Report {
+func (c Change) Apply(
+	ctx context.Context, session *kube.Session, config policy.Config, objects []Object, progress *output.Progress,
+) *Report {
 	defer progress.Done()
 	report := &Report{DryRun: c.DryRun, remove: c.Remove, now: session.Now()}
 	for _, object := range objects {

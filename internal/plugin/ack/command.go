@@ -13,7 +13,6 @@ import (
 	"atmostone.io/atmostone/policy/kinds"
 )
 
-// Command returns the verb.
 func Command(p *kube.Plugin) *cobra.Command {
 	var change Change
 	var which selection
@@ -52,7 +51,8 @@ to its object's UID, and the reason goes into the guard's audit trail.`,
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&change.Reason, "reason", "", "why the risk is acceptable, as `TEXT` for the audit trail")
-	flags.BoolVar(&change.DataLoss, "data-loss", false, "accept the loss of a namespace's disks, or a StatefulSet's, and not the risk of two writers")
+	flags.BoolVar(&change.DataLoss, "data-loss", false,
+		"accept the loss of a namespace's disks, or a StatefulSet's, and not the risk of two writers")
 	flags.BoolVar(&change.Remove, "remove", false, "remove the acknowledgement, whoever set it")
 	flags.StringVarP(&which.selector, "selector", "l", "", "take every object of the type that this label `SELECTOR` matches")
 	flags.BoolVarP(&which.allNamespaces, "all-namespaces", "A", false, "apply the selector in every namespace")

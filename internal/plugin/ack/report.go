@@ -13,7 +13,6 @@ import (
 // Action is what became of one object's acknowledgement.
 type Action string
 
-// The actions.
 const (
 	Set       Action = "set"
 	Renewed   Action = "renewed"
@@ -22,7 +21,6 @@ const (
 	Failed    Action = "failed"
 )
 
-// Report is what one run did.
 type Report struct {
 	DryRun  bool     `json:"dryRun"`
 	Results []Result `json:"results"`
@@ -33,7 +31,6 @@ type Report struct {
 	now    time.Time
 }
 
-// Result is about one object.
 type Result struct {
 	Object kinds.Ref       `json:"object"`
 	Key    string          `json:"key"`
@@ -54,7 +51,6 @@ func (r *Report) count(action Action) (n int) {
 	return n
 }
 
-// Code returns the exit code.
 func (r *Report) Code() output.ExitCode {
 	return output.ExitFor(false, r.count(Failed)+len(r.NotReached) > 0)
 }

@@ -43,10 +43,11 @@ func Named(ctx context.Context, session *kube.Session, targets []kube.Target) ([
 func Selected(ctx context.Context, session *kube.Session, kind *kinds.Kind, namespace, selector string) ([]Object, error) {
 	var objects []Object
 	var unreadable error
-	err := cluster.Each(ctx, session.Objects(kind, namespace).List, metav1.ListOptions{LabelSelector: selector}, func(raw *unstructured.Unstructured) {
-		object, err := kind.Typed(raw)
-		objects, unreadable = append(objects, Object{kind, object}), errors.Join(unreadable, err)
-	})
+	err := cluster.Each(ctx, session.Objects(kind, namespace).List, metav1.ListOptions{LabelSelector: selector},
+		func(raw *unstructured.Unstructured) {
+			object, err := kind.Typed(raw)
+			objects, unreadable = append(objects, Object{kind, object}), errors.Join(unreadable, err)
+		})
 	if err = errors.Join(err, unreadable); err != nil || len(objects) > 0 {
 		return objects, err
 	}
@@ -64,7 +65,8 @@ func ForDataLoss(ctx context.Context, session *kube.Session, objects []Object) (
 		set, isSet := object.Object.(*appsv1.StatefulSet)
 		if !isSet {
 			if !slices.Contains(policy.RisksOn(object.Object), policy.DataLoss) {
-				return nil, fmt.Errorf("--data-loss takes a namespace, a StatefulSet, a claim or a volume, and not %s", output.Name(kinds.RefTo(object.Object)))
+				return nil, fmt.Errorf("--data-loss takes a namespace, a StatefulSet, a claim or a volume, and not %s",
+					output.Name(kinds.RefTo(object.Object)))
 			}
 			carriers = append(carriers, object)
 			continue

@@ -31,7 +31,9 @@ func committedAcks(in *input, source Object, object metav1.Object) (findings []F
 			Place:  in.place(source.Field(slices.Concat(path, []string{"metadata", "annotations", key})...).Line),
 			Object: ref, Rule: policy.RuleAcknowledgement, Hazard: ackCommitted, Outcome: policy.Warn,
 			Runbook: runbook.Runbook{
-				Facts: []string{fmt.Sprintf("%s %s has %s in %s, which accepts the risk in advance, with nobody looking.", ref.Kind, ref, key, where)},
+				Facts: []string{
+					fmt.Sprintf("%s %s has %s in %s, which accepts the risk in advance, with nobody looking.", ref.Kind, ref, key, where),
+				},
 				Steps: []runbook.Step{runbook.Do("The safe way: take it out, and use kubectl atmostone ack at the moment you need it.")},
 			},
 		})

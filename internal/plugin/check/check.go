@@ -132,7 +132,8 @@ func misspelt(written schema.GroupKind) string {
 	for _, kind := range judged {
 		meant := kind.GroupKind()
 		if strings.EqualFold(meant.Kind, written.Kind) && (meant.Group == written.Group || builtIn(meant.Group) && builtIn(written.Group)) {
-			return fmt.Sprintf("there is no kind %q in the API group %q: write %s, in %q", written.Kind, written.Group, meant.Kind, meant.Group)
+			return fmt.Sprintf("there is no kind %q in the API group %q: write %s, in %q",
+				written.Kind, written.Group, meant.Kind, meant.Group)
 		}
 	}
 	return ""

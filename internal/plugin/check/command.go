@@ -19,7 +19,6 @@ import (
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// Command returns the verb.
 func Command(p *kube.Plugin) *cobra.Command {
 	var paths, kustomizations []string
 	var checker Checker
@@ -39,8 +38,10 @@ configuration with --config, unless that is the default.`,
 		return checker.run(cmd.Context(), p, slices.Concat(paths, args), kustomizations)
 	})
 	cmd.Flags().StringArrayVarP(&paths, "filename", "f", nil, "a file, a folder, or - for standard input; the `PATH` may be repeated")
-	cmd.Flags().StringArrayVarP(&kustomizations, "kustomize", "k", nil, "build the kustomization in this `FOLDER`, with no network and no plugins")
-	cmd.Flags().StringArrayVar(&checker.Exclude, "exclude", nil, "with -f, leave out each file or folder whose path ends in this `GLOB`; it may be repeated")
+	cmd.Flags().StringArrayVarP(&kustomizations, "kustomize", "k", nil,
+		"build the kustomization in this `FOLDER`, with no network and no plugins")
+	cmd.Flags().StringArrayVar(&checker.Exclude, "exclude", nil,
+		"with -f, leave out each file or folder whose path ends in this `GLOB`; it may be repeated")
 	cmd.Flags().BoolVarP(&checker.Recursive, "recursive", "R", true, "with -f, read a folder at any depth")
 	return cmd
 }

@@ -9,7 +9,6 @@ import (
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// Report is the result of a check.
 type Report struct {
 	Files    int       `json:"files"`
 	Objects  int       `json:"objects"`
@@ -55,10 +54,8 @@ type Skip struct {
 	Reason SkipReason `json:"reason"`
 }
 
-// SkipReason says why.
 type SkipReason string
 
-// The reasons.
 const (
 	HelmChart     SkipReason = "helm_chart"
 	Kustomization SkipReason = "kustomization"

@@ -53,7 +53,9 @@ func (e *examination) checkCertificate() Check {
 // verify does what the API server does, for each caBundle that is registered.
 func (e *examination) verify(chain []*x509.Certificate) error {
 	service := e.guard.Client().Service
-	options := x509.VerifyOptions{DNSName: service.Name + "." + service.Namespace + ".svc", CurrentTime: e.now, Intermediates: x509.NewCertPool()}
+	options := x509.VerifyOptions{
+		DNSName: service.Name + "." + service.Namespace + ".svc", CurrentTime: e.now, Intermediates: x509.NewCertPool(),
+	}
 	for _, intermediate := range chain[1:] {
 		options.Intermediates.AddCert(intermediate)
 	}

@@ -31,7 +31,8 @@ func (e *examination) checkTrash() Check {
 			"For a missing right, upgrade the release or apply this version's manifests. " +
 			"If a policy or another webhook refuses, exempt the guard's account from it.")
 	case trash.Off:
-		return result(Warning, "it is off, so a deleted PVC's disk is destroyed at once").cure("Remove disks.trash.max from the guard's configuration.")
+		return result(Warning, "it is off, so a deleted PVC's disk is destroyed at once").
+			cure("Remove disks.trash.max from the guard's configuration.")
 	case trash.Idle:
 		if e.expected() == policy.Audit {
 			return result(OK, "the guard has what it needs, and keeps no disk in audit mode")
@@ -43,9 +44,8 @@ func (e *examination) checkTrash() Check {
 
 // sendsToTrash takes a registration that may not be read for one that does.
 func (e *examination) sendsToTrash() bool {
-	return e.guard.Registration == nil || slices.ContainsFunc(e.guard.Registration.Webhooks, func(webhook admissionregistrationv1.ValidatingWebhook) bool {
-		return strings.HasPrefix(webhook.Name, "trash.")
-	})
+	isTrash := func(w admissionregistrationv1.ValidatingWebhook) bool { return strings.HasPrefix(w.Name, "trash.") }
+	return e.guard.Registration == nil || slices.ContainsFunc(e.guard.Registration.Webhooks, isTrash)
 }
 
 func (e *examination) checkHistory() Check {

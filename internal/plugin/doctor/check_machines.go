@@ -114,7 +114,8 @@ func (e *examination) checkMachines() Check {
 	switch seesNone := witnessFails && !powerSees; {
 	case seesNone && len(s.power) == 0:
 		return result(Warning, "the guard can see no node: %s", detail).
-			cure("It cannot tell a machine that is off from one that still runs. Set up power, or let the witness reach the kubelets' port.")
+			cure("It cannot tell a machine that is off from one that still runs. " +
+				"Set up power, or let the witness reach the kubelets' port.")
 	case seesNone:
 		return e.withLog(result(Warning, "the guard can see no node: %s", detail), checkPower)
 	case s.powerWrong:

@@ -56,7 +56,8 @@ func modeWords(mode policy.Mode) string {
 }
 
 func (e *examination) modeCure() string {
-	return fmt.Sprintf("Set mode: %s in the guard's configuration, and look at its rules and at the namespace's label %s.", e.expected(), policy.ModeLabel)
+	return fmt.Sprintf("Set mode: %s in the guard's configuration, and look at its rules and at the namespace's label %s.",
+		e.expected(), policy.ModeLabel)
 }
 
 // asExpected is the configuration with the expected mode, so that only a namespace's labels can choose another.
@@ -107,7 +108,7 @@ func (e *examination) checkMode() Check {
 		if config.Exempt(e.Namespace) {
 			return result(Fault, "%s is exempt, and so has no mode", e.Namespace)
 		}
-		if i := slices.IndexFunc(e.labelled.value, func(namespace metav1.ObjectMeta) bool { return namespace.Name == e.Namespace }); i >= 0 {
+		if i := slices.IndexFunc(e.labelled.value, func(ns metav1.ObjectMeta) bool { return ns.Name == e.Namespace }); i >= 0 {
 			labels = e.labelled.value[i].Labels
 		} else if e.labelled.err != nil {
 			return notChecked("listing the namespaces", e.labelled.err)

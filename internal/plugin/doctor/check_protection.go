@@ -30,18 +30,21 @@ func (e *examination) checkRegistration() Check {
 	switch {
 	case len(differences) == 0 && !registration.IsRandom(registration.Paths(e.guard.Registration.Webhooks)[0]):
 		return result(Warning, "the webhooks call at a path that can be guessed, so any pod can send the guard a made-up review").
-			cure("The guard chooses a random one when its rollout has finished. With registration.external, generate the registration again.")
+			cure("The guard chooses a random one when its rollout has finished. " +
+				"With registration.external, generate the registration again.")
 	case len(differences) == 0:
 		return result(OK, "the webhooks match the configuration")
 	case e.guard.Origin == "":
-		return result(NotChecked, "the webhooks are not those of the default configuration").cure("Pass the guard's configuration with --config.")
+		return result(NotChecked, "the webhooks are not those of the default configuration").
+			cure("Pass the guard's configuration with --config.")
 	}
 	detail := differences[0]
 	if len(differences) > 1 {
 		detail += fmt.Sprintf(", and %d more", len(differences)-1)
 	}
 	return e.withLog(result(Fault, "%s", detail),
-		"A replica fixes its webhooks within seconds, unless a rollout is stuck, the webhooks are external, or this plugin is of another version.")
+		"A replica fixes its webhooks within seconds, unless a rollout is stuck, the webhooks are external, "+
+			"or this plugin is of another version.")
 }
 
 // withLog gives a cure that ends in the guard's log, where the guard is in the cluster.
@@ -75,7 +78,8 @@ var callFaults = []struct {
 	{[]string{"no endpoints", "connection refused"}, "nothing listens there", "Bring a replica back."},
 	{[]string{"not found"}, "its Service is gone", "Install the guard again, or delete the registration that it left behind."},
 	{[]string{"deadline exceeded", "timeout", "Timeout", "no route"}, "the call times out",
-		"Let the control plane reach the guard's port, through the firewall and any NetworkPolicy. On an overlay network, set hostNetwork=true."},
+		"Let the control plane reach the guard's port, through the firewall and any NetworkPolicy. " +
+			"On an overlay network, set hostNetwork=true."},
 }
 
 // requestLine starts the error of a failed call. It always has the word "timeout" in its URL.

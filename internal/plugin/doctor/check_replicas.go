@@ -48,7 +48,8 @@ func (e *examination) checkReplicas() Check {
 		return result(Warning, "%s, so a lost node can take the guard with it", state).cure("Set replicas to 2 or more.")
 	case len(e.pods) > 1 && nodes.Len() == 1:
 		return result(Warning, "%s, but all on %s", state, e.pods[0].Spec.NodeName).
-			cure("Once there is room on another node, spread them:", runbook.Kubectl(e.namespace, "rollout", "restart", "deployment/"+deployment.Name))
+			cure("Once there is room on another node, spread them:",
+				runbook.Kubectl(e.namespace, "rollout", "restart", "deployment/"+deployment.Name))
 	}
 	return result(OK, "%s", state)
 }

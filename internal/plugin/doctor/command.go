@@ -11,7 +11,6 @@ import (
 	"atmostone.io/atmostone/policy"
 )
 
-// Command returns the verb.
 func Command(p *kube.Plugin) *cobra.Command {
 	var options Options
 	var expected string

@@ -103,8 +103,10 @@ func (e *examination) covers(namespace string) bool {
 
 // readNamespaces finds those that choose their own mode.
 func (e *examination) readNamespaces(ctx context.Context, session *kube.Session) {
-	e.labelled.err = cluster.Each(ctx, session.Headers(kinds.Namespace, "").List, metav1.ListOptions{}, func(namespace *metav1.PartialObjectMetadata) {
-		if slices.ContainsFunc(slices.Collect(maps.Keys(namespace.Labels)), func(key string) bool { return strings.HasPrefix(key, policy.ModeLabel) }) {
+	isMode := func(key string) bool { return strings.HasPrefix(key, policy.ModeLabel) }
+	list := session.Headers(kinds.Namespace, "").List
+	e.labelled.err = cluster.Each(ctx, list, metav1.ListOptions{}, func(namespace *metav1.PartialObjectMetadata) {
+		if slices.ContainsFunc(slices.Collect(maps.Keys(namespace.Labels)), isMode) {
 			e.labelled.value = append(e.labelled.value, namespace.ObjectMeta)
 		}
 	})

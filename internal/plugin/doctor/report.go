@@ -16,7 +16,6 @@ import (
 // Status is how a check came out.
 type Status string
 
-// The statuses.
 const (
 	OK Status = "ok"
 	// Warning is a choice or a weakness that leaves the guard working.
@@ -63,7 +62,6 @@ type Options struct {
 	ExpectedMode *policy.Mode `json:"expectedMode,omitempty"`
 }
 
-// Report is the result of an examination.
 type Report struct {
 	Options
 	// Protected is whether the guard itself refused a dry run, and admitted none that it should refuse, and whether
@@ -88,7 +86,6 @@ func (r *Report) count(status Status) (n int) {
 	return n
 }
 
-// Code returns the exit code.
 func (r *Report) Code() output.ExitCode {
 	return output.ExitFor(r.count(Fault)+r.count(Warning) > 0, r.count(NotChecked) > 0 || !r.proved)
 }

@@ -53,7 +53,9 @@ func neededRights(config policy.Config, namespace string) (rights []runbook.Righ
 }
 
 // missingRights asks the API server, and so covers any authorizer and any role.
-func missingRights(ctx context.Context, session *kube.Session, config policy.Config, namespace, account string) (missing []runbook.Right, err error) {
+func missingRights(
+	ctx context.Context, session *kube.Session, config policy.Config, namespace, account string,
+) (missing []runbook.Right, err error) {
 	rights := neededRights(config, namespace)
 	allowed := make([]bool, len(rights))
 	reviews, ctx := errgroup.WithContext(ctx)

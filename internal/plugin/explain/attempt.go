@@ -44,7 +44,8 @@ func deletion(object metav1.Object) attempt {
 		what:    "delete " + output.Name(kinds.RefTo(object)),
 		request: policy.Request{Operation: admissionv1.Delete, Old: object},
 		dryRun: sending(func(ctx context.Context, s *kube.Session) error {
-			return s.Objects(kinds.Of(object), object.GetNamespace()).Delete(ctx, object.GetName(), metav1.DeleteOptions{DryRun: kube.DryRun(true)})
+			return s.Objects(kinds.Of(object), object.GetNamespace()).Delete(ctx, object.GetName(),
+				metav1.DeleteOptions{DryRun: kube.DryRun(true)})
 		}),
 	}
 }
@@ -93,7 +94,8 @@ func updating[T metav1.Object](stored T, change func(T)) policy.Request {
 func patching(object metav1.Object, patch string, subresource ...string) func(context.Context, *kube.Session) kube.Reply {
 	return sending(func(ctx context.Context, s *kube.Session) error {
 		options := metav1.PatchOptions{FieldManager: kube.FieldManager, DryRun: kube.DryRun(true)}
-		_, err := s.Objects(kinds.Of(object), object.GetNamespace()).Patch(ctx, object.GetName(), types.MergePatchType, []byte(patch), options, subresource...)
+		_, err := s.Objects(kinds.Of(object), object.GetNamespace()).Patch(ctx, object.GetName(), types.MergePatchType, []byte(patch),
+			options, subresource...)
 		return err
 	})
 }

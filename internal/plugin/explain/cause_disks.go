@@ -151,7 +151,8 @@ func (d *draft) atStake(going ...disks.Disk) {
 	case len(kept) == 0:
 		d.say("That could not be undone: the trash takes no disposable disk.")
 	case disposable > 0:
-		d.say(fmt.Sprintf("The trash takes no disposable disk, and so leaves out %d of them.", disposable), policy.DescribeFate(kept, d.config.Retention(), d.now))
+		d.say(fmt.Sprintf("The trash takes no disposable disk, and so leaves out %d of them.",
+			disposable), policy.DescribeFate(kept, d.config.Retention(), d.now))
 	default:
 		d.say(policy.DescribeFate(kept, d.config.Retention(), d.now))
 	}

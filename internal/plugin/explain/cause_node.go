@@ -34,7 +34,8 @@ func (d *draft) explainNode(object *corev1.Node) {
 		d.found(SilentNode, state+".")
 		d.diagnoseSilentNode(node)
 	case node.State.Silent():
-		d.found(SilentNode, state+" that may still be running.", "Kubernetes replaces a member only once it knows that the old pod has stopped.")
+		d.found(SilentNode, state+" that may still be running.",
+			"Kubernetes replaces a member only once it knows that the old pod has stopped.")
 		d.diagnoseSilentNode(node)
 	case node.State == machine.Fenced && (len(members) > 0 || err != nil):
 		d.found(StoppedNode, state+".")
@@ -146,11 +147,13 @@ func (d *draft) diagnoseStoppedNode(node machine.Machine) {
 				continue
 			}
 			if why := machine.NotEvicted(node.Node, pod); why != "" {
-				d.advise(fmt.Sprintf("Delete %s, which stays because %s:", kinds.RefTo(pod), why), kinds.RefTo(pod).Kubectl("delete", "--wait=false"))
+				d.advise(fmt.Sprintf("Delete %s, which stays because %s:", kinds.RefTo(pod), why),
+					kinds.RefTo(pod).Kubectl("delete", "--wait=false"))
 			}
 		}
 		if len(d.atRisk) > runbook.MaxListed {
-			d.say(fmt.Sprintf("Only %d of its %d members were checked for a toleration that keeps them there.", runbook.MaxListed, len(d.atRisk)))
+			d.say(fmt.Sprintf("Only %d of its %d members were checked for a toleration that keeps them there.",
+				runbook.MaxListed, len(d.atRisk)))
 		}
 		d.advise("Follow its members until they run elsewhere:", release)
 	default:

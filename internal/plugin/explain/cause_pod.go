@@ -131,7 +131,8 @@ func (d *draft) diagnoseHang(pod *corev1.Pod) {
 	}
 	kubeletLog := runbook.Verbatim("journalctl -u kubelet --grep " + runbook.Quote(string(pod.UID)))
 	if len(running) > 0 || policy.MayBeRunning(pod) && len(pod.Status.ContainerStatuses) == 0 {
-		d.found(StopHangs, late, "The kubelet has not seen its containers stop. A process that outlasts SIGKILL is usually waiting on a disk.")
+		d.found(StopHangs, late, "The kubelet has not seen its containers stop. "+
+			"A process that outlasts SIGKILL is usually waiting on a disk.")
 		d.advise("Read what the kubelet says about it:", ref.Kubectl("describe"))
 		d.advise("On "+node+", look for a process in state D, and fix the storage or the runtime that it waits on:",
 			runbook.Verbatim("ps -eo pid,stat,wchan,comm"), kubeletLog)
@@ -182,7 +183,8 @@ func startAfresh(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim, volume *c
 		return runbook.Do("Last, if it can start with an empty disk, first keep the old one, then ask again:",
 			policy.RetainCommand(volume), kinds.RefTo(pod).Plugin("explain"))
 	}
-	return runbook.Do("Last, if it can do without its data, let it start with an empty disk. The old one is retained, and explain pv/"+volume.Name+" says how to get it back:",
+	return runbook.Do("Last, if it can do without its data, let it start with an empty disk. "+
+		"The old one is retained, and explain pv/"+volume.Name+" says how to get it back:",
 		kinds.RefTo(claim).Kubectl("delete", "--wait=false"), kinds.RefTo(pod).Kubectl("delete"))
 }
 

@@ -40,7 +40,8 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 		return
 	case claim == nil:
 		d.advise("To bind it again, reserve it for the next claim of that name:", reserve)
-		d.advise(fmt.Sprintf("Then bring back the set, or whatever else makes %s. It must ask for %s.", output.Name(ref), policy.Offered(volume)))
+		d.advise(fmt.Sprintf("Then bring back the set, or whatever else makes %s. It must ask for %s.",
+			output.Name(ref), policy.Offered(volume)))
 		return
 	case !disks.Fits(claim, volume):
 		d.say(fmt.Sprintf("A new claim has that name, and this volume cannot serve it: it must ask for %s.", policy.Offered(volume)))
@@ -51,7 +52,8 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 		return
 	}
 
-	d.say(fmt.Sprintf("A new claim has that name, with the volume %s. What was written there does not move to this disk.", claim.Spec.VolumeName))
+	d.say(fmt.Sprintf("A new claim has that name, with the volume %s. What was written there does not move to this disk.",
+		claim.Spec.VolumeName))
 	switch newer, err := d.volumeOf(claim); {
 	case err != nil || d.podsErr != nil:
 	case newer != nil && !disks.Retained(newer):
@@ -61,7 +63,8 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 		for _, pod := range d.pods {
 			commands = append(commands, kinds.RefTo(pod).Kubectl("delete"))
 		}
-		d.advise("To bind it again, reserve it, and delete the new claim and its pod. A set makes both anew; any other claim is yours to create:", commands...)
+		d.advise("To bind it again, reserve it, and delete the new claim and its pod. "+
+			"A set makes both anew; any other claim is yours to create:", commands...)
 		d.advise("Check that the claim is Bound to "+volume.Name+":", ref.Kubectl("get"))
 	}
 }

@@ -79,7 +79,8 @@ func (d *draft) explainStorage(claim *corev1.PersistentVolumeClaim, volume *core
 	}
 	if terminating && volume != nil && !disks.Retained(volume) {
 		text := "A delete cannot be taken back, and the disk goes with it. To keep the disk:"
-		if claim != nil && d.guard.Presence != kube.NotRegistered && d.config.Retention().On() && d.levelOf(claim) != disks.Disposable && volume.DeletionTimestamp == nil {
+		if claim != nil && d.guard.Presence != kube.NotRegistered && d.config.Retention().On() && d.levelOf(claim) != disks.Disposable &&
+			volume.DeletionTimestamp == nil {
 			text = "A delete cannot be taken back, but the disk goes to the trash. To keep it for good:"
 		}
 		d.Steps = slices.Insert(d.Steps, 0, runbook.Do(text, policy.RetainCommand(volume)))

@@ -6,7 +6,6 @@ import (
 	"atmostone.io/atmostone/internal/plugin/kube"
 )
 
-// Command returns the verb.
 func Command(p *kube.Plugin) *cobra.Command {
 	return p.Reporting(&cobra.Command{
 		Use:   "explain TYPE/NAME",

@@ -34,7 +34,8 @@ type draft struct {
 // explain reads only through the view, so a second draft costs few reads.
 func (s situation) explain() *draft {
 	d := &draft{situation: s, config: s.guard.Config, Report: Report{
-		Object: kinds.RefTo(s.object), Guard: s.guard, User: s.user, GuardDown: s.outage != nil, Witness: new(machine.Machine).WitnessResult(), now: s.view.Now(),
+		Object: kinds.RefTo(s.object), Guard: s.guard, User: s.user, GuardDown: s.outage != nil,
+		Witness: new(machine.Machine).WitnessResult(), now: s.view.Now(),
 	}}
 	// The rules ask for these only once the guard has told of them.
 	told := machine.Machine{}.With(s.told...)
@@ -146,7 +147,9 @@ func (d *draft) finishSteps(lacking func([]runbook.Right) []runbook.Right) {
 	var marked bool
 	for _, steps := range [][]runbook.Step{d.Steps, d.overrides} {
 		for i, step := range steps {
-			if lacks := slices.DeleteFunc(runbook.Rights(step), func(r runbook.Right) bool { return !slices.Contains(lacks, r) }); len(lacks) > 0 {
+			if lacks := slices.DeleteFunc(runbook.Rights(step), func(r runbook.Right) bool {
+				return !slices.Contains(lacks, r)
+			}); len(lacks) > 0 {
 				steps[i].Text, marked = "(You may not "+lacks[len(lacks)-1].String()+".) "+step.Text, true
 			}
 		}

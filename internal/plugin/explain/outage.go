@@ -26,7 +26,8 @@ func (d *draft) sayOutage() {
 	default:
 		d.Summary = slices.Concat([]string{
 			"The guard is down: the API server cannot call it.",
-			"Meanwhile the API server refuses the few requests that fail closed, such as a bare force delete of a member, and admits all others unjudged.",
+			"Meanwhile the API server refuses the few requests that fail closed, such as a bare force delete of a member, " +
+				"and admits all others unjudged.",
 		}, d.outageAdvice(), d.Summary)
 		if !slices.Contains(d.Causes, WaitsForGuard) { // Its own first step is the same.
 			d.Steps = slices.Insert(d.Steps, 0, runbook.Do("Find out why the guard is down:", policy.DoctorCommand()))
@@ -39,7 +40,9 @@ func (d *draft) outageAdvice() []string {
 		"and repeat the request. Do not delete the webhook."
 	switch {
 	case slices.Contains(d.Causes, WaitsForGuard):
-		return []string{"Do not delete the webhook: that would destroy each disk that waits for the trash. An acknowledgement does not end the wait."}
+		return []string{
+			"Do not delete the webhook: that would destroy each disk that waits for the trash. An acknowledgement does not end the wait.",
+		}
 	case d.config.WaitsForTrash(d.namespace()):
 		return []string{past, "A PVC that is deleted meanwhile stays Terminating until the guard is back."}
 	case d.config.Retention().On():

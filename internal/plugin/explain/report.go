@@ -18,7 +18,6 @@ import (
 // Cause is a reason for which an object is stuck, or a member is at risk.
 type Cause string
 
-// The causes.
 const (
 	SilentNode         Cause = "silent_node"
 	SilentTogether     Cause = "silent_together"
@@ -38,7 +37,6 @@ const (
 	Overlap            Cause = "overlap"
 )
 
-// Report is the explanation of one object.
 type Report struct {
 	Object kinds.Ref `json:"object"`
 	// Causes is empty for an object that is not stuck.
@@ -63,7 +61,6 @@ type Report struct {
 	now time.Time
 }
 
-// Evidence is one thing that was seen.
 type Evidence struct {
 	Subject string `json:"subject"`
 	State   string `json:"state"`
@@ -87,7 +84,6 @@ type Answer struct {
 // Basis is where an answer comes from.
 type Basis string
 
-// The bases.
 const (
 	// DryRun is the API server's own answer to the request.
 	DryRun Basis = "dry_run"
@@ -95,7 +91,6 @@ const (
 	Computed Basis = "computed"
 )
 
-// Code returns the exit code.
 func (r *Report) Code() output.ExitCode {
 	return output.ExitFor(len(r.Causes) > 0, len(r.NotChecked) > 0)
 }

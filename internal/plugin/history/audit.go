@@ -128,7 +128,8 @@ func (a *Audit) Summary() string {
 func (a *Audit) Print(p *output.Printer) {
 	for _, c := range a.Counts {
 		p.Gap()
-		p.Sayf(output.Strong, "%s (%s): %s against the rule %s (%s)", c.User, c.Caller, runbook.Count(c.Requests, "request"), c.Rule, c.Hazard)
+		p.Sayf(output.Strong, "%s (%s): %s against the rule %s (%s)", c.User, c.Caller, runbook.Count(c.Requests, "request"),
+			c.Rule, c.Hazard)
 		var places []string
 		for _, name := range busiest(c.Count) {
 			places = append(places, fmt.Sprintf("%s (%d)", name, c.Namespaces[name]))
@@ -151,7 +152,6 @@ func (a *Audit) Print(p *output.Printer) {
 	p.Say(output.ToneOf(a.Code()), a.Summary())
 }
 
-// AuditCommand returns the verb audit.
 func AuditCommand(p *kube.Plugin) *cobra.Command {
 	var query Query
 	cmd := p.Surveying(&cobra.Command{

@@ -11,7 +11,6 @@ import (
 	"atmostone.io/atmostone/internal/plugin/kube"
 )
 
-// Command returns the verb.
 func Command(p *kube.Plugin) *cobra.Command {
 	var query Query
 	var dealtWith bool

@@ -15,8 +15,9 @@ import (
 	"atmostone.io/atmostone/policy/kinds"
 )
 
-// Kinds are the types that the verb takes.
-var Kinds = kube.Kinds{kinds.Pod, kinds.Node, kinds.Namespace, kinds.Claim, kinds.Volume, kinds.Attachment, kinds.Set, kinds.Postgres, kinds.CRD}
+var Kinds = kube.Kinds{
+	kinds.Pod, kinds.Node, kinds.Namespace, kinds.Claim, kinds.Volume, kinds.Attachment, kinds.Set, kinds.Postgres, kinds.CRD,
+}
 
 // Query selects entries. The zero value selects all.
 type Query struct {

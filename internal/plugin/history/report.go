@@ -25,7 +25,9 @@ type Report struct {
 }
 
 func (q Query) report(store stored.Store, h *stored.History, now time.Time) *Report {
-	r := &Report{Source: store.String(), History: stored.History{Version: h.Version, Dropped: h.Dropped}, wouldDeny: len(h.WouldDeny.Counts) > 0}
+	r := &Report{
+		Source: store.String(), History: stored.History{Version: h.Version, Dropped: h.Dropped}, wouldDeny: len(h.WouldDeny.Counts) > 0,
+	}
 	for _, burst := range h.Entries {
 		for _, e := range burst.Requests() {
 			bare := len(e.Objects) == 0 && q.selects(e, stored.Object{}, now)

@@ -26,7 +26,6 @@ type Census struct {
 	LeaseErr error
 }
 
-// Resident is one node of a census.
 type Resident struct {
 	machine.Machine
 	Zone string
@@ -52,7 +51,6 @@ func (s *Session) TakeCensus(ctx context.Context, visit func(machine.Machine)) C
 	return census
 }
 
-// Ready counts the nodes that are Ready.
 func (c Census) Ready() (ready int) {
 	for _, node := range c.Nodes {
 		if node.State == machine.Ready {

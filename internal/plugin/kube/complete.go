@@ -70,9 +70,10 @@ func (p *Plugin) CompleteWith(candidates func(context.Context, *Session) []strin
 
 func (p *Plugin) completeNames(kind *kinds.Kind, prefix string) cobra.CompletionFunc {
 	return p.CompleteWith(func(ctx context.Context, session *Session) (names []string) {
-		_ = cluster.Each(ctx, session.Headers(kind, session.Namespace).List, metav1.ListOptions{}, func(object *metav1.PartialObjectMetadata) {
-			names = append(names, prefix+object.Name)
-		})
+		_ = cluster.Each(ctx, session.Headers(kind, session.Namespace).List, metav1.ListOptions{},
+			func(object *metav1.PartialObjectMetadata) {
+				names = append(names, prefix+object.Name)
+			})
 		return names
 	})
 }

@@ -72,7 +72,6 @@ func (f *format) Set(value string) error {
 // dryRun is a boolean flag that also takes the values that kubectl has taught people to type.
 type dryRun bool
 
-// AddDryRun adds --dry-run.
 func AddDryRun(cmd *cobra.Command, value *bool) {
 	cmd.Flags().VarPF((*dryRun)(value), "dry-run", "", "have the API server judge the change, and store nothing").NoOptDefVal = "true"
 }

@@ -58,7 +58,9 @@ func (p *Plugin) Surveying(cmd *cobra.Command, run survey) *cobra.Command {
 }
 
 // sharedFlags are the global flags that mean the same in every cluster.
-var sharedFlags = []string{"kubeconfig", "config", "namespace", "request-timeout", "disable-compression", "as", "as-uid", "as-group", "as-user-extra"}
+var sharedFlags = []string{
+	"kubeconfig", "config", "namespace", "request-timeout", "disable-compression", "as", "as-uid", "as-group", "as-user-extra",
+}
 
 // refuseOneClustersFlags keeps a credential from going to every cluster, and one server from answering for them all.
 func refuseOneClustersFlags(cmd *cobra.Command) (err error) {

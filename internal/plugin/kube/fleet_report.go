@@ -14,7 +14,6 @@ import (
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// FleetRow is how the verb came out on one context.
 type FleetRow struct {
 	Context string `json:"context"`
 	Versions
@@ -35,7 +34,9 @@ type FleetReport struct {
 
 // surveyFleet looks at every context at once, and writes each row as soon as it is known. So a cluster that
 // does not answer holds up nothing but the end.
-func surveyFleet(ctx context.Context, rows io.Writer, contexts, command []string, look func(context.Context, string) (FleetRow, error)) (*FleetReport, error) {
+func surveyFleet(
+	ctx context.Context, rows io.Writer, contexts, command []string, look func(context.Context, string) (FleetRow, error),
+) (*FleetReport, error) {
 	report := &FleetReport{Clusters: make([]FleetRow, len(contexts)), command: command}
 	table := fleetTable{out: output.New(rows), width: len("CONTEXT")}
 	for _, name := range contexts {
@@ -51,7 +52,8 @@ func surveyFleet(ctx context.Context, rows io.Writer, contexts, command []string
 			}
 			// What an interrupted verb found says nothing of its cluster.
 			if report.Clusters[i] = c; ctx.Err() == nil {
-				table.row(output.ToneOf(c.ExitCode), name, cmp.Or(c.Kubernetes, "-"), cmp.Or(c.Guard, "-"), fmt.Sprint(c.ExitCode), c.Summary)
+				table.row(output.ToneOf(c.ExitCode), name, cmp.Or(c.Kubernetes, "-"), cmp.Or(c.Guard, "-"),
+					fmt.Sprint(c.ExitCode), c.Summary)
 			}
 		})
 	}

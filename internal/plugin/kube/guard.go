@@ -18,7 +18,6 @@ const configKey = "config.yaml"
 // Presence says whether a guard is registered with the API server.
 type Presence string
 
-// The presences.
 const (
 	Registered    Presence = "registered"
 	NotRegistered Presence = "not_registered"

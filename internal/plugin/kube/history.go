@@ -29,7 +29,8 @@ func (s *Session) FindHistory(ctx context.Context, g Guard) (history.Store, erro
 		return store, nil
 	}
 	store.Namespace, store.Creates = registration.Name, false
-	all, err := s.Headers(kinds.ConfigMap, metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + history.Name})
+	all, err := s.Headers(kinds.ConfigMap, metav1.NamespaceAll).List(ctx,
+		metav1.ListOptions{FieldSelector: "metadata.name=" + history.Name})
 	if apierrors.IsForbidden(err) {
 		return store, nil
 	} else if err != nil {
@@ -58,9 +59,11 @@ func HistoryFault(store history.Store, err error) (cause string, cure runbook.St
 	case errors.Is(err, history.ErrMissing):
 		return history.ErrMissing.Error(), runbook.Do("Upgrade the release or apply the manifests again, which makes an empty history.")
 	case errors.Is(err, history.ErrLater):
-		return history.ErrLater.Error(), runbook.Do("A later version wrote the history. Upgrade the plugin, and the guard if it was rolled back.")
+		return history.ErrLater.Error(), runbook.Do("A later version wrote the history. " +
+			"Upgrade the plugin, and the guard if it was rolled back.")
 	case errors.Is(err, history.ErrCorrupt):
-		return history.ErrCorrupt.Error(), runbook.Do("Save a copy of the history, then empty it:", ref.Kubectl("get", "-o", "yaml"), ref.Kubectl("patch", "-p", `{"data":null}`))
+		return history.ErrCorrupt.Error(), runbook.Do("Save a copy of the history, then empty it:",
+			ref.Kubectl("get", "-o", "yaml"), ref.Kubectl("patch", "-p", `{"data":null}`))
 	}
 	return Cause(err), runbook.Do("Reading the history needs get on " + store.String() + ", and marking it needs update.")
 }

@@ -23,7 +23,8 @@ func (choices Kinds) Find(word string) (*kinds.Kind, error) {
 	var words []string
 	for _, kind := range choices {
 		singular, group := strings.ToLower(kind.Name), "."+kind.Resource().Group
-		if slices.Contains(append([]string{singular, kind.Plural, singular + group, kind.Plural + group}, kind.Words...), strings.ToLower(word)) {
+		if slices.Contains(append([]string{singular, kind.Plural, singular + group, kind.Plural + group}, kind.Words...),
+			strings.ToLower(word)) {
 			return kind, nil
 		}
 		words = append(words, kind.String())
@@ -71,7 +72,6 @@ func (choices Kinds) Parse(args []string) ([]Target, error) {
 	return targets, nil
 }
 
-// ParseOne is Parse for a verb that takes one object.
 func (choices Kinds) ParseOne(args []string) (Target, error) {
 	targets, err := choices.Parse(args)
 	if err != nil {

@@ -41,7 +41,6 @@ func (s *Session) TryForceDelete(ctx context.Context, pod *corev1.Pod) Reply {
 	})
 }
 
-// NodePatch is a change to a Node.
 type NodePatch struct {
 	// Taints replace all of the node's.
 	Taints []corev1.Taint

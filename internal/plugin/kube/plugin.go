@@ -49,7 +49,8 @@ func (p *Plugin) Open() (*Session, error) {
 		return nil, err
 	}
 	// With nothing to go on, client-go would try localhost:8080.
-	if raw, _ := loader.RawConfig(); raw.CurrentContext == "" && *p.connection.APIServer == "" && config.Host == clientcmd.ClusterDefaults.Server {
+	if raw, _ := loader.RawConfig(); raw.CurrentContext == "" && *p.connection.APIServer == "" &&
+		config.Host == clientcmd.ClusterDefaults.Server {
 		return nil, errors.New("no cluster is chosen: set KUBECONFIG, or pass --kubeconfig or --context")
 	}
 	namespace, _, err := loader.Namespace()

@@ -16,7 +16,8 @@ import (
 // How the API server words the two ways in which one of the guard's entries refuses a request.
 var (
 	denial     = regexp.MustCompile(`^admission webhook "[^"]*\batmostone\.io" denied the request: `)
-	failedCall = regexp.MustCompile(`^Internal error occurred: failed calling webhook "[^"]*\batmostone\.io": (?:failed to call webhook: )?(.*)`)
+	failedCall = regexp.MustCompile(`^Internal error occurred: failed calling webhook "[^"]*\batmostone\.io": ` +
+		`(?:failed to call webhook: )?(.*)`)
 )
 
 // Reply is what the API server said to one write.
@@ -80,7 +81,6 @@ func (r Reply) probed() []machine.Observation {
 	return slices.DeleteFunc(r.Seen(), func(o machine.Observation) bool { return slices.Contains(own, o.Source) })
 }
 
-// DryRun returns the dryRun option of a write.
 func DryRun(dry bool) []string {
 	if dry {
 		return policy.DryRunForDigest()

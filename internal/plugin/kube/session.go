@@ -79,7 +79,8 @@ func (s *Session) View(ctx context.Context) *policy.View {
 // User returns the name that the guard would see, or "" if the API server does not say. The rules take
 // "" for a person.
 func (s *Session) User(ctx context.Context) string {
-	review, err := s.Client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	review, err := s.Client.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{},
+		metav1.CreateOptions{})
 	if err != nil {
 		return ""
 	}

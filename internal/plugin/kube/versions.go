@@ -22,12 +22,12 @@ type Versions struct {
 	Guard string `json:"guardVersion,omitempty"`
 }
 
-// Versions reads them.
 func (s *Session) Versions(ctx context.Context, guard Guard) (versions Versions) {
 	var server struct {
 		GitVersion string `json:"gitVersion"`
 	}
-	if body, err := s.Client.Discovery().RESTClient().Get().AbsPath("/version").SetHeader("Accept", "application/json").DoRaw(ctx); err == nil && json.Unmarshal(body, &server) == nil {
+	request := s.Client.Discovery().RESTClient().Get().AbsPath("/version").SetHeader("Accept", "application/json")
+	if body, err := request.DoRaw(ctx); err == nil && json.Unmarshal(body, &server) == nil {
 		versions.Kubernetes = server.GitVersion
 	}
 	service := guard.Client().Service

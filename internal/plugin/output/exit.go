@@ -5,7 +5,6 @@ import "atmostone.io/atmostone/policy/runbook"
 // ExitCode is the status that the process ends with. Scripts rely on it.
 type ExitCode int
 
-// The codes.
 const (
 	ExitClean    ExitCode = 0
 	ExitFindings ExitCode = 1

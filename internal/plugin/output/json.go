@@ -55,7 +55,8 @@ func (p *Printer) yamlField(key, value string, withKey bool) error {
 	fmt.Fprintf(escaper{func(text string) { escaped.WriteString(text) }, yamlEscape}, "{%s: %s}", key, value)
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
-	if err := cmp.Or(yaml.Unmarshal([]byte(escaped.String()), &root), p.restyle(&root), encoder.Encode(&root), encoder.Close()); err != nil {
+	if err := cmp.Or(yaml.Unmarshal([]byte(escaped.String()), &root), p.restyle(&root), encoder.Encode(&root),
+		encoder.Close()); err != nil {
 		return err
 	}
 	lines := text.String()

@@ -115,13 +115,11 @@ func (p *Printer) Section(tone Tone, title string, lines []string) {
 	}
 }
 
-// Row is one line of a table.
 type Row struct {
 	Tone  Tone
 	Cells []string
 }
 
-// Cells returns a row.
 func Cells(tone Tone, cells ...string) Row { return Row{Tone: tone, Cells: cells} }
 
 // Table prints aligned columns, or nothing if there are no rows.

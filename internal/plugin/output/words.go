@@ -20,7 +20,8 @@ func Acknowledge(ref kinds.Ref) runbook.Command {
 
 // LiftTaint is the step that ends a release.
 func LiftTaint(node kinds.Ref) runbook.Step {
-	return runbook.Do("The taint keeps every pod off a node. Lift it once the machine is repaired, or delete the Node:", node.Plugin("release", "--undo"))
+	return runbook.Do("The taint keeps every pod off a node. Lift it once the machine is repaired, or delete the Node:",
+		node.Plugin("release", "--undo"))
 }
 
 // PodStatus returns the word that `kubectl get pods` shows for a pod whose containers are well.

@@ -10,7 +10,6 @@ import (
 	"atmostone.io/atmostone/policy/kinds"
 )
 
-// Command returns the verb.
 func Command(p *kube.Plugin) *cobra.Command {
 	choices := kube.Kinds{kinds.Node}
 	r := Release{In: p.In}

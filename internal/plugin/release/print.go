@@ -100,7 +100,8 @@ func printTaint(out *output.Printer, before, after survey, dryRun bool) {
 	case after.tainted():
 		out.Sayf(output.Plain, "Somebody else added the out-of-service taint to %s meanwhile.", before.node.Name)
 	case dryRun:
-		out.Sayf(output.Plain, "Dry run: the API server would accept the out-of-service taint on %s. Nothing was changed.", before.node.Name)
+		out.Sayf(output.Plain, "Dry run: the API server would accept the out-of-service taint on %s. Nothing was changed.",
+			before.node.Name)
 	default:
 		out.Sayf(output.Good, "Added the out-of-service taint to %s.", before.node.Name)
 	}

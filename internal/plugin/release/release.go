@@ -16,7 +16,6 @@ import (
 	"atmostone.io/atmostone/policy"
 )
 
-// Release is one run of the verb.
 type Release struct {
 	Session *kube.Session
 	Guard   kube.Guard

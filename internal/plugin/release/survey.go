@@ -51,7 +51,8 @@ func (s survey) signOfLife() bool { return s.node.Life != machine.NoSign }
 
 // unconfirmed reports whether the guard's configuration wants the cloud's shutdown taint first.
 func (s survey) unconfirmed() bool {
-	return s.config.Power.RequireShutdownTaint && len(s.members) > 0 && !s.tainted() && !machine.HasTaint(s.node.Node, machine.ShutdownTaintKey)
+	return s.config.Power.RequireShutdownTaint && len(s.members) > 0 && !s.tainted() &&
+		!machine.HasTaint(s.node.Node, machine.ShutdownTaintKey)
 }
 
 // refused does not depend on the guard, its mode or who asks: whoever runs release wants the safe way.

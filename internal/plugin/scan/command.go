@@ -10,7 +10,6 @@ import (
 	"atmostone.io/atmostone/internal/plugin/output"
 )
 
-// Command returns the verb.
 func Command(p *kube.Plugin) *cobra.Command {
 	cmd := p.Surveying(&cobra.Command{
 		Use:   "scan",

@@ -34,8 +34,10 @@ func (in *inspector) retention(set *appsv1.StatefulSet) {
 		deletes = append(deletes, "whenScaled: Delete")
 	}
 	if ref := kinds.RefTo(set); len(deletes) > 0 {
-		in.suggest(RetentionDeletes, ref, strings.Join(deletes, ", "), runbook.Do("If the data matters, set both to Retain in the manifest. No pod restarts:",
-			ref.Kubectl("patch", "--type=merge", "-p", `{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Retain","whenScaled":"Retain"}}}`)))
+		in.suggest(RetentionDeletes, ref, strings.Join(deletes, ", "),
+			runbook.Do("If the data matters, set both to Retain in the manifest. No pod restarts:",
+				ref.Kubectl("patch", "--type=merge", "-p",
+					`{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Retain","whenScaled":"Retain"}}}`)))
 	}
 }
 
@@ -63,9 +65,13 @@ func (s scanner) disks(ctx context.Context, session *kube.Session) {
 		next := runbook.Do("No setting can add such a kind. The disks of its claims still go to the trash.")
 		// The setting takes the name of a CRD, whose group has a dot.
 		if entry, served := session.DataOwnerFor(owner.first); served && strings.Contains(owner.kind.Group, ".") {
-			next = runbook.Do(fmt.Sprintf("To have its delete judged, add to the configuration: disks: {extraDataOwners: [{resource: %s, kind: %s}]}", entry.Resource, entry.Kind))
+			next = runbook.Do(fmt.Sprintf("To have its delete judged, add to the configuration: "+
+				"disks: {extraDataOwners: [{resource: %s, kind: %s}]}", entry.Resource, entry.Kind))
 		}
-		ref := kinds.Ref{APIVersion: owner.first.APIVersion, Kind: owner.first.Kind, Namespace: owner.namespace, Name: owner.first.Name, UID: owner.first.UID}
+		ref := kinds.Ref{
+			APIVersion: owner.first.APIVersion, Kind: owner.first.Kind, Namespace: owner.namespace, Name: owner.first.Name,
+			UID: owner.first.UID,
+		}
 		s.suggest(UnknownDataOwner, ref, "objects of its kind own "+runbook.Count(owner.claims.Len(), "claim"), next)
 	}
 }

@@ -105,7 +105,8 @@ func (in *inspector) set(set *appsv1.StatefulSet) {
 			in.ofSets[setFinding{set.UID, AckInTemplate}] = true
 			in.found(AckInTemplate, set, "in spec.template.metadata.annotations", runbook.Do(
 				"Take it out of the manifest. Changing the template restarts the pods:",
-				ref.Kubectl("patch", "--type=merge", "-p", `{"spec":{"template":{"metadata":{"annotations":{"`+policy.TwoWriters.Key()+`":null}}}}}`)))
+				ref.Kubectl("patch", "--type=merge", "-p",
+					`{"spec":{"template":{"metadata":{"annotations":{"`+policy.TwoWriters.Key()+`":null}}}}}`)))
 			continue
 		}
 		in.ofSets[setFinding{set.UID, ZeroGrace}] = true
@@ -161,8 +162,10 @@ func (in *inspector) pod(pod *corev1.Pod) {
 func (in *inspector) otherPod(pod *corev1.Pod) {
 	for _, claim := range disks.Mounted(&pod.Spec) {
 		if in.singleWriter[types.NamespacedName{Namespace: pod.Namespace, Name: claim}] && policy.MayBeRunning(pod) {
-			in.suggest(UnguardedDisk, kinds.RefTo(pod), "a force delete would give its ReadWriteOncePod claim "+claim+" to a second pod", runbook.Do(
-				"Add the label atmostone.io/guard=true to its template. For the pod that runs now:", kinds.RefTo(pod).Kubectl("label", "atmostone.io/guard=true")))
+			in.suggest(UnguardedDisk, kinds.RefTo(pod),
+				"a force delete would give its ReadWriteOncePod claim "+claim+" to a second pod", runbook.Do(
+					"Add the label atmostone.io/guard=true to its template. For the pod that runs now:",
+					kinds.RefTo(pod).Kubectl("label", "atmostone.io/guard=true")))
 		}
 	}
 }
@@ -171,7 +174,8 @@ func (in *inspector) claim(claim *corev1.PersistentVolumeClaim) {
 	if !disks.Live(claim) || len(in.trash.OldDisks(claim)) > 0 {
 		in.inQuestion = append(in.inQuestion, claim.DeepCopy())
 	}
-	if disks.Live(claim) && len(claim.OwnerReferences) > 0 && in.config.Disks.OwnLevel(claim) != disks.Disposable && !in.config.Exempt(claim.Namespace) {
+	if disks.Live(claim) && len(claim.OwnerReferences) > 0 && in.config.Disks.OwnLevel(claim) != disks.Disposable &&
+		!in.config.Exempt(claim.Namespace) {
 		in.owned = append(in.owned, kinds.Claim.Slim(claim).(*corev1.PersistentVolumeClaim))
 	}
 	in.acknowledgement(claim)
@@ -228,10 +232,11 @@ func (in *inspector) leftover(object metav1.Object, ack policy.Acknowledgement, 
 	if !ack.Set.IsZero() {
 		detail += ", set " + runbook.Age(in.now.Sub(ack.Set)) + " ago"
 	}
-	in.found(LeftoverAck, object, detail, runbook.Do("Remove each one that has served its purpose:", ack.On.Plugin("ack", append(flags, "--remove")...)))
+	in.found(LeftoverAck, object, detail, runbook.Do("Remove each one that has served its purpose:",
+		ack.On.Plugin("ack", append(flags, "--remove")...)))
 }
 
 var ackWords = map[policy.AckState]string{
-	policy.AckWrongValue: `is not "true"`, policy.AckInherited: "was inherited", policy.AckExpired: "has expired", policy.AckValid: "is in force",
-	policy.AckNoReason: "has no reason",
+	policy.AckWrongValue: `is not "true"`, policy.AckInherited: "was inherited", policy.AckExpired: "has expired",
+	policy.AckValid: "is in force", policy.AckNoReason: "has no reason",
 }

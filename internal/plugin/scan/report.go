@@ -12,10 +12,8 @@ import (
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// Kind is a sort of finding.
 type Kind string
 
-// The kinds.
 const (
 	SilentMember       Kind = "member_on_silent_node"
 	StuckFinalizer     Kind = "stuck_on_finalizer"
@@ -71,7 +69,6 @@ func (k Kind) rank() int {
 // maxCommands is how many commands the text shows for one piece of advice. The JSON has them all.
 const maxCommands = 3
 
-// Report is the result of a scan.
 type Report struct {
 	// Namespace is empty for the whole cluster.
 	Namespace string     `json:"namespace,omitempty"`
@@ -105,7 +102,6 @@ func (r *Report) findings() int {
 	return n
 }
 
-// Code returns the exit code.
 func (r *Report) Code() output.ExitCode {
 	return output.ExitFor(r.findings() > 0, len(r.NotChecked) > 0)
 }

@@ -17,7 +17,6 @@ import (
 // Need says whether a tool wants anything of the guard's configuration.
 type Need string
 
-// The needs.
 const (
 	// Nothing means that the tool works with the configuration as it is.
 	Nothing Need = "nothing"
@@ -53,7 +52,9 @@ func (in *inspector) account(account *metav1.PartialObjectMetadata) {
 // managers adds the tools that left an annotation on the Nodes. They run in another cluster.
 func (in *inspector) managers() {
 	for _, tool := range config.Tools() {
-		if in.nodeAnnotations[tool.Scan.NodeAnnotation] && !slices.ContainsFunc(in.report.Tools, func(t Tool) bool { return t.Name == tool.Scan.Unless }) {
+		if in.nodeAnnotations[tool.Scan.NodeAnnotation] && !slices.ContainsFunc(in.report.Tools, func(t Tool) bool {
+			return t.Name == tool.Scan.Unless
+		}) {
 			need, setting := advise(in.config, tool, tool.Users[0])
 			in.addTool(tool, tool.Users[0], need, setting)
 		}

@@ -15,7 +15,6 @@ import (
 	"atmostone.io/atmostone/policy/kinds"
 )
 
-// Command returns the verb.
 func Command(p *kube.Plugin) *cobra.Command {
 	cmd := p.Reporting(&cobra.Command{
 		Use:   "trash",
@@ -40,7 +39,6 @@ purged. It only reads, and covers the whole cluster unless -n names a namespace.
 	return cmd
 }
 
-// RestoreCommand returns the verb restore.
 func RestoreCommand(p *kube.Plugin) *cobra.Command {
 	var r Restore
 	cmd := p.Reporting(&cobra.Command{
@@ -84,7 +82,6 @@ It is safe to interrupt it and run it again.`,
 	return cmd
 }
 
-// PurgeCommand returns the verb purge.
 func PurgeCommand(p *kube.Plugin) *cobra.Command {
 	purge := Purge{In: p.In}
 	cmd := p.Reporting(&cobra.Command{

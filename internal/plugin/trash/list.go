@@ -25,7 +25,6 @@ import (
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// Listing is what is in the trash.
 type Listing struct {
 	// Namespace is empty for the whole cluster.
 	Namespace string     `json:"namespace,omitempty"`
@@ -91,14 +90,17 @@ func List(ctx context.Context, s *kube.Session, guard kube.Guard, namespace stri
 	return l, err
 }
 
-func eachVolume(ctx context.Context, s *kube.Session, selector string, progress *output.Progress, visit func(*corev1.PersistentVolume)) error {
+func eachVolume(
+	ctx context.Context, s *kube.Session, selector string, progress *output.Progress, visit func(*corev1.PersistentVolume),
+) error {
 	count := 0
-	err := cluster.Each(ctx, s.Client.CoreV1().PersistentVolumes().List, metav1.ListOptions{LabelSelector: selector}, func(volume *corev1.PersistentVolume) {
-		if count++; count%100 == 0 {
-			progress.Read(kinds.Volume.Plural, count)
-		}
-		visit(volume)
-	})
+	err := cluster.Each(ctx, s.Client.CoreV1().PersistentVolumes().List, metav1.ListOptions{LabelSelector: selector},
+		func(volume *corev1.PersistentVolume) {
+			if count++; count%100 == 0 {
+				progress.Read(kinds.Volume.Plural, count)
+			}
+			visit(volume)
+		})
 	switch {
 	case apierrors.IsForbidden(err):
 		return mayNot(kinds.Volume.Right("list", "", ""))

@@ -31,15 +31,16 @@ type Contents struct {
 // Read lists the marked volumes.
 func Read(ctx context.Context, s *kube.Session) (Contents, error) {
 	c := Contents{byClaim: map[types.NamespacedName][]*corev1.PersistentVolume{}}
-	err := cluster.Each(ctx, s.Client.CoreV1().PersistentVolumes().List, metav1.ListOptions{LabelSelector: marking.Selector}, func(volume *corev1.PersistentVolume) {
-		if !disks.InTrash(volume) {
-			return
-		}
-		name := types.NamespacedName{Namespace: volume.Spec.ClaimRef.Namespace, Name: volume.Spec.ClaimRef.Name}
-		if c.byClaim[name] = append(c.byClaim[name], volume); volume.Spec.Local != nil || policy.TiedToOneMachine(volume) {
-			c.local = append(c.local, volume)
-		}
-	})
+	err := cluster.Each(ctx, s.Client.CoreV1().PersistentVolumes().List, metav1.ListOptions{LabelSelector: marking.Selector},
+		func(volume *corev1.PersistentVolume) {
+			if !disks.InTrash(volume) {
+				return
+			}
+			name := types.NamespacedName{Namespace: volume.Spec.ClaimRef.Namespace, Name: volume.Spec.ClaimRef.Name}
+			if c.byClaim[name] = append(c.byClaim[name], volume); volume.Spec.Local != nil || policy.TiedToOneMachine(volume) {
+				c.local = append(c.local, volume)
+			}
+		})
 	return c, err
 }
 
@@ -72,8 +73,12 @@ func (c Contents) OldDisks(claim *corev1.PersistentVolumeClaim) []*corev1.Persis
 }
 
 // NewDisk finds a claim that has started afresh, while its old disk is in the trash. Its volume may be nil.
-func (c Contents) NewDisk(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume, guard kube.Guard, now time.Time) (Notice, bool) {
-	old := slices.DeleteFunc(c.OldDisks(claim), func(old *corev1.PersistentVolume) bool { return disks.RestoredAfter(volume, disks.MarksOf(old)) })
+func (c Contents) NewDisk(
+	claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume, guard kube.Guard, now time.Time,
+) (Notice, bool) {
+	old := slices.DeleteFunc(c.OldDisks(claim), func(old *corev1.PersistentVolume) bool {
+		return disks.RestoredAfter(volume, disks.MarksOf(old))
+	})
 	if !disks.Live(claim) || len(old) == 0 {
 		return Notice{}, false
 	}
@@ -112,7 +117,8 @@ func (c Contents) WantsLocal(claim *corev1.PersistentVolumeClaim) (Notice, bool)
 		return volume.Spec.StorageClassName == ptr.Deref(claim.Spec.StorageClassName, "") && disks.Fits(claim, volume)
 	}
 	free := func(volume *corev1.PersistentVolume) runbook.Step {
-		return runbook.Do("If the data in the trash is not needed, destroy it, which frees the volume:", kinds.RefTo(volume).Plugin("purge"))
+		return runbook.Do("If the data in the trash is not needed, destroy it, which frees the volume:",
+			kinds.RefTo(volume).Plugin("purge"))
 	}
 	old := slices.DeleteFunc(c.OldDisks(claim), func(volume *corev1.PersistentVolume) bool { return !slices.Contains(c.local, volume) })
 	own, other := slices.IndexFunc(old, serves), slices.IndexFunc(c.local, serves)
@@ -128,14 +134,16 @@ func (c Contents) WantsLocal(claim *corev1.PersistentVolumeClaim) (Notice, bool)
 	}
 	volume := c.local[other]
 	return Notice{
-		Detail: fmt.Sprintf("is Pending, and the trash holds a local volume of its class, pv %s of the deleted pvc %s", volume.Name, disks.MarksOf(volume).Claim),
-		Steps:  []runbook.Step{free(volume)},
+		Detail: fmt.Sprintf("is Pending, and the trash holds a local volume of its class, pv %s of the deleted pvc %s",
+			volume.Name, disks.MarksOf(volume).Claim),
+		Steps: []runbook.Step{free(volume)},
 	}, true
 }
 
 // WaitsForGuard takes a claim that no pod on a node uses, and finds one that only the trash's webhook still holds.
 func WaitsForGuard(claim *corev1.PersistentVolumeClaim, guard kube.Guard) (Notice, bool) {
 	waits := guard.Presence != kube.NotRegistered && guard.Config.WaitsForTrash(claim.Namespace) && claim.DeletionTimestamp != nil &&
-		slices.Equal(claim.Finalizers, []string{"kubernetes.io/pvc-protection"}) && claim.Spec.VolumeName != "" && guard.Config.Disks.OwnLevel(claim) != disks.Disposable
+		slices.Equal(claim.Finalizers, []string{"kubernetes.io/pvc-protection"}) && claim.Spec.VolumeName != "" &&
+		guard.Config.Disks.OwnLevel(claim) != disks.Disposable
 	return Notice{Detail: "was deleted, and waits for the guard to put its disk into the trash", Steps: policy.Unblock(claim)}, waits
 }

@@ -99,7 +99,8 @@ func (p Purge) check(ctx context.Context, volumes []*corev1.PersistentVolume, pr
 		case !disks.InTrash(volume):
 			why, cure = "it is being restored", runbook.Do("To finish that:", ref.Plugin("restore"))
 		case volume.Status.Phase != corev1.VolumeReleased:
-			why, cure = "Kubernetes has not yet released it from its PVC", runbook.Do("If that lasts, see what holds it:", ref.Plugin("explain"))
+			why, cure = "Kubernetes has not yet released it from its PVC",
+				runbook.Do("If that lasts, see what holds it:", ref.Plugin("explain"))
 		case marks.ReclaimPolicy == corev1.PersistentVolumeReclaimRetain:
 			why = "its reclaim policy was Retain before it went into the trash"
 		case sharing.With(volume) != "":

@@ -16,7 +16,6 @@ import (
 // Action is what became of one disk, or would in a dry run.
 type Action string
 
-// The actions.
 const (
 	Restored Action = "restored"
 	// AlreadyRestored means that an earlier run did it.
@@ -26,7 +25,6 @@ const (
 	Unfinished Action = "unfinished"
 )
 
-// Report is the result of restore or purge.
 type Report struct {
 	DryRun  bool     `json:"dryRun"`
 	Results []Result `json:"results"`
@@ -38,7 +36,6 @@ type Report struct {
 	waits []runbook.Step
 }
 
-// Result is that for one disk.
 type Result struct {
 	Claim  kinds.Ref `json:"claim"`
 	Volume string    `json:"volume"`
@@ -58,7 +55,6 @@ func (r *Report) count(action Action) int {
 	return len(slices.DeleteFunc(slices.Clone(r.Results), func(result Result) bool { return result.Action != action }))
 }
 
-// Code returns the exit code.
 func (r *Report) Code() output.ExitCode { return output.ExitFor(false, r.Error != "") }
 
 // Wrote reports whether it must be shown even after an interrupt. There is a report only once the writes have begun.

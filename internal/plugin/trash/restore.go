@@ -149,7 +149,8 @@ func (r Restore) reserve(ctx context.Context, p *plan, j *job, present *corev1.P
 	switch ref := j.volume.Spec.ClaimRef; {
 	case !disks.Retained(j.volume):
 		return fmt.Errorf("meanwhile pv %s has left the trash", j.Volume)
-	case ref == nil, ref.UID == j.marks.ClaimUID, ref.UID == "" && ref.Name != j.wanted.Name, j.volume.Status.Phase == corev1.VolumeReleased && !disks.Paired(present, j.volume):
+	case ref == nil, ref.UID == j.marks.ClaimUID, ref.UID == "" && ref.Name != j.wanted.Name,
+		j.volume.Status.Phase == corev1.VolumeReleased && !disks.Paired(present, j.volume):
 		_, err = marking.Reserve(j.wanted.Namespace, j.wanted.Name).Write(ctx, core, j.volume, r.patchOptions())
 	}
 	return err
@@ -198,7 +199,8 @@ func (r Restore) deleteDisplaced(ctx context.Context, j *job, claim *corev1.Pers
 
 func (r Restore) label(ctx context.Context, claim *corev1.PersistentVolumeClaim, protect string) error {
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"labels":{%q:%q}}}`, claim.UID, disks.ProtectLabel, protect)
-	_, err := r.Session.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Patch(ctx, claim.Name, types.MergePatchType, patch, r.patchOptions())
+	_, err := r.Session.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Patch(ctx, claim.Name, types.MergePatchType, patch,
+		r.patchOptions())
 	return err
 }
 
@@ -226,7 +228,8 @@ func (r Restore) bind(ctx context.Context, p *plan, j *job, present *corev1.Pers
 	if !disks.Fits(present, j.volume) && !j.isTakenBy(present) {
 		return fmt.Errorf("it has been created anew, and pv %s cannot serve what it asks for", j.Volume)
 	}
-	if !disks.Live(present) || present.Status.Phase != corev1.ClaimBound || !disks.Paired(present, j.volume) || j.volume.Status.Phase != corev1.VolumeBound {
+	if !disks.Live(present) || present.Status.Phase != corev1.ClaimBound || !disks.Paired(present, j.volume) ||
+		j.volume.Status.Phase != corev1.VolumeBound {
 		return nil
 	}
 	// Read after the volume, so that if the claim ends from here on, the guard's write makes ours conflict.

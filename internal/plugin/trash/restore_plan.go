@@ -86,7 +86,9 @@ func (r Restore) plan(ctx context.Context, progress *output.Progress) (p plan, e
 		return p, nil
 	}
 
-	rights := []runbook.Right{kinds.Volume.Right("get", "", ""), kinds.Volume.Right("patch", "", ""), kinds.Claim.Right("create", p.name, "")}
+	rights := []runbook.Right{
+		kinds.Volume.Right("get", "", ""), kinds.Volume.Right("patch", "", ""), kinds.Claim.Right("create", p.name, ""),
+	}
 	switch namespace, err := r.Session.Client.CoreV1().Namespaces().Get(ctx, p.name, metav1.GetOptions{}); {
 	case apierrors.IsNotFound(err):
 		rights = append(rights, kinds.Namespace.Right("create", "", ""))
@@ -109,7 +111,8 @@ func (r Restore) plan(ctx context.Context, progress *output.Progress) (p plan, e
 		rights = append(rights, kinds.Claim.Right("patch", p.name, ""))
 	}
 	if r.Replace {
-		rights = append(rights, kinds.Claim.Right("delete", p.name, ""), kinds.Pod.Right("list", p.name, ""), kinds.Pod.Right("delete", p.name, ""))
+		rights = append(rights, kinds.Claim.Right("delete", p.name, ""), kinds.Pod.Right("list", p.name, ""),
+			kinds.Pod.Right("delete", p.name, ""))
 	}
 	return p, r.requireRights(ctx, rights...)
 }
@@ -141,7 +144,9 @@ func (r Restore) choose(s selection, claims claimsByName) (jobs []*job, err erro
 }
 
 // candidates keeps a second run from undoing the first, which may have put another disk of this name into the trash.
-func (r Restore) candidates(volumes []*corev1.PersistentVolume, s selection, present *corev1.PersistentVolumeClaim) []*corev1.PersistentVolume {
+func (r Restore) candidates(
+	volumes []*corev1.PersistentVolume, s selection, present *corev1.PersistentVolumeClaim,
+) []*corev1.PersistentVolume {
 	if begun := slices.DeleteFunc(slices.Clone(volumes), disks.InTrash); len(begun) > 0 {
 		return begun
 	}
@@ -210,20 +215,24 @@ func (r Restore) check(j *job, claims claimsByName) error {
 	}
 	switch ref := j.volume.Spec.ClaimRef; {
 	case j.volume.DeletionTimestamp != nil:
-		return refuse(runbook.Do("The disk stays. Once the volume is gone, create it again from the manifest in the guard's log.", volume.Kubectl("describe")),
+		return refuse(runbook.Do("The disk stays. Once the volume is gone, create it again from the manifest in the guard's log.",
+			volume.Kubectl("describe")),
 			"pv %s is being deleted", volume)
 	case holder != nil && holder.UID != j.marks.ClaimUID && holder != present && disks.Live(holder):
 		return refuse(runbook.Do("To finish that restore:", volume.Plugin("restore", "--as-claim", holder.Name)),
 			"pv %s is already being restored as pvc %s", volume, kinds.RefTo(holder))
-	case holder != nil && (holder.UID == j.marks.ClaimUID || holder != present), ref != nil && ref.UID != "" && ref.Namespace != j.wanted.Namespace:
-		return refuse(runbook.Do("See what holds it:", volume.Plugin("explain")), "pv %s is still bound to pvc %s/%s", volume, ref.Namespace, ref.Name)
+	case holder != nil && (holder.UID == j.marks.ClaimUID || holder != present),
+		ref != nil && ref.UID != "" && ref.Namespace != j.wanted.Namespace:
+		return refuse(runbook.Do("See what holds it:", volume.Plugin("explain")), "pv %s is still bound to pvc %s/%s", volume,
+			ref.Namespace, ref.Name)
 	case j.isTakenBy(present) && r.AsClaim != "":
 		return refuse(runbook.Do("Choose another name."), "pvc %s exists, with the volume %s", j.Claim, present.Spec.VolumeName)
 	case present != nil && !disks.Fits(present, j.volume):
 		return output.Curable{
 			Err: fmt.Errorf("the new pvc %s does not fit its old disk, so nothing was changed:\nthe PVC asks for %s\npv %s offers %s",
 				j.Claim, policy.Asked(present), volume, policy.Offered(j.volume)),
-			Cure: runbook.Do("Restore it beside that PVC, and copy the data across:", volume.Plugin("restore", "--as-claim", j.wanted.Name+"-old")),
+			Cure: runbook.Do("Restore it beside that PVC, and copy the data across:",
+				volume.Plugin("restore", "--as-claim", j.wanted.Name+"-old")),
 		}
 	case j.isTakenBy(present) && !r.Replace:
 		target := r.Target.Kind.Ref("", r.Target.Name)

@@ -94,8 +94,10 @@ func (r Request) notInTrash(s selection) error {
 	list := seeTrash
 	for _, name := range slices.Sorted(maps.Keys(s.byName)) {
 		volume := s.byName[name]
-		if ref := volume.Spec.ClaimRef; r.Target.Kind != kinds.Namespace && r.names(kinds.Claim.Ref(ref.Namespace, ref.Name), volume, s.namespace) {
-			list = runbook.Do(fmt.Sprintf("pv %s is %s. The trash takes a disk once its PVC is gone, unless it is retained or disposable. For its state:",
+		if ref := volume.Spec.ClaimRef; r.Target.Kind != kinds.Namespace &&
+			r.names(kinds.Claim.Ref(ref.Namespace, ref.Name), volume, s.namespace) {
+			list = runbook.Do(fmt.Sprintf("pv %s is %s. The trash takes a disk once its PVC is gone, "+
+				"unless it is retained or disposable. For its state:",
 				name, volume.Status.Phase), kinds.RefTo(volume).Plugin("explain"))
 		}
 	}
@@ -115,7 +117,8 @@ func ambiguous(verb string, volumes []*corev1.PersistentVolume, now time.Time) e
 	for _, volume := range volumes[:min(len(volumes), runbook.MaxListed)] {
 		line := fmt.Sprintf("pv %s: %s", volume.Name, volume.Spec.Capacity.Storage())
 		if deleted := disks.MarksOf(volume).Deleted; !deleted.IsZero() {
-			line += fmt.Sprintf(", in use for %s, deleted %s ago", runbook.Age(deleted.Sub(volume.CreationTimestamp.Time)), runbook.Age(now.Sub(deleted)))
+			line += fmt.Sprintf(", in use for %s, deleted %s ago", runbook.Age(deleted.Sub(volume.CreationTimestamp.Time)),
+				runbook.Age(now.Sub(deleted)))
 		}
 		each = append(each, line)
 	}
@@ -142,7 +145,8 @@ func mayNot(rights ...runbook.Right) error {
 	for _, right := range rights {
 		missing = append(missing, right.String())
 	}
-	return refuse(runbook.Do("Ask an administrator of the cluster to run this command, or to grant that."), "you may not %s", strings.Join(missing, ", "))
+	return refuse(runbook.Do("Ask an administrator of the cluster to run this command, or to grant that."), "you may not %s",
+		strings.Join(missing, ", "))
 }
 
 func (r Request) patchOptions() metav1.PatchOptions {
