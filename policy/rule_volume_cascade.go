@@ -99,6 +99,7 @@ func (in *inquiry) observeCRDDelete(crd *kinds.CustomResourceDefinition) finding
 		return nil
 	}
 	entry := in.config.DataOwners[i]
+	in.view.prefetch(Query{Kind: kinds.Claim})
 	sets, err := in.config.setsIn(in.view, metav1.NamespaceAll)
 	owned := disks.Dependents(sets, func(o metav1.OwnerReference) bool { return groupKind(o) == entry.GroupKind() })
 	var objects []metav1.Object
