@@ -33,7 +33,8 @@ func (c *ControlPlane) NewIdentity(user string, groups ...string) (Identity, err
 
 // ServiceAccount requests a token for an account that exists. It lasts an hour.
 func (c *ControlPlane) ServiceAccount(ctx context.Context, namespace, name string) (Identity, error) {
-	granted, err := c.Client.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	accounts := c.Client.CoreV1().ServiceAccounts(namespace)
+	granted, err := accounts.CreateToken(ctx, name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
 	if err != nil {
 		return Identity{}, err
 	}
@@ -64,5 +65,6 @@ func (c *ControlPlane) identity(user *clientcmdapi.AuthInfo) (Identity, error) {
 	if network := c.options.Network; network != nil {
 		config.Dial, config.Proxy = network.Dial, http.ProxyURL(nil)
 	}
-	return Identity{Config: config, Kubeconfig: file.Name(), KeyPair: KeyPair{CertFile: user.ClientCertificate, KeyFile: user.ClientKey}}, nil
+	pair := KeyPair{CertFile: user.ClientCertificate, KeyFile: user.ClientKey}
+	return Identity{Config: config, Kubeconfig: file.Name(), KeyPair: pair}, nil
 }

@@ -22,7 +22,8 @@ const loopbackService = `{apiVersion: v1, kind: Service, metadata: {name: atmost
 // ApplyChart applies a rendered chart so that the API server calls a replica on loopback.
 func ApplyChart(ctx context.Context, cluster *controlplane.ControlPlane, rendered string) error {
 	const separator = "\n---\n"
-	documents := slices.DeleteFunc(strings.Split(rendered, separator), func(d string) bool { return strings.Contains(d, "\nkind: Service\n") })
+	isService := func(document string) bool { return strings.Contains(document, "\nkind: Service\n") }
+	documents := slices.DeleteFunc(strings.Split(rendered, separator), isService)
 	_, err := cluster.Apply(ctx, strings.Join(append(documents, loopbackService), separator), "--server-side", "--validate=false")
 	return err
 }

@@ -26,7 +26,7 @@ func (c conda) install(ctx context.Context, p Program, dir string) error {
 	}
 	args := append([]string{"create", "--yes", "--quiet", "--prefix", partial, "--override-channels", "--channel", "conda-forge"}, c...)
 	if _, err := process.Output(exec.CommandContext(ctx, "micromamba", args...)); err != nil {
-		return fmt.Errorf("%w\nWithout micromamba on the PATH, it is built from source instead, unless K8S_VERSION names an older release", err)
+		return fmt.Errorf("%w\nWithout micromamba on the PATH, it is built from source, unless K8S_VERSION names an older release", err)
 	}
 	if !exists(filepath.Join(partial, "bin", p.file())) {
 		return fmt.Errorf("it is in none of %s", strings.Join(c, ", "))

@@ -5,7 +5,6 @@
 package programs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +41,8 @@ const (
 	CloudNativePG     Program = "cloudnative-pg"
 )
 
-func (p Program) file() string { return cmp.Or(catalog[p].file, string(p)) }
+// file is the program's name on disk, where Helm 3 is plain helm.
+func (p Program) file() string { return strings.TrimSuffix(string(p), "3") }
 
 // source is one way to get a program.
 type source interface {

@@ -30,7 +30,7 @@ func TestTheSourceFollowsTheVersionAndTheMachine(t *testing.T) {
 		{CertManager, "", true, "neighbours-"},
 		{APIServer, "1.30", false, "K8S_VERSION=1.30 comes from conda-forge, and micromamba is not on the PATH"},
 		{APIServer, "v1.34", true, `K8S_VERSION is "v1.34": the choices are 1.30, 1.34 and 1.37`},
-		{"docker", "", true, `unknown program "docker": the choices are actionlint, cert-manager,`},
+		{"docker", "", true, `unknown program "docker": the choices are [actionlint cert-manager `},
 	} {
 		t.Run(fmt.Sprintf("%s,version=%s,micromamba=%t", c.program, c.version, c.micromamba), func(t *testing.T) {
 			var got string
