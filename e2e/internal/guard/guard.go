@@ -26,6 +26,8 @@ type Options struct {
 	Config string
 	// Kubeconfig is the path of the guard's credentials. The default is the administrator's.
 	Kubeconfig string
+	// Binary is the path of another build of the server. The default is this checkout's.
+	Binary string
 	// Args are further flags of `atmostone serve`.
 	Args []string
 	// Env is further environment, each KEY=VALUE.
@@ -54,10 +56,12 @@ func Attach(cluster *controlplane.ControlPlane, running *process.Process, metric
 
 // Start returns once the guard is ready and the API server really calls it. The context bounds only the start.
 // A cluster has one registration, so run one guard at a time.
-func Start(ctx context.Context, cluster *controlplane.ControlPlane, o Options) (*Guard, error) {
-	path, err := Build(ctx, Server)
-	if err != nil {
-		return nil, err
+func Start(ctx context.Context, cluster *controlplane.ControlPlane, o Options) (_ *Guard, err error) {
+	path := o.Binary
+	if path == "" {
+		if path, err = Build(ctx, Server); err != nil {
+			return nil, err
+		}
 	}
 	g, args, err := prepare(cluster, "guard-", o.Config)
 	if err != nil {
