@@ -13,8 +13,7 @@ import (
 )
 
 // Nothing can backdate an object's creation, so this test waits for its acknowledgements to expire.
-func TestAnAcknowledgementCountsFromWhenItWasSet(t *testing.T) {
-	t.Parallel()
+func checkAcknowledgementAge(t *testing.T, cluster *controlplane.ControlPlane) {
 	const lifetime = 20 * time.Second
 	const pod, claim, namespace = "force on an Unreachable node", "claim of a running member deleted", "namespace with another claim deleted"
 	const ackPod, ackClaim, ackNamespace = "kubectl annotate pod pg-0 ack-at-most-one-risk=true", "kubectl annotate pvc data-pg-0 ack-data-loss-risk=true",
@@ -53,7 +52,6 @@ func TestAnAcknowledgementCountsFromWhenItWasSet(t *testing.T) {
 		{name: "the same, beside another annotation", scene: claim, before: "kubectl delete namespace $ns --wait=false && sleep 2 && " + ackNamespace + " note=x"},
 		{name: "one that was valid at the namespace's delete", scene: claim, before: ackNamespace + " && kubectl delete namespace $ns --wait=false", counts: true},
 	}
-	cluster := controlplane.ForTest(t, controlplane.Options{})
 	shell := func(t *testing.T, s *cases.Scene, script string) string {
 		t.Helper()
 		output, err := paste(t, cluster, s.Expand(strings.ReplaceAll(script, "kubectl ", "kubectl -n $ns ")))

@@ -19,13 +19,14 @@ import (
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/testutil"
-	"atmostone.io/atmostone/policy/machine"
+	"atmostone.io/atmostone/policy"
 )
 
-func TestAuditTrail(t *testing.T) {
-	t.Parallel()
-	cluster := controlplane.ForTest(t, controlplane.Options{AuditPolicy: `{"apiVersion": "audit.k8s.io/v1", "kind": "Policy",
-		"rules": [{"level": "Metadata", "resources": [{"group": "", "resources": ["pods"]}]}]}`})
+const auditPods = `{"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
+	"rules": [{"level": "Metadata", "namespaces": ["audit-000"], "resources": [{"group": "", "resources": ["pods"]}]}]}`
+
+// checkAuditTrail needs the policy auditPods.
+func checkAuditTrail(t *testing.T, cluster *controlplane.ControlPlane) {
 	scenes := stage(t, cluster, "audit", pick(t, "finalizers cleared by a merge patch", "eviction with grace 0", "Ready Node deleted"))
 	held, evicted, node := scenes[0], scenes[1], scenes[2]
 	g := guard.ForTest(t, cluster, guard.Options{})
@@ -88,7 +89,10 @@ func TestAuditTrail(t *testing.T) {
 		testutil.Await(t, "the Node's Event", func(ctx context.Context) error {
 			list, err := cluster.Client.CoreV1().Events("").List(ctx, metav1.ListOptions{})
 			testutil.Must(t, err)
-			events = slices.DeleteFunc(list.Items, func(e corev1.Event) bool { return e.Source.Component != "atmostone" })
+			events = slices.DeleteFunc(list.Items, func(e corev1.Event) bool {
+				about := e.InvolvedObject
+				return e.Source.Component != "atmostone" || !strings.HasPrefix(about.Namespace+about.Name, "audit-")
+			})
 			found := slices.ContainsFunc(events, func(e corev1.Event) bool { return e.InvolvedObject.Kind == "Node" })
 			return testutil.Unless(found, "%d Events, none about a Node", len(events))
 		})
@@ -120,13 +124,11 @@ func TestAuditTrail(t *testing.T) {
 	})
 }
 
-func TestOnlyThePluginIsSentTokens(t *testing.T) {
-	t.Parallel()
-	cluster := controlplane.ForTest(t, controlplane.Options{})
+func checkTokens(t *testing.T, cluster *controlplane.ControlPlane) {
 	name := stage(t, cluster, "token", pick(t, "force on an Unreachable node"))[0].Name
 	guard.ForTest(t, cluster, guard.Options{Config: "mode: audit"})
 	client := cluster.Client.CoreV1().RESTClient()
-	for asks, dryRun := range map[bool][]string{true: machine.DryRunForTokens(), false: {metav1.DryRunAll}} {
+	for asks, dryRun := range map[bool][]string{true: policy.DryRunForDigest(), false: {metav1.DryRunAll}} {
 		for verb, request := range map[string]*rest.Request{
 			"delete": client.Delete().Namespace(name).Resource("pods").Name("pg-0").
 				Body(&metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), DryRun: dryRun}),

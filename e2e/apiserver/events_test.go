@@ -32,21 +32,21 @@ func awaitEvents(t *testing.T, cluster *controlplane.ControlPlane, namespace, re
 	return events
 }
 
-func TestRepeatsShareAnEvent(t *testing.T) {
-	t.Parallel()
-	cluster := controlplane.ForTest(t, controlplane.Options{})
+func checkRepeatedEvents(t *testing.T, cluster *controlplane.ControlPlane) {
 	scenes := stage(t, cluster, "again", pick(t, "set created with grace 0", "force on an Unreachable node"))
 	guard.ForTest(t, cluster, guard.Options{})
 
 	t.Run("of many objects", func(t *testing.T) {
 		recorder, err := webhook.NewEvents(t.Context(), cluster.Config, 500)
 		testutil.Must(t, err)
-		const objects = 300
+		const objects, namespace = 300, "many"
+		kubectl(t, cluster, "create", "namespace", namespace)
 		for round := range 3 {
 			for i := range objects {
-				recorder.Event(&corev1.ObjectReference{Kind: "Pod", Namespace: "default", Name: fmt.Sprint("pg-", i)}, corev1.EventTypeWarning, "Denied", "No.")
+				pod := &corev1.ObjectReference{Kind: "Pod", Namespace: namespace, Name: fmt.Sprint("pg-", i)}
+				recorder.Event(pod, corev1.EventTypeWarning, "Denied", "No.")
 			}
-			if events := awaitEvents(t, cluster, "default", "Denied", objects*(round+1)); len(events) != objects {
+			if events := awaitEvents(t, cluster, namespace, "Denied", objects*(round+1)); len(events) != objects {
 				t.Fatalf("%d objects have %d Events", objects, len(events))
 			}
 		}

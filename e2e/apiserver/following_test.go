@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -48,16 +47,6 @@ func newFollowed(t *testing.T, namespaces int) followed {
 }
 
 func team(i int) string { return fmt.Sprintf("payments-team-%05d", i) }
-
-func inParallel(t *testing.T, n int, do func(i int) error) {
-	t.Helper()
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i := range n {
-		group.Go(func() error { return do(i) })
-	}
-	testutil.Must(t, group.Wait())
-}
 
 // release is an entry that frees the members of node number i, each in a namespace of its own.
 func (f followed) release(kind history.Kind, caller policy.Caller, i, members int) history.Entry {

@@ -63,9 +63,7 @@ func TestAnIdleGuardOnlyGetsItsOwnObjectsAndListsTheTrash(t *testing.T) {
 }
 
 // No kubelet reports here, so the test also shows what a guard says without its Events.
-func TestOfReplicasThatSeeAnOverlapOneReportsIt(t *testing.T) {
-	t.Parallel()
-	cluster := controlplane.ForTest(t, controlplane.Options{})
+func checkOneReportOfAnOverlap(t *testing.T, cluster *controlplane.ControlPlane) {
 	scene := stage(t, cluster, "once", pick(t, "force on an Unreachable node, acknowledged"))[0]
 	node, now := scene.Expand("$node"), history.Stamp(time.Now())
 	kubectl(t, cluster, "patch", "node", node, "--subresource=status", "-p", `{"status":{"nodeInfo":{"bootID":"b1"}}}`)

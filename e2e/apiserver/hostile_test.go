@@ -39,9 +39,7 @@ func repeated(item string) string {
 	return strings.TrimSuffix(b.String(), ",")
 }
 
-// It does not run beside the other tests, whose API servers would be starved.
-func TestHostileInput(t *testing.T) {
-	cluster := controlplane.ForTest(t, controlplane.Options{})
+func checkHostileInput(t *testing.T, cluster *controlplane.ControlPlane) {
 	_, err := cluster.Apply(t.Context(), `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n7"}}`)
 	testutil.Must(t, err)
 	ordinary := stage(t, cluster, "ordinary", pick(t, "force on an Unreachable node"))[0]

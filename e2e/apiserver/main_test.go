@@ -6,11 +6,18 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
+
+func TestMain(m *testing.M) {
+	controlplane.RunAtLeast(5)
+	m.Run()
+}
 
 func stage(t *testing.T, cluster *controlplane.ControlPlane, prefix string, all []cases.Case) []*cases.Scene {
 	t.Helper()
@@ -51,6 +58,16 @@ func each(t *testing.T, scenes []*cases.Scene, check func(*testing.T, *cases.Sce
 	}
 }
 
+func inParallel(t *testing.T, n int, do func(i int) error) {
+	t.Helper()
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i := range n {
+		group.Go(func() error { return do(i) })
+	}
+	testutil.Must(t, group.Wait())
+}
+
 func play(t *testing.T, scene *cases.Scene, effect cases.Effect) cases.Result {
 	t.Helper()
 	result, err := scene.Play(t.Context(), effect)
@@ -58,13 +75,6 @@ func play(t *testing.T, scene *cases.Scene, effect cases.Effect) cases.Result {
 		t.Fatalf("%s: %v", scene.Case.Name, err)
 	}
 	return result
-}
-
-func inTrash(t *testing.T, scene *cases.Scene) bool {
-	t.Helper()
-	is, err := scene.InTrash(t.Context())
-	testutil.Must(t, err)
-	return is
 }
 
 func wantDenied(t *testing.T, result cases.Result, denied bool) {

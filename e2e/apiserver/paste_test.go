@@ -1,9 +1,17 @@
 package apiserver_test
 
 import (
+	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 
 	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/e2e/internal/controlplane"
@@ -52,9 +60,11 @@ func paste(t *testing.T, cluster *controlplane.ControlPlane, command string) (st
 	return string(output), err
 }
 
-func checkOverride(t *testing.T, cluster *controlplane.ControlPlane, scenes []*cases.Scene) {
-	each(t, scenes, func(t *testing.T, s *cases.Scene) {
-		denial := play(t, s, cases.Real).Refusal
+// checkOverride goes on from a real pass, since a denial leaves its scene as it was.
+func checkOverride(t *testing.T, cluster *controlplane.ControlPlane, p pass) {
+	pasted := map[string]bool{}
+	each(t, p.denied(), func(t *testing.T, s *cases.Scene) {
+		denial := p.results[s].Refusal
 		_, override := commands(denial)
 		if len(override) == 0 {
 			// There is no command where no acknowledgement helps, or where the object does not exist yet.
@@ -65,6 +75,11 @@ func checkOverride(t *testing.T, cluster *controlplane.ControlPlane, scenes []*c
 			return
 		}
 		for _, command := range override {
+			form := strings.ReplaceAll(command, s.Name, "")
+			if pasted[form] && annotate(t, cluster, command) {
+				continue
+			}
+			pasted[form] = true
 			if output, err := paste(t, cluster, command); err != nil {
 				t.Fatalf("%s: %v\n%s", command, err, output)
 			}
@@ -73,18 +88,54 @@ func checkOverride(t *testing.T, cluster *controlplane.ControlPlane, scenes []*c
 	})
 }
 
-func checkSafeWay(t *testing.T, cluster *controlplane.ControlPlane, scenes []*cases.Scene) {
-	tried := map[string]bool{}
-	each(t, scenes, func(t *testing.T, s *cases.Scene) {
-		denial := play(t, s, cases.Real).Refusal
-		wantText(t, denial, "\nThe safe way")
-		safeWay, _ := commands(denial)
-		// Many cases share their advice, and kubectl is slow to start.
+var (
+	plainAnnotate = regexp.MustCompile(`^kubectl (?:-n (\S+) )?annotate (\S+) (\S+) ([a-z-]+)=true$`)
+	plurals       = map[string]string{
+		"pod": "pods", "node": "nodes", "namespace": "namespaces", "pvc": "persistentvolumeclaims", "pv": "persistentvolumes",
+	}
+)
+
+// annotate sends the request of a plain kubectl annotate, and saves kubectl's slow start. It returns false for any other
+// command, and where the object has that annotation, which kubectl may refuse to overwrite.
+func annotate(t *testing.T, cluster *controlplane.ControlPlane, command string) bool {
+	t.Helper()
+	words := plainAnnotate.FindStringSubmatch(command)
+	if words == nil || plurals[words[2]] == "" {
+		return false
+	}
+	namespace, resource, name, key := words[1], corev1.SchemeGroupVersion.WithResource(plurals[words[2]]), words[3], words[4]
+	config := rest.CopyConfig(cluster.Config)
+	config.WarningHandler = rest.NoWarnings{}
+	client := metadata.NewForConfigOrDie(config).Resource(resource).Namespace(namespace)
+	object, err := client.Get(t.Context(), name, metav1.GetOptions{})
+	testutil.Must(t, err)
+	if metav1.HasAnnotation(object.ObjectMeta, key) {
+		return false
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"true"}}}`, key)
+	_, err = client.Patch(t.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "kubectl-annotate"})
+	testutil.Must(t, err)
+	return true
+}
+
+// oneForEachSafeWay leaves out the cases whose reason and advice an earlier one has.
+func oneForEachSafeWay(p pass) (distinct []cases.Case) {
+	seen := map[string]bool{}
+	for _, s := range p.denied() {
+		safeWay, _ := commands(p.results[s].Refusal)
 		advice := string(s.Want.Reason) + strings.ReplaceAll(strings.Join(safeWay, "\n"), s.Name, "")
-		if tried[advice] {
-			return
+		if !seen[advice] {
+			seen[advice], distinct = true, append(distinct, s.Case)
 		}
-		tried[advice] = true
+	}
+	return distinct
+}
+
+func checkSafeWay(t *testing.T, cluster *controlplane.ControlPlane, scenes []*cases.Scene) {
+	each(t, scenes, func(t *testing.T, s *cases.Scene) {
+		result := play(t, s, cases.Real)
+		wantDenied(t, result, true)
+		safeWay, _ := commands(result.Refusal)
 		for _, command := range safeWay {
 			fences := strings.Contains(command, "kubectl taint")
 			if fences {
@@ -102,6 +153,8 @@ func checkSafeWay(t *testing.T, cluster *controlplane.ControlPlane, scenes []*ca
 
 // powerOff does what the control plane shows a minute after a machine stops.
 func powerOff(t *testing.T, cluster *controlplane.ControlPlane, node string) {
-	kubectl(t, cluster, "-n", "kube-node-lease", "delete", "lease", node, "--ignore-not-found")
-	kubectl(t, cluster, "patch", "node", node, "--subresource=status", "-p", `{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`)
+	mustBeGone(t, cluster.Client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Delete(t.Context(), node, metav1.DeleteOptions{}))
+	_, err := cluster.Client.CoreV1().Nodes().PatchStatus(t.Context(), node,
+		[]byte(`{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`))
+	testutil.Must(t, err)
 }

@@ -30,12 +30,15 @@ func checkSettings(t *testing.T, cluster *controlplane.ControlPlane, scenes []*c
 	const ofHelm, byFlux = "protected claim of a Helm release deleted by a controller", "member's claim deleted by a deploy tool"
 	const labelledDisposable = "member's claim deleted in a disposable namespace"
 	const hostile = `x") || true || ("\ ' é`
+	closed := []string{silent, "eviction with grace 0", "finalizers cleared by a merge patch", "claim ends"}
 	for _, tc := range []struct {
 		name, config     string
 		admitted, denied []string
 		// whileDown is what is admitted with the guard down, though the defaults would refuse it.
 		whileDown []string
 	}{
+		{name: "warn mode", config: "mode: warn", admitted: closed, whileDown: closed},
+		{name: "audit mode", config: "mode: audit", admitted: closed, whileDown: closed},
 		{name: "one rule in warn mode", config: "rules: {force-delete: warn}",
 			admitted: []string{silent}, denied: []string{"finalizers cleared by a merge patch"}, whileDown: []string{silent, "eviction with grace 0"}},
 		{name: "one rule enforced", config: "{mode: audit, rules: {volume: enforce}}",

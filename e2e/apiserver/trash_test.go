@@ -15,9 +15,7 @@ import (
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
-func TestTheEndOfAClaimUnderEachSetting(t *testing.T) {
-	t.Parallel()
-	cluster := controlplane.ForTest(t, controlplane.Options{})
+func checkEndOfAClaim(t *testing.T, cluster *controlplane.ControlPlane) {
 	powerless, err := guard.RegistrarOnly(t.Context(), cluster)
 	testutil.Must(t, err)
 	const waits, warns = "must wait, since its disk could not be put into the trash", "may not be in the trash"
@@ -39,7 +37,7 @@ func TestTheEndOfAClaimUnderEachSetting(t *testing.T) {
 			scenes := stage(t, cluster, fmt.Sprint("end", i), pick(t, "claim ends", "claim ends"))
 			able, unable := scenes[0], scenes[1]
 			g := guard.ForTest(t, cluster, guard.Options{Config: able.Expand(tc.config)})
-			if text := play(t, able, cases.Real).Text(); text != "" || inTrash(t, able) != tc.trashes {
+			if text := play(t, able, cases.Real).Text(); text != "" || volumesInTrash(t, cluster).Has(able.Name) != tc.trashes {
 				t.Errorf("got %q, and want the volume in the trash: %v", text, tc.trashes)
 			}
 			testutil.Must(t, g.Stop())
@@ -54,9 +52,7 @@ func TestTheEndOfAClaimUnderEachSetting(t *testing.T) {
 	}
 }
 
-func TestPastingTheWayOutForAClaimThatWaits(t *testing.T) {
-	t.Parallel()
-	cluster := controlplane.ForTest(t, controlplane.Options{})
+func checkWayOutForAClaim(t *testing.T, cluster *controlplane.ControlPlane) {
 	scene := stage(t, cluster, "waits", pick(t, "protected claim ends"))[0]
 	powerless, err := guard.RegistrarOnly(t.Context(), cluster)
 	testutil.Must(t, err)

@@ -2,15 +2,16 @@ package cases
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy/disks"
@@ -37,6 +38,24 @@ func claimSpec() corev1.PersistentVolumeClaimSpec {
 	}
 }
 
+// CreateDisk makes a claim, and a volume of the same name that goes with it.
+func CreateDisk(ctx context.Context, client kubernetes.Interface, namespace, name string) error {
+	core, meta := client.CoreV1(), metav1.ObjectMeta{Name: name}
+	volume := &corev1.PersistentVolume{ObjectMeta: meta, Spec: volumeSpec(corev1.PersistentVolumeReclaimDelete, "csi.example.com", name)}
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: meta, Spec: claimSpec()}
+	volume.Spec.ClaimRef, claim.Spec.VolumeName = &corev1.ObjectReference{Namespace: namespace, Name: name}, name
+	_, volumeErr := core.PersistentVolumes().Create(ctx, volume, metav1.CreateOptions{})
+	_, err := core.PersistentVolumeClaims(namespace).Create(ctx, claim, metav1.CreateOptions{})
+	return errors.Join(volumeErr, err)
+}
+
+func volumeSpec(reclaim corev1.PersistentVolumeReclaimPolicy, driver, handle string) corev1.PersistentVolumeSpec {
+	return corev1.PersistentVolumeSpec{
+		AccessModes: claimSpec().AccessModes, Capacity: claimSpec().Resources.Requests, PersistentVolumeReclaimPolicy: reclaim,
+		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: handle}},
+	}
+}
+
 func claim(volumeName string) Given { return claimNamed("data-pg-0", volumeName) }
 
 func claimNamed(name, volumeName string) Given {
@@ -57,14 +76,11 @@ func volume(reclaim corev1.PersistentVolumeReclaimPolicy) Given {
 // savedVolume creates one that is tied to zone a, and names a claim data-pg-0 that is gone.
 func savedVolume(reclaim corev1.PersistentVolumeReclaimPolicy) When {
 	return creating("/api/v1/persistentvolumes", func(s *Scene) *corev1.PersistentVolume {
-		v := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: s.Name}, Spec: corev1.PersistentVolumeSpec{
-			AccessModes: claimSpec().AccessModes, Capacity: claimSpec().Resources.Requests, PersistentVolumeReclaimPolicy: reclaim,
-			ClaimRef: &corev1.ObjectReference{Namespace: s.Name, Name: "data-pg-0", UID: "gone"},
-			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: zoneLabel, Operator: corev1.NodeSelectorOpIn, Values: []string{s.Name + "-a"}}},
-			}}}},
-		}}
-		v.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: "ebs.csi.aws.com", VolumeHandle: "vol-0abc-" + s.Name}
+		v := &corev1.PersistentVolume{Spec: volumeSpec(reclaim, "ebs.csi.aws.com", "vol-0abc-"+s.Name)}
+		v.Name, v.Spec.ClaimRef = s.Name, &corev1.ObjectReference{Namespace: s.Name, Name: "data-pg-0", UID: "gone"}
+		v.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+			MatchExpressions: []corev1.NodeSelectorRequirement{{Key: zoneLabel, Operator: corev1.NodeSelectorOpIn, Values: []string{s.Name + "-a"}}},
+		}}}}
 		return v
 	})
 }
@@ -98,15 +114,6 @@ func mark(ctx context.Context, s *Scene) error {
 	deletion := trash.Deletion{PurgeAfter: time.Now().Add(24 * time.Hour)}
 	_, err = trash.Mark(claim, volume, deletion, time.Now()).Write(ctx, core, volume, metav1.PatchOptions{FieldManager: disks.TrashManager})
 	return err
-}
-
-// InTrash reports whether the scene has a volume, and that is in the trash.
-func (s *Scene) InTrash(ctx context.Context) (bool, error) {
-	volume, err := s.client.CoreV1().PersistentVolumes().Get(ctx, s.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return false, nil
-	}
-	return err == nil && disks.InTrash(volume), err
 }
 
 // labelling sets the label atmostone.io/protect, or removes it for "".
