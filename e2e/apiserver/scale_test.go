@@ -29,7 +29,8 @@ func TestAtScaleACRDWithClaimsIn2000Namespaces(t *testing.T) {
 		_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 		err = errors.Join(err, cases.CreateDisk(ctx, cluster.Client, name, name))
 		_, patchErr := core.PersistentVolumeClaims(name).Patch(ctx, name, types.MergePatchType,
-			[]byte(`{"metadata":{"ownerReferences":[{"apiVersion":"postgresql.cnpg.io/v1","kind":"Cluster","name":"pg","uid":"u"}]}}`), metav1.PatchOptions{})
+			[]byte(`{"metadata":{"ownerReferences":[{"apiVersion":"postgresql.cnpg.io/v1","kind":"Cluster","name":"pg","uid":"u"}]}}`),
+			metav1.PatchOptions{})
 		return errors.Join(err, patchErr)
 	})
 	p := newProxy(t, cluster)
