@@ -2,6 +2,7 @@ package plugin_test
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -68,11 +69,19 @@ func (s *scene) guard(ts *testscript.TestScript, args []string) {
 	}
 }
 
+// renders holds the rendered chart for each text of values.
+var renders sync.Map
+
 func (s *scene) applyChart(ts *testscript.TestScript, values string) {
-	rendered, err := chart.Render(s.ctx, install, values)
-	ts.Check(err)
+	rendered, ok := renders.Load(values)
+	if !ok {
+		var err error
+		rendered, err = chart.Render(s.ctx, install, values)
+		ts.Check(err)
+		renders.Store(values, rendered)
+	}
 	ts.Check(s.namespace(install))
-	ts.Check(guard.ApplyChart(s.ctx, s.cluster, rendered))
+	ts.Check(guard.ApplyChart(s.ctx, s.cluster, rendered.(string)))
 }
 
 func (s *scene) startReplica(ts *testscript.TestScript) {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -22,6 +21,12 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
 
 type commands = map[string]func(ts *testscript.TestScript, negated bool, args []string)
+
+func TestMain(m *testing.M) {
+	// A script that waits for a cluster counts as running, so only the pools may set the pace.
+	controlplane.RunAtLeast(100)
+	m.Run()
+}
 
 // TestOffline has no kubeconfig, and no cluster to find.
 func TestOffline(t *testing.T) {
@@ -37,21 +42,27 @@ func TestOffline(t *testing.T) {
 	})
 }
 
-// TestCluster shares one control plane. It runs no controllers, so nothing moves unless a script moves it.
-// Nodes and the guard are cluster-wide, so the scripts take turns, and each leaves the cluster empty.
-func TestCluster(t *testing.T) { runScripts(t, "testdata/cluster") }
+// TestCluster runs no controllers, so nothing moves unless a script moves it.
+func TestCluster(t *testing.T) { runScripts(t, "testdata/cluster", 3) }
 
 // TestControllers is for the steps that only the real controllers can carry out.
 func TestControllers(t *testing.T) {
-	runScripts(t, "testdata/controllers", "statefulset", "persistentvolume-binder", "pvc-protection", "garbagecollector", "namespace")
+	runScripts(t, "testdata/controllers", 1, "statefulset", "persistentvolume-binder", "pvc-protection", "garbagecollector", "namespace")
 }
 
-func runScripts(t *testing.T, dir string, controllers ...string) {
+// runScripts has the scripts take turns on some clusters, since nodes and the guard are cluster-wide. Each leaves its cluster empty.
+func runScripts(t *testing.T, dir string, clusters int, controllers ...string) {
+	t.Parallel()
 	bin := buildPlugin(t)
-	cluster := controlplane.ForTest(t, controlplane.Options{
-		Controllers: controllers, ControllerManagerFlags: []string{"--pvclaimbinder-sync-period=500ms"},
+	pool := controlplane.NewPool(clusters, func() (*controlplane.ControlPlane, error) {
+		cluster, err := controlplane.Start(t.Context(), controlplane.Options{
+			Controllers: controllers, ControllerManagerFlags: []string{"--pvclaimbinder-sync-period=500ms"},
+		})
+		if err == nil {
+			t.Cleanup(func() { testutil.Must(t, cluster.Stop()) })
+		}
+		return cluster, err
 	})
-	var turn sync.Mutex
 	testscript.Run(t, testscript.Params{
 		Dir: dir, UpdateScripts: *update, RequireExplicitExec: true,
 		Cmds: commands{
@@ -67,11 +78,14 @@ func runScripts(t *testing.T, dir string, controllers ...string) {
 			"snapshot": inScene((*scene).snapshot), "unchanged": inScene((*scene).unchanged),
 		},
 		Setup: func(env *testscript.Env) error {
-			turn.Lock()
+			cluster, err := pool.Take()
+			if err != nil {
+				return err
+			}
 			s := newScene(t.Context(), cluster)
 			env.Values[sceneKey{}] = s
 			env.Defer(func() {
-				defer turn.Unlock()
+				defer pool.Return(cluster)
 				if err := s.clear(len(controllers) > 0); err != nil {
 					t.Error(err)
 				}

@@ -9,9 +9,14 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/rogpeppe/go-internal/testscript"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/poll"
@@ -71,7 +76,7 @@ func (s *scene) predictions(ts *testscript.TestScript, args []string) {
 				if p.Request = strings.ReplaceAll(p.Request, explained, "@"); spent {
 					name = s.stage(ts, given)
 				}
-				plain := s.send(p.Request, name, as)
+				plain := s.send(p.Request, name, user)
 				line := fmt.Sprintf("%s: %s: %s", user, p.Request, plain)
 				if p.Forbidden != (plain == "forbidden") || p.Forbidden != (p.Basis == "computed") || !p.Forbidden && plain != p.Outcome {
 					ts.Fatalf("%s, and the prediction was %+v", line, p)
@@ -81,7 +86,7 @@ func (s *scene) predictions(ts *testscript.TestScript, args []string) {
 						name = s.stage(ts, given)
 					}
 					s.acknowledge(ts, p.Request, name)
-					if got := s.send(p.Request, name, as); got != p.Acknowledged {
+					if got := s.send(p.Request, name, user); got != p.Acknowledged {
 						ts.Fatalf("%s, then %s, and the prediction was %+v", line, got, p)
 					}
 					line += ", then " + p.Acknowledged
@@ -110,49 +115,82 @@ func (s *scene) stage(ts *testscript.TestScript, given string) string {
 	return name
 }
 
-// objectOf finds the type and the name in a request such as "force delete pod @/pg-0".
-func objectOf(request, namespace string) (kind, name string) {
+var resources = map[string]schema.GroupVersionResource{
+	"pod": pods, "pvc": claims, "statefulset": sets,
+	"node": nodes, "pv": volumes, "namespace": corev1.SchemeGroupVersion.WithResource("namespaces"),
+}
+
+// objectOf finds the type, the client and the name for a request such as "force delete pod @/pg-0".
+func objectOf(client dynamic.Interface, request, namespace string) (kind string, objects dynamic.ResourceInterface, name string) {
 	words := strings.Fields(request)
 	i := slices.IndexFunc(words, func(word string) bool { return strings.Contains(word, "@") })
-	return words[i-1], strings.ReplaceAll(strings.TrimPrefix(words[i], "@/"), "@", namespace)
+	kind = words[i-1]
+	if name, namespaced := strings.CutPrefix(words[i], "@/"); namespaced {
+		return kind, client.Resource(resources[kind]).Namespace(namespace), name
+	}
+	return kind, client.Resource(resources[kind]), namespace
 }
 
 func (s *scene) acknowledge(ts *testscript.TestScript, request, namespace string) {
-	kind, name := objectOf(request, namespace)
+	kind, objects, name := objectOf(s.dynamic, request, namespace)
 	key := "ack-data-loss-risk"
 	switch kind {
 	case "pod", "node":
 		key = "ack-at-most-one-risk"
 	case "statefulset":
 		// A guard that cannot read the set's claims asks for it on the set.
-		_, err := s.cluster.Kubectl(s.ctx, "annotate", "namespace", namespace, key+"=true")
-		ts.Check(err)
+		s.acknowledge(ts, "namespace @", namespace)
 	}
-	_, err := s.cluster.Kubectl(s.ctx, "-n", namespace, "annotate", kind, name, key+"=true")
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"true"}}}`, key)
+	_, err := objects.Patch(s.ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "kubectl-annotate"})
 	ts.Check(err)
 }
 
-// send types the request as a person would, and names the outcome.
-func (s *scene) send(request, namespace string, as []string) string {
-	kind, name := objectOf(request, namespace)
-	verb, _, _ := strings.Cut(request, " ")
-	command := map[string][]string{
-		"force":  {"delete", "--force", "--wait=false", kind, name},
-		"delete": {"delete", "--wait=false", kind, name},
-		"taint":  {"taint", kind, name, "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"},
-		"scale":  {"scale", "--replicas=0", kind, name},
-		"remove": {"patch", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`, kind, name},
-	}[verb]
-	switch output, err := s.cluster.Kubectl(s.ctx, slices.Concat(command, as, []string{"-n", namespace})...); {
-	case guard.Refused(output), strings.Contains(output, "failed calling webhook"):
+// send makes the request that kubectl would, and names the outcome. There are too many to start kubectl for each.
+func (s *scene) send(request, namespace, user string) string {
+	config := rest.CopyConfig(s.cluster.Config)
+	if user != "admin" {
+		config = s.cluster.As(user)
+	}
+	var warnings strings.Builder
+	config.WarningHandler = rest.NewWarningWriter(&warnings, rest.WarningWriterOptions{})
+	_, objects, name := objectOf(dynamic.NewForConfigOrDie(config), request, namespace)
+	remove := func(grace *int64) error {
+		return objects.Delete(s.ctx, name, metav1.DeleteOptions{
+			GracePeriodSeconds: grace, PropagationPolicy: new(metav1.DeletePropagationBackground),
+		})
+	}
+	patch := func(how types.PatchType, text string, subresource ...string) error {
+		_, err := objects.Patch(s.ctx, name, how, []byte(text), metav1.PatchOptions{FieldManager: "kubectl"}, subresource...)
+		return err
+	}
+	var err error
+	switch verb, _, _ := strings.Cut(request, " "); verb {
+	case "force":
+		err = remove(new(int64))
+	case "delete":
+		err = remove(nil)
+	case "taint":
+		// The API server gives each new node a taint, so the list exists.
+		err = patch(types.JSONPatchType, `[{"op": "add", "path": "/spec/taints/0",
+			"value": {"key": "node.kubernetes.io/out-of-service", "value": "nodeshutdown", "effect": "NoExecute"}}]`)
+	case "scale":
+		err = patch(types.MergePatchType, `{"spec":{"replicas":0}}`, "scale")
+	case "remove":
+		err = patch(types.MergePatchType, `{"metadata":{"finalizers":null}}`)
+	default:
+		return "an unknown request"
+	}
+	switch failure := fmt.Sprint(err); {
+	case guard.Refused(failure), strings.Contains(failure, "failed calling webhook"):
 		return "deny"
-	case err != nil && strings.Contains(output, " is forbidden: User"):
+	case strings.Contains(failure, " is forbidden: User"):
 		return "forbidden"
 	case err != nil:
-		return err.Error()
-	case strings.Contains(output, "Warning: atmostone would deny"):
+		return failure
+	case strings.Contains(warnings.String(), "Warning: atmostone would deny"):
 		return "would_deny"
-	case strings.Contains(output, "Warning: atmostone: "):
+	case strings.Contains(warnings.String(), "Warning: atmostone: "):
 		return "warn"
 	}
 	return "admit"

@@ -72,12 +72,13 @@ func steady(output string) string {
 
 // eventually is `eventually PATTERN PROGRAM ARGS...`. It runs the program until its output matches.
 func eventually(ts *testscript.TestScript, _ bool, args []string) {
+	start := time.Now()
 	ts.Check(poll.Until(context.Background(), args[0], func(context.Context) error {
 		err := ts.Exec(args[1], args[2:]...)
 		if regexp.MustCompile(args[0]).MatchString(ts.ReadFile("stdout")) {
 			return nil
 		}
-		time.Sleep(time.Second)
+		time.Sleep(min(time.Since(start)/2, 2*time.Second)) // Each try costs a process.
 		return errors.Join(errors.New("no match"), err)
 	}))
 }

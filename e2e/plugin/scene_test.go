@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
@@ -32,7 +33,9 @@ type scene struct {
 type sceneKey struct{}
 
 func newScene(ctx context.Context, cluster *controlplane.ControlPlane) *scene {
-	return &scene{ctx: ctx, cluster: cluster, dynamic: dynamic.NewForConfigOrDie(cluster.Config)}
+	config := rest.CopyConfig(cluster.Config)
+	config.WarningHandler = rest.NoWarnings{}
+	return &scene{ctx: ctx, cluster: cluster, dynamic: dynamic.NewForConfigOrDie(config)}
 }
 
 func inScene(command func(*scene, *testscript.TestScript, []string)) func(*testscript.TestScript, bool, []string) {
