@@ -9,10 +9,11 @@ import (
 )
 
 func TestAReplicaOutlivesItsServiceAccount(t *testing.T) {
+	site := takeTurn(t)
 	i := install(t, "")
 	spare := filepath.Join(t.TempDir(), "token")
 	renewSpare := func() {
-		account, err := cluster.ServiceAccount(t.Context(), i.Namespace, name)
+		account, err := site.ServiceAccount(t.Context(), i.Namespace, name)
 		testutil.Must(t, err)
 		testutil.Must(t, os.WriteFile(spare, []byte(account.Config.BearerToken), 0o600))
 	}

@@ -11,12 +11,13 @@ import (
 const lastCanary = "atmostone_canary_last_success_timestamp_seconds"
 
 func TestBlockedPortIsNotHiddenByFailingOpen(t *testing.T) {
+	site := takeTurn(t)
 	i := install(t, "")
 	r := i.start(t)
 	r.awaitMetric(t, "atmostone_canary_success", 1)
 
-	pods.block(true)
-	t.Cleanup(func() { pods.block(false) })
+	site.pods.block(true)
+	t.Cleanup(func() { site.pods.block(false) })
 	r.awaitMetric(t, "atmostone_canary_success", 0)
 	r.awaitLog(t, "cannot be reached")
 	// Nothing else shows the fault.
@@ -24,7 +25,7 @@ func TestBlockedPortIsNotHiddenByFailingOpen(t *testing.T) {
 	r.awaitMetric(t, "atmostone_registration_present", 1)
 	before := r.metric(t, lastCanary, nil)
 
-	pods.block(false)
+	site.pods.block(false)
 	r.awaitMetric(t, "atmostone_canary_success", 1)
 	if after := r.metric(t, lastCanary, nil); before == 0 || after <= before {
 		t.Errorf("the last success went from %v to %v", before, after)
@@ -32,12 +33,13 @@ func TestBlockedPortIsNotHiddenByFailingOpen(t *testing.T) {
 }
 
 func TestCanaryChangesNothingAndRefusesNobodyElse(t *testing.T) {
+	site := takeTurn(t)
 	i := install(t, "")
 	stored := func() string {
 		return kubectl(t, "get", "configmap", registration.CanaryName, "--namespace", i.Namespace, "--output=yaml")
 	}
 	before := stored()
-	if err := registration.ProbeCanary(t.Context(), cluster.Client.CoreV1(), i.Namespace); !errors.Is(err, registration.ErrCanaryAdmitted) {
+	if err := registration.ProbeCanary(t.Context(), site.Client.CoreV1(), i.Namespace); !errors.Is(err, registration.ErrCanaryAdmitted) {
 		t.Errorf("with no guard the probe gives %v, want %v", err, registration.ErrCanaryAdmitted)
 	}
 	r := i.start(t)

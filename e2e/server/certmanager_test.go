@@ -29,7 +29,7 @@ func installCertManagerCRDs(t *testing.T) {
 	files := []string{"--filename", filepath.Join(crds, "cert-manager.io_certificates.yaml"), "--filename", filepath.Join(crds, "cert-manager.io_issuers.yaml")}
 	kubectl(t, append([]string{"apply", "--server-side"}, files...)...)
 	testutil.Await(t, "the CRDs to be served", func(ctx context.Context) error {
-		_, err := cluster.Kubectl(ctx, "get", "certificates,issuers")
+		_, err := siteOf(t).Kubectl(ctx, "get", "certificates,issuers")
 		return err
 	})
 }
@@ -52,7 +52,7 @@ func manifestsDir(t *testing.T) string {
 // printRegistration returns the output of `atmostone registration`.
 func printRegistration(t *testing.T, args ...string) string {
 	t.Helper()
-	text, err := cluster.Command(t.Context(), binary(t), append([]string{"registration", "--cert-manager"}, args...)...).Output()
+	text, err := siteOf(t).Command(t.Context(), binary(t), append([]string{"registration", "--cert-manager"}, args...)...).Output()
 	testutil.Must(t, err)
 	return string(text)
 }
@@ -63,21 +63,22 @@ func handOver(t *testing.T) {
 	changelog, err := os.ReadFile(filepath.Join(manifestsDir(t), "..", "..", "CHANGELOG.md"))
 	testutil.Must(t, err)
 	step := regexp.MustCompile("(?s)```sh\n(kubectl patch validatingwebhookconfiguration.*?)```").FindSubmatch(changelog)
-	_, err = process.Output(cluster.Command(t.Context(), "sh", "-ec", string(step[1])))
+	_, err = process.Output(siteOf(t).Command(t.Context(), "sh", "-ec", string(step[1])))
 	testutil.Must(t, err)
 }
 
 func TestPlainManifestsTakeOverTheWebhooksThatKubectlWrote(t *testing.T) {
+	site := takeTurn(t)
 	installCertManagerCRDs(t)
-	i := installation{chart.Release{Cluster: cluster, Namespace: name}}
+	i := installation{chart.Release{Cluster: site.ControlPlane, Namespace: name}}
 	for _, how := range []string{"--server-side=false", "--server-side=true"} {
 		t.Run(how, func(t *testing.T) {
 			t.Cleanup(func() {
 				// The Namespace stays, since no controller here would finish deleting it.
-				_, err := cluster.Kubectl(context.Background(), "delete", "--kustomize", manifestsDir(t), "--selector", "app.kubernetes.io/name="+name)
+				_, err := site.Kubectl(context.Background(), "delete", "--kustomize", manifestsDir(t), "--selector", "app.kubernetes.io/name="+name)
 				testutil.Must(t, err)
 			})
-			_, err := cluster.Apply(t.Context(), strings.Replace(printRegistration(t), "name: fence.open", "name: retired.open", 1), how)
+			_, err := site.Apply(t.Context(), strings.Replace(printRegistration(t), "name: fence.open", "name: retired.open", 1), how)
 			testutil.Must(t, err)
 			kubectl(t, "apply", how, "-f", filepath.Join(manifestsDir(t), "namespace.yaml"))
 			kubectl(t, "delete", "secret", "atmostone-tls", "-n", name, "--ignore-not-found")
@@ -107,19 +108,22 @@ func TestPlainManifestsTakeOverTheWebhooksThatKubectlWrote(t *testing.T) {
 }
 
 func TestAnExternalRegistrationNeedsNoWriteAccess(t *testing.T) {
+	site := takeTurn(t)
 	installCertManagerCRDs(t)
 	i := install(t, "certificates: {source: cert-manager}\nregistration: {external: true}")
 	printed := printRegistration(t, "--namespace", i.Namespace)
 	if printed == printRegistration(t, "--namespace", i.Namespace) {
 		t.Error("two runs printed the same path")
 	}
-	_, err := cluster.Apply(t.Context(), printed)
+	_, err := site.Apply(t.Context(), printed)
 	testutil.Must(t, err)
 	t.Cleanup(func() {
-		_, err := cluster.Kubectl(context.Background(), "delete", "validatingwebhookconfiguration", name)
+		_, err := site.Kubectl(context.Background(), "delete", "validatingwebhookconfiguration", name)
 		testutil.Must(t, err)
 	})
-	if out, _ := cluster.Kubectl(t.Context(), "auth", "can-i", "patch", "validatingwebhookconfigurations/"+name, "--as=system:serviceaccount:"+i.Namespace+":"+name); !slices.Contains(strings.Fields(out), "no") {
+	out, _ := site.Kubectl(t.Context(), "auth", "can-i", "patch", "validatingwebhookconfigurations/"+name,
+		"--as=system:serviceaccount:"+i.Namespace+":"+name)
+	if !slices.Contains(strings.Fields(out), "no") {
 		t.Errorf("may the server patch its entries? %s", out)
 	}
 	inject := func(cas ...[]byte) {

@@ -19,6 +19,7 @@ import (
 )
 
 func TestReplicaThatIsToldToStopLosesNoRequest(t *testing.T) {
+	site := takeTurn(t)
 	i := install(t, "")
 	leaving := i.start(t, "--shutdown-delay=3s")
 	awaitCalled(t) // The API server now holds a connection to it.
@@ -31,11 +32,11 @@ func TestReplicaThatIsToldToStopLosesNoRequest(t *testing.T) {
 	if !reconnect {
 		t.Error("the replica does not ask its callers to reconnect")
 	}
-	pods.remove(leaving.address)
+	site.pods.remove(leaving.address)
 	for leaving.Running() {
-		testutil.Must(t, guard.Called(t.Context(), cluster))
+		testutil.Must(t, guard.Called(t.Context(), site.ControlPlane))
 	}
-	testutil.Must(t, guard.Called(t.Context(), cluster))
+	testutil.Must(t, guard.Called(t.Context(), site.ControlPlane))
 	testutil.Must(t, leaving.Stop())
 
 	for line := range strings.Lines(leaving.Logs() + staying.Logs()) {
@@ -46,10 +47,11 @@ func TestReplicaThatIsToldToStopLosesNoRequest(t *testing.T) {
 }
 
 func TestReadinessDoesNotFallWithTheAPIServer(t *testing.T) {
+	site := takeTurn(t)
 	r := install(t, "").start(t)
-	cluster.Process(programs.APIServer).Kill()
+	site.Process(programs.APIServer).Kill()
 	func() {
-		defer func() { testutil.Must(t, cluster.RestartAPIServer(context.Background())) }()
+		defer func() { testutil.Must(t, site.RestartAPIServer(context.Background())) }()
 		r.awaitLog(t, "connection refused")
 		r.awaitMetric(t, "atmostone_canary_success", 0)
 		testutil.Must(t, r.readyz(t.Context()))
@@ -58,9 +60,10 @@ func TestReadinessDoesNotFallWithTheAPIServer(t *testing.T) {
 }
 
 func TestProfilingIsOffUnlessAskedFor(t *testing.T) {
+	site := takeTurn(t)
 	for _, profiling := range []bool{false, true} {
-		g := guard.ForTest(t, cluster, guard.Options{Args: []string{fmt.Sprint("--pprof=", profiling)}})
-		if _, err := cluster.Get(t.Context(), "http://"+g.MetricsAddress+"/debug/pprof/heap"); (err == nil) != profiling {
+		g := guard.ForTest(t, site.ControlPlane, guard.Options{Args: []string{fmt.Sprint("--pprof=", profiling)}})
+		if _, err := site.Get(t.Context(), "http://"+g.MetricsAddress+"/debug/pprof/heap"); (err == nil) != profiling {
 			t.Errorf("with --pprof=%v, fetching a profile gave the error %v", profiling, err)
 		}
 		testutil.Must(t, g.Stop())
@@ -68,7 +71,8 @@ func TestProfilingIsOffUnlessAskedFor(t *testing.T) {
 }
 
 func TestClientVerificationAdmitsOnlyTheNamedCaller(t *testing.T) {
-	ca, err := os.ReadFile(cluster.CAFile)
+	site := takeTurn(t)
+	ca, err := os.ReadFile(site.CAFile)
 	testutil.Must(t, err)
 	i := install(t, fmt.Sprintf("clientVerification: {ca: %q, names: [kube-apiserver]}", ca))
 	r := i.start(t)
@@ -76,7 +80,7 @@ func TestClientVerificationAdmitsOnlyTheNamedCaller(t *testing.T) {
 	for user, want := range map[string]bool{"": false, "somebody": false, "kube-apiserver": true} {
 		var caller controlplane.Identity
 		if user != "" {
-			caller, err = cluster.NewIdentity(user)
+			caller, err = site.NewIdentity(user)
 			testutil.Must(t, err)
 		}
 		if _, err := i.get(t, r, caller.KeyPair); (err == nil) != want {

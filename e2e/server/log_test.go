@@ -2,16 +2,26 @@ package server
 
 import (
 	"bufio"
+	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/poll"
@@ -46,6 +56,39 @@ func refuse(t *testing.T, user string, n int) {
 	inParallel(t, n, func(ctx context.Context, i int) error {
 		err := force(ctx, client, "pg-0")
 		return testutil.Unless(err != nil && guard.Refused(err.Error()), "force delete %d got %.300v", i, err)
+	})
+}
+
+// refuseDirectly sends the reviews itself, since the API server takes several times as long over each as the guard does.
+func refuseDirectly(t *testing.T, g *guard.Guard, n int) {
+	t.Helper()
+	pods := podsAs(t, "alice", newWorkload(t))
+	testutil.Must(t, createMember(t.Context(), pods, "pg-0"))
+	pod, err := pods.Get(t.Context(), "pg-0", metav1.GetOptions{})
+	testutil.Must(t, err)
+	review, err := json.Marshal(admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
+		Request: &admissionv1.AdmissionRequest{
+			UID: uuid.NewUUID(), Operation: admissionv1.Delete, Kind: metav1.GroupVersionKind{Version: "v1", Kind: "Pod"},
+			Namespace: pod.Namespace, Name: pod.Name, UserInfo: authenticationv1.UserInfo{Username: "alice"},
+			OldObject: runtime.RawExtension{Object: pod}, Options: runtime.RawExtension{Object: metav1.NewDeleteOptions(0)},
+		},
+	})
+	testutil.Must(t, err)
+	url, err := g.URL(t.Context())
+	testutil.Must(t, err)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(caBundle(t))
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, MaxIdleConnsPerHost: n}}
+	defer client.CloseIdleConnections()
+	inParallel(t, n, func(_ context.Context, i int) error {
+		response, err := client.Post(url, "application/json", bytes.NewReader(review))
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		answer, err := io.ReadAll(response.Body)
+		return testutil.Unless(bytes.Contains(answer, []byte(`"allowed":false`)), "review %d got %.300s (%v)", i, answer, err)
 	})
 }
 
@@ -89,8 +132,9 @@ func readUntilReported(t *testing.T, log io.Reader, lost int) (decisions, report
 }
 
 func TestAStuckLogChangesNoAnswerAndOwnsUpToWhatItLost(t *testing.T) {
+	site := takeTurn(t)
 	path, reader := newPipe(t)
-	g := guard.ForTest(t, cluster, guard.Options{Output: path})
+	g := guard.ForTest(t, site.ControlPlane, guard.Options{Output: path})
 	sent := overflow(t)
 	lost := awaitLost(t, g, 1)
 	if decisions, reported := readUntilReported(t, reader, lost); reported != lost || decisions+lost != sent {
@@ -99,17 +143,20 @@ func TestAStuckLogChangesNoAnswerAndOwnsUpToWhatItLost(t *testing.T) {
 }
 
 func TestAStuckLogDoesNotHoldUpTheExit(t *testing.T) {
+	site := takeTurn(t)
 	path, _ := newPipe(t)
-	g := guard.ForTest(t, cluster, guard.Options{Output: path})
+	g := guard.ForTest(t, site.ControlPlane, guard.Options{Output: path})
 	overflow(t)
 	testutil.Must(t, g.Stop())
 	wantNoRegistration(t)
 }
 
 func TestAStuckLogDoesNotHoldUpAFailure(t *testing.T) {
+	site := takeTurn(t)
 	path, _ := newPipe(t)
 	// The error quotes the flag, and so is more than a pipe holds.
-	cmd := cluster.Command(context.Background(), "sh", "-c", `exec "$@" 2>"$0"`, path, binary(t), "serve", "--listen="+strings.Repeat("x", 100<<10))
+	cmd := site.Command(context.Background(), "sh", "-c", `exec "$@" 2>"$0"`, path,
+		binary(t), "serve", "--listen="+strings.Repeat("x", 100<<10))
 	running, err := process.Start(cmd, filepath.Join(t.TempDir(), "atmostone.log"))
 	testutil.Must(t, err)
 	if err := running.Wait(); !strings.Contains(fmt.Sprint(err), "exit status 1") {
@@ -118,8 +165,9 @@ func TestAStuckLogDoesNotHoldUpAFailure(t *testing.T) {
 }
 
 func TestAClosedLogChangesNoAnswerAndOwnsUpToWhatItLost(t *testing.T) {
+	site := takeTurn(t)
 	path, reader := newPipe(t)
-	g := guard.ForTest(t, cluster, guard.Options{Output: path})
+	g := guard.ForTest(t, site.ControlPlane, guard.Options{Output: path})
 	testutil.Must(t, reader.Close())
 	refuse(t, "alice", 10)
 	lost := awaitLost(t, g, 10)
@@ -130,7 +178,8 @@ func TestAClosedLogChangesNoAnswerAndOwnsUpToWhatItLost(t *testing.T) {
 }
 
 func TestAFullLogChangesNoAnswer(t *testing.T) {
-	g := guard.ForTest(t, cluster, guard.Options{Output: "/dev/full"})
+	site := takeTurn(t)
+	g := guard.ForTest(t, site.ControlPlane, guard.Options{Output: "/dev/full"})
 	before := awaitLost(t, g, 1)
 	refuse(t, "alice", 10)
 	awaitLost(t, g, before+10)
@@ -138,14 +187,15 @@ func TestAFullLogChangesNoAnswer(t *testing.T) {
 
 // Nobody reads until the guard is on its way out, which is the slowest that a log can be and lose nothing.
 func TestAZonesDecisionsAllReachTheLogByTheExit(t *testing.T) {
+	site := takeTurn(t)
 	const zone = 5000
 	path, reader := newPipe(t)
-	g := guard.ForTest(t, cluster, guard.Options{Output: path})
-	refuse(t, "alice", zone)
+	g := guard.ForTest(t, site.ControlPlane, guard.Options{Output: path})
+	refuseDirectly(t, g, zone)
 
 	testutil.Must(t, syscall.Kill(g.PID(), syscall.SIGTERM))
 	testutil.Await(t, "the guard to stop serving", func(ctx context.Context) error {
-		_, err := cluster.Get(ctx, "http://"+g.MetricsAddress+"/healthz")
+		_, err := site.Get(ctx, "http://"+g.MetricsAddress+"/healthz")
 		return testutil.Unless(err != nil, "it still serves")
 	})
 	log, err := io.ReadAll(reader)

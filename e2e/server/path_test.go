@@ -43,6 +43,7 @@ func callAt(path string) func(*admissionregistrationv1.ValidatingWebhook) {
 }
 
 func TestAMadeUpReviewLearnsAndChangesNothing(t *testing.T) {
+	takeTurn(t)
 	i := install(t, "")
 	r := i.start(t)
 	path := registeredPath(t)
@@ -68,6 +69,7 @@ func TestAMadeUpReviewLearnsAndChangesNothing(t *testing.T) {
 }
 
 func TestThePathIsRandomOnlyOnceEveryReplicaCanAnswerThere(t *testing.T) {
+	site := takeTurn(t)
 	i := install(t, "")
 	runPod := func(name, template string) {
 		kubectl(t, "run", name, "-n", i.Namespace, "--image=atmostone", `--overrides={"spec":{"nodeName":"n1"}}`,
@@ -80,8 +82,8 @@ func TestThePathIsRandomOnlyOnceEveryReplicaCanAnswerThere(t *testing.T) {
 	// The API server calls only a replica that never syncs again, and so hears of each path from the call itself.
 	idle := i.start(t, "--sync-interval=1h")
 	writer := i.start(t)
-	pods.remove(writer.address)
-	pods.block(false)
+	site.pods.remove(writer.address)
+	site.pods.block(false)
 	awaitCalled(t)
 	awaitRounds(t)
 	if path := registeredPath(t); path != fixedPath {
@@ -90,7 +92,7 @@ func TestThePathIsRandomOnlyOnceEveryReplicaCanAnswerThere(t *testing.T) {
 	losingNoCall := func(what string, done func() bool) {
 		t.Helper()
 		testutil.Await(t, what, func(ctx context.Context) error {
-			testutil.Must(t, guard.Called(ctx, cluster))
+			testutil.Must(t, guard.Called(ctx, site.ControlPlane))
 			return testutil.Unless(done(), "not yet")
 		})
 	}

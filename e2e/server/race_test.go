@@ -42,7 +42,7 @@ func overtaken(t *testing.T, interlope func()) kubernetes.Interface {
 			t.Error("the client never wrote, so the test shows nothing")
 		}
 	})
-	config := rest.CopyConfig(cluster.Config)
+	config := rest.CopyConfig(siteOf(t).Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return interloper{next, sync.OnceFunc(func() { met = true; interlope() })}
 	})
@@ -50,6 +50,7 @@ func overtaken(t *testing.T, interlope func()) kubernetes.Interface {
 }
 
 func TestReplicaThatLosesTheRaceAdoptsTheWinnersCertificate(t *testing.T) {
+	site := takeTurn(t)
 	i := install(t, "")
 	load := func(client kubernetes.Interface) {
 		secret := certs.Secret{Client: client.CoreV1(), Namespace: i.Namespace, Name: selfManagedSecret}
@@ -59,7 +60,7 @@ func TestReplicaThatLosesTheRaceAdoptsTheWinnersCertificate(t *testing.T) {
 	for _, state := range []string{"the chart's empty Secret", "no Secret"} {
 		var winners []byte
 		load(overtaken(t, func() {
-			load(cluster.Client)
+			load(site.Client)
 			winners = i.secret(t).Data["tls.crt"]
 		}))
 		if !bytes.Equal(winners, i.secret(t).Data["tls.crt"]) {
@@ -83,6 +84,7 @@ func (i installation) syncOnce(t *testing.T, client kubernetes.Interface) {
 }
 
 func TestUpgradeBetweenAnOldReplicasReadAndWriteStands(t *testing.T) {
+	takeTurn(t)
 	i := install(t, "")
 	i.syncOnce(t, overtaken(t, func() {
 		i.upgrade(t, "config: {mode: warn}")
@@ -94,6 +96,7 @@ func TestUpgradeBetweenAnOldReplicasReadAndWriteStands(t *testing.T) {
 }
 
 func TestOffSwitchBetweenAReplicasReadAndWriteStands(t *testing.T) {
+	takeTurn(t)
 	install(t, "").syncOnce(t, overtaken(t, func() { kubectl(t, "delete", "validatingwebhookconfiguration", name) }))
 	wantNoRegistration(t)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/process"
@@ -17,6 +18,7 @@ import (
 // replica is one `atmostone serve`, which ends with the test.
 type replica struct {
 	*process.Process
+	site               *site
 	address, statusURL string
 }
 
@@ -37,12 +39,12 @@ func binary(t *testing.T) string {
 // launch does not wait. It listens on address, and leaves --listen to the caller.
 func launch(t *testing.T, address string, args ...string) *replica {
 	t.Helper()
-	status := freeAddress(t)
-	cmd := cluster.Command(context.Background(), binary(t), slices.Concat(args, []string{"--metrics-listen=" + status})...)
+	site, status := siteOf(t), freeAddress(t)
+	cmd := site.Command(context.Background(), binary(t), slices.Concat(args, []string{"--metrics-listen=" + status})...)
 	running, err := process.Start(cmd, filepath.Join(t.TempDir(), "atmostone.log"))
 	testutil.Must(t, err)
 	t.Cleanup(func() {
-		pods.remove(address)
+		site.pods.remove(address)
 		if running.Running() {
 			if err := running.Stop(); err != nil {
 				t.Error(err)
@@ -52,7 +54,7 @@ func launch(t *testing.T, address string, args ...string) *replica {
 			t.Logf("the log of %s:\n%s", address, running.Logs())
 		}
 	})
-	return &replica{Process: running, address: address, statusURL: "http://" + status}
+	return &replica{Process: running, site: site, address: address, statusURL: "http://" + status}
 }
 
 // launchPod is launch with a pod's command.
@@ -69,14 +71,14 @@ func (i installation) start(t *testing.T, args ...string) *replica {
 }
 
 func (r *replica) readyz(ctx context.Context) error {
-	_, err := cluster.Get(ctx, r.statusURL+"/readyz")
+	_, err := r.site.Get(ctx, r.statusURL+"/readyz")
 	return err
 }
 
 func (r *replica) awaitReady(t *testing.T) *replica {
 	t.Helper()
 	testutil.Must(t, r.Await(t.Context(), r.readyz))
-	pods.add(r.address)
+	r.site.pods.add(r.address)
 	return r
 }
 
@@ -97,7 +99,7 @@ func (r *replica) awaitLog(t *testing.T, text string) {
 // metric fails the test unless exactly one series matches.
 func (r *replica) metric(t *testing.T, name string, labels guard.Labels) float64 {
 	t.Helper()
-	text, err := cluster.Get(t.Context(), r.statusURL+"/metrics")
+	text, err := r.site.Get(t.Context(), r.statusURL+"/metrics")
 	testutil.Must(t, err)
 	metrics, err := guard.ParseMetrics(text)
 	testutil.Must(t, err)
@@ -123,6 +125,7 @@ func awaitRounds(t *testing.T) {
 	const rounds = 10
 	before := registrationRequests(t, "GET")
 	testutil.Await(t, "some rounds of syncing", func(context.Context) error {
+		time.Sleep(time.Second) // The API server's metrics are costly to read.
 		reads := registrationRequests(t, "GET") - before
 		return testutil.Unless(reads >= rounds, "%v reads", reads)
 	})
@@ -130,7 +133,7 @@ func awaitRounds(t *testing.T) {
 
 func registrationRequests(t *testing.T, verb string) float64 {
 	t.Helper()
-	metrics, err := guard.APIServerMetrics(t.Context(), cluster, "apiserver_request_total{")
+	metrics, err := guard.APIServerMetrics(t.Context(), siteOf(t).ControlPlane, "apiserver_request_total{")
 	testutil.Must(t, err)
 	return metrics.Sum("apiserver_request_total", guard.Labels{"resource": "validatingwebhookconfigurations", "verb": verb})
 }

@@ -22,6 +22,7 @@ func parseCertificates(t *testing.T, text []byte) []*x509.Certificate {
 }
 
 func TestLeafAndCARotateWithNoFailedHandshake(t *testing.T) {
+	site := takeTurn(t)
 	// The leaf is renewed after 14 s, and the CA after 18 s.
 	i := install(t, "certificates: {leafLifetime: 21s, caLifetime: 27s}")
 	replicas := []*replica{i.start(t, "--sync-interval=500ms"), i.start(t, "--sync-interval=500ms")}
@@ -31,7 +32,7 @@ func TestLeafAndCARotateWithNoFailedHandshake(t *testing.T) {
 	seen := map[*replica]chain{}
 	leafRenewed, caRenewed := map[*replica]bool{}, map[*replica]bool{}
 	testutil.Await(t, "each replica to change its leaf, and its CA", func(ctx context.Context) error {
-		testutil.Must(t, guard.Called(ctx, cluster))
+		testutil.Must(t, guard.Called(ctx, site.ControlPlane))
 		for _, r := range replicas {
 			leaf, ca, err := r.handshake(ctx, i.host(), caBundle(t))
 			testutil.Must(t, err)
@@ -57,6 +58,7 @@ func TestLeafAndCARotateWithNoFailedHandshake(t *testing.T) {
 }
 
 func TestReplicasThatStartAtOnceAgreeOnOneCertificate(t *testing.T) {
+	takeTurn(t)
 	i := install(t, "")
 	for _, state := range []string{"the chart's empty Secret", "no Secret"} {
 		t.Run(state, func(t *testing.T) {
@@ -81,6 +83,7 @@ func TestReplicasThatStartAtOnceAgreeOnOneCertificate(t *testing.T) {
 }
 
 func TestDeletedOrCorruptSecretHealsWithTheSameCA(t *testing.T) {
+	site := takeTurn(t)
 	i := install(t, "")
 	r := i.start(t)
 	sound := i.secret(t)
@@ -95,7 +98,7 @@ func TestDeletedOrCorruptSecretHealsWithTheSameCA(t *testing.T) {
 		kubectl(t, append(damage, "secret", selfManagedSecret, "--namespace", i.Namespace)...)
 		testutil.Await(t, "a Secret with "+what+" to heal", func(ctx context.Context) error {
 			i.served(t, r) // No handshake fails meanwhile.
-			secret, err := cluster.Client.CoreV1().Secrets(i.Namespace).Get(ctx, selfManagedSecret, metav1.GetOptions{})
+			secret, err := site.Client.CoreV1().Secrets(i.Namespace).Get(ctx, selfManagedSecret, metav1.GetOptions{})
 			if err != nil {
 				return err
 			}
@@ -116,6 +119,7 @@ func TestDeletedOrCorruptSecretHealsWithTheSameCA(t *testing.T) {
 }
 
 func TestUpgradeKeepsTheCAAndTheEntries(t *testing.T) {
+	takeTurn(t)
 	i := install(t, "")
 	// With no replica running, nothing can put back what Helm takes.
 	testutil.Must(t, i.start(t).Stop())

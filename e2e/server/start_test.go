@@ -14,6 +14,7 @@ import (
 )
 
 func TestBadInputStopsTheStartAndSaysWhy(t *testing.T) {
+	site := takeTurn(t)
 	dir := t.TempDir()
 	write := func(name, text string) string {
 		path := filepath.Join(dir, name)
@@ -22,18 +23,18 @@ func TestBadInputStopsTheStartAndSaysWhy(t *testing.T) {
 		return path
 	}
 	// A working ~/.kube/config must go unused.
-	kubeconfig, err := os.ReadFile(cluster.Kubeconfig)
+	kubeconfig, err := os.ReadFile(site.Kubeconfig)
 	testutil.Must(t, err)
 	write(".kube/config", string(kubeconfig))
 	taken, err := net.Listen("tcp", freeAddress(t))
 	testutil.Must(t, err)
 	defer taken.Close()
-	nobody, err := cluster.NewIdentity("nobody")
+	nobody, err := site.NewIdentity("nobody")
 	testutil.Must(t, err)
 
 	url := "--register-url=https://" + freeAddress(t)
 	serve := func(args ...string) []string {
-		return append([]string{"serve", "--kubeconfig", cluster.Kubeconfig, "--listen", freeAddress(t), "--metrics-listen", freeAddress(t)}, args...)
+		return append([]string{"serve", "--kubeconfig", site.Kubeconfig, "--listen", freeAddress(t), "--metrics-listen", freeAddress(t)}, args...)
 	}
 	for _, c := range []struct {
 		args []string
@@ -66,7 +67,7 @@ func TestBadInputStopsTheStartAndSaysWhy(t *testing.T) {
 		{[]string{"registration", "--ca-file", write("ca.txt", "oops")}, "holds no PEM certificate"},
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), poll.Patience)
-		cmd := cluster.Command(ctx, binary(t), c.args...)
+		cmd := site.Command(ctx, binary(t), c.args...)
 		var stderr bytes.Buffer
 		cmd.Env, cmd.Stderr = []string{"HOME=" + dir}, &stderr
 		err := cmd.Run()

@@ -24,12 +24,14 @@ func (i installation) supply(t *testing.T, secret, host string) (leaf *x509.Cert
 	testutil.Must(t, err)
 	first, ca := pem.Decode(chain)
 	data := map[string][]byte{"tls.crt": pem.EncodeToMemory(first), "tls.key": key, "ca.crt": ca}
-	_, err = cluster.Client.CoreV1().Secrets(i.Namespace).Apply(t.Context(), corev1apply.Secret(secret, i.Namespace).WithData(data), metav1.ApplyOptions{FieldManager: "user"})
+	_, err = siteOf(t).Client.CoreV1().Secrets(i.Namespace).Apply(t.Context(),
+		corev1apply.Secret(secret, i.Namespace).WithData(data), metav1.ApplyOptions{FieldManager: "user"})
 	testutil.Must(t, err)
 	return parseCertificates(t, chain)[0], ca
 }
 
 func TestRenewedCertificateIsServedWithoutARestart(t *testing.T) {
+	site := takeTurn(t)
 	i := install(t, suppliedValues)
 	i.supply(t, "mine", i.host())
 	replicas := []*replica{i.start(t), i.start(t)}
@@ -37,7 +39,7 @@ func TestRenewedCertificateIsServedWithoutARestart(t *testing.T) {
 
 	leaf, ca := i.supply(t, "mine", i.host())
 	testutil.Await(t, "the new leaf to be served, and the old CA to be withdrawn", func(ctx context.Context) error {
-		testutil.Must(t, guard.Called(ctx, cluster))
+		testutil.Must(t, guard.Called(ctx, site.ControlPlane))
 		return testutil.Unless(bytes.Equal(caBundle(t), ca), "the caBundle is not the new CA alone")
 	})
 	for _, r := range replicas {
@@ -48,6 +50,7 @@ func TestRenewedCertificateIsServedWithoutARestart(t *testing.T) {
 }
 
 func TestBadSuppliedSecretIsExplainedAndNeverServed(t *testing.T) {
+	takeTurn(t)
 	i := install(t, suppliedValues)
 	r := launchPod(t, i.command(t))
 	r.awaitUnready(t, `secrets "mine" not found`)
@@ -67,6 +70,7 @@ func TestBadSuppliedSecretIsExplainedAndNeverServed(t *testing.T) {
 }
 
 func TestChangeOfCertificateSourceKeepsBothGenerationsTrusted(t *testing.T) {
+	takeTurn(t)
 	i := install(t, "")
 	old := i.start(t, "--sync-interval=1s")
 	i.supply(t, "mine", i.host())

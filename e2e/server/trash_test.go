@@ -15,6 +15,7 @@ import (
 
 // The test speaks for the two controllers that end a claim and release its volume.
 func TestTheChartsRightsAndPolicyLetTheTrashFillAndEmpty(t *testing.T) {
+	site := takeTurn(t)
 	i := install(t, "config: {disks: {trash: {min: 1s, max: 1s}}}")
 	asController := func(args ...string) {
 		t.Helper()
@@ -23,16 +24,17 @@ func TestTheChartsRightsAndPolicyLetTheTrashFillAndEmpty(t *testing.T) {
 	disk := i.Namespace
 	volume := func() *corev1.PersistentVolume {
 		t.Helper()
-		volume, err := cluster.Client.CoreV1().PersistentVolumes().Get(t.Context(), disk, metav1.GetOptions{})
+		volume, err := site.Client.CoreV1().PersistentVolumes().Get(t.Context(), disk, metav1.GetOptions{})
 		testutil.Must(t, err)
 		return volume
 	}
-	testutil.Must(t, cases.CreateDisk(t.Context(), cluster.Client, i.Namespace, disk))
+	testutil.Must(t, cases.CreateDisk(t.Context(), site.Client, i.Namespace, disk))
 	uid := kubectl(t, "get", "pvc", disk, "-n", i.Namespace, "-o", "jsonpath={.metadata.uid}")
 	asController("patch", "pv", disk, "-p", `{"spec":{"claimRef":{"uid":"`+uid+`"}}}`)
 	asController("delete", "pvc", disk, "--wait=false")
 	testutil.Await(t, "the admission policy to hold", func(ctx context.Context) error {
-		out, _ := cluster.Kubectl(ctx, "label", "pv", disk, "a=b", "--dry-run=server", "--as=system:serviceaccount:"+i.Namespace+":"+name, "--as-group=system:masters")
+		out, _ := site.Kubectl(ctx, "label", "pv", disk, "a=b", "--dry-run=server",
+			"--as=system:serviceaccount:"+i.Namespace+":"+name, "--as-group=system:masters")
 		return testutil.Unless(strings.Contains(out, "ValidatingAdmissionPolicy"), "kubectl printed %q", out)
 	})
 	r := i.start(t, "--sweep-interval=100ms")

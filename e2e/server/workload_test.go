@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -21,17 +22,17 @@ const silentNode = "silent"
 // newWorkload makes a namespace for members on the silent node.
 func newWorkload(t *testing.T) (namespace string) {
 	t.Helper()
-	namespaces++
-	namespace = fmt.Sprint("workload-", namespaces)
-	kubectl(t, "create", "namespace", namespace)
-	_, err := cluster.Apply(t.Context(), "apiVersion: v1\nkind: Node\nmetadata: {name: "+silentNode+"}")
+	namespace, core := fmt.Sprint("workload-", namespaces.Add(1)), siteOf(t).Client.CoreV1()
+	_, err := core.Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, metav1.CreateOptions{})
+	testutil.Must(t, err)
+	_, err = core.Nodes().Apply(t.Context(), corev1apply.Node(silentNode), metav1.ApplyOptions{FieldManager: "test"})
 	testutil.Must(t, err)
 	return namespace
 }
 
 func podsAs(t *testing.T, user, namespace string) corev1client.PodInterface {
 	t.Helper()
-	config := cluster.As(user, "system:masters")
+	config := siteOf(t).As(user, "system:masters")
 	config.WarningHandler = rest.NoWarnings{}
 	client, err := kubernetes.NewForConfig(config)
 	testutil.Must(t, err)
