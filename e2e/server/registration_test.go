@@ -2,14 +2,17 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/internal/dev/testutil"
+	"atmostone.io/atmostone/webhook/registration"
 )
 
 func failOpen(entry *admissionregistrationv1.ValidatingWebhook) {
@@ -76,6 +79,35 @@ func TestEditedEntriesAreMended(t *testing.T) {
 	editRegistration(t, failOpen)
 	testutil.Await(t, "an entry that fails closed", func(context.Context) error { return testutil.Unless(failsClosed(t), "all fail open") })
 	r.awaitMetric(t, "atmostone_registration_drift", 0)
+}
+
+// The injector's claim to the caBundle outlives its annotation, and would keep an invalid stub of a webhook that an apply drops.
+func TestUpgradeDropsWebhooksWhoseCABundleTheInjectorWrote(t *testing.T) {
+	i := install(t, "")
+	testutil.Must(t, i.start(t).Stop())
+	want := registered(t).Webhooks
+
+	apply := func(manager string, webhooks any) {
+		patch, err := json.Marshal(map[string]any{
+			"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
+			"metadata": map[string]string{"name": name}, "webhooks": webhooks,
+		})
+		testutil.Must(t, err)
+		_, err = cluster.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Patch(t.Context(), name,
+			types.ApplyPatchType, patch, metav1.PatchOptions{FieldManager: manager, Force: new(true)})
+		testutil.Must(t, err)
+	}
+	old := *want[0].DeepCopy()
+	old.Name = "pod-status-1.atmostone.io"
+	apply("atmostone", append(slices.Clone(want[1:]), old))
+	apply("cert-manager-cainjector", []any{
+		map[string]any{"name": old.Name, "clientConfig": map[string]any{"caBundle": old.ClientConfig.CABundle}},
+	})
+
+	i.start(t).awaitMetric(t, "atmostone_registration_drift", 0)
+	if differences := registration.Diff(want, registered(t).Webhooks); len(differences) > 0 {
+		t.Error(differences)
+	}
 }
 
 func TestNoFightWithAKSOverItsSelector(t *testing.T) {

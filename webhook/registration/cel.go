@@ -7,13 +7,16 @@ import (
 	"strings"
 )
 
-// expr is a CEL expression that needs no parentheses around it.
+// expr is a CEL expression that needs no parentheses beside && or ||.
 type expr string
 
 const (
 	always expr = "true"
 	never  expr = "false"
 )
+
+// lineWidth is where conditions are broken into lines, for the people who review them.
+const lineWidth = 200
 
 // cel formats an expression. Text from the configuration must go through literal.
 func cel(format string, args ...expr) expr {
@@ -30,28 +33,47 @@ func literal(s string) expr {
 }
 
 // and evaluates from the left and stops early, so its cheapest and rarest term comes first.
-func and(terms ...expr) expr { return join(terms, " && ", always, never) }
+func and(terms ...expr) expr {
+	kept := fold(terms, always, never)
+	text := kept[0]
+	for _, term := range kept[1:] {
+		if lastLine := text[strings.LastIndex(text, "\n")+1:]; len(lastLine)+len(term) > lineWidth {
+			text += " &&\n" + term
+		} else {
+			text += " && " + term
+		}
+	}
+	return expr(text)
+}
 
-func or(terms ...expr) expr { return join(terms, " || ", never, always) }
+func or(terms ...expr) expr {
+	kept := fold(terms, never, always)
+	if len(kept) == 1 {
+		return expr(kept[0])
+	}
+	if line := strings.Join(kept, " || "); len(line) <= lineWidth {
+		return expr("(" + line + ")")
+	}
+	for i, term := range kept {
+		kept[i] = strings.ReplaceAll(term, "\n", "\n ")
+	}
+	return expr("(" + strings.Join(kept, "\n|| ") + ")")
+}
 
-// join folds constants, so that an entry that can never match is known and can be left out.
-func join(terms []expr, operator string, neutral, decisive expr) expr {
-	var kept []string
+// fold drops constants and empty terms, so that a webhook that can never match is known and can be left out. One term always remains.
+func fold(terms []expr, neutral, decisive expr) (kept []string) {
 	for _, term := range terms {
 		if term == decisive {
-			return decisive
+			return []string{string(decisive)}
 		}
-		if term != neutral {
+		if term != neutral && term != "" {
 			kept = append(kept, string(term))
 		}
 	}
-	switch len(kept) {
-	case 0:
-		return neutral
-	case 1:
-		return expr(kept[0])
+	if len(kept) == 0 {
+		return []string{string(neutral)}
 	}
-	return expr("(" + strings.Join(kept, operator) + ")")
+	return kept
 }
 
 func not(e expr) expr {
@@ -65,13 +87,29 @@ func not(e expr) expr {
 	}
 }
 
+// let defines a variable for the body. Match conditions have none, so a list of one stands in.
+func let(variable, value, body expr) expr {
+	return cel("[%s].exists(%s,\n%s)", value, variable, body)
+}
+
+func onlyIf(setting bool) expr {
+	if setting {
+		return always
+	}
+	return never
+}
+
 func oneOf(e expr, values []string) expr {
 	if len(values) == 0 {
 		return never
 	}
+	return cel("%s in %s", e, list(values))
+}
+
+func list(values []string) expr {
 	var literals []string
 	for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
 		literals = append(literals, string(literal(value)))
 	}
-	return cel("%s in [%s]", e, expr(strings.Join(literals, ", ")))
+	return expr("[" + strings.Join(literals, ", ") + "]")
 }

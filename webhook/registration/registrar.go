@@ -95,7 +95,9 @@ func (r *Registrar) Sync(ctx context.Context, bundle BundleFunc) (*State, error)
 }
 
 // fix returns the configuration as it is afterwards, also when it fails.
-func (r *Registrar) fix(ctx context.Context, stored *admissionregistrationv1.ValidatingWebhookConfiguration, bundle BundleFunc) (*admissionregistrationv1.ValidatingWebhookConfiguration, error) {
+func (r *Registrar) fix(
+	ctx context.Context, stored *admissionregistrationv1.ValidatingWebhookConfiguration, bundle BundleFunc,
+) (*admissionregistrationv1.ValidatingWebhookConfiguration, error) {
 	// Another revision's entries stay. This replica may serve for long yet, if
 	// the rollout is stuck, so its CA must stay in their bundle.
 	entries := stored.Webhooks
@@ -112,7 +114,7 @@ func (r *Registrar) fix(ctx context.Context, stored *admissionregistrationv1.Val
 		return stored, nil
 	}
 
-	patch, err := json.Marshal(applyPatch(stored, entries, caBundle))
+	patch, err := json.Marshal(applyPatch(stored, slices.Concat(entries, retired(stored.Webhooks, entries)), caBundle))
 	if err != nil {
 		return stored, err
 	}
@@ -150,13 +152,29 @@ func (r *Registrar) choosePath(ctx context.Context, registered string) string {
 	return RandomPath()
 }
 
-// removeLeftovers takes out the guard's entries that are no longer wanted. An apply leaves those that kubectl once wrote.
+func isLeftover(entry admissionregistrationv1.ValidatingWebhook, wanted []admissionregistrationv1.ValidatingWebhook) bool {
+	return isOurs(entry) && !slices.ContainsFunc(wanted, hasName(entry.Name))
+}
+
+// retired returns the guard's entries that are no longer wanted, changed to match nothing. An apply cannot drop them: it would
+// leave in force those that kubectl once wrote, and fail on those whose caBundle cert-manager's injector once wrote.
+func retired(stored, wanted []admissionregistrationv1.ValidatingWebhook) (entries []admissionregistrationv1.ValidatingWebhook) {
+	for _, entry := range stored {
+		if isLeftover(entry, wanted) {
+			entry.MatchConditions = matchConditions(never)
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// removeLeftovers takes out the entries that an apply has retired.
 func (r *Registrar) removeLeftovers(
 	ctx context.Context, stored *admissionregistrationv1.ValidatingWebhookConfiguration, wanted []admissionregistrationv1.ValidatingWebhook,
 ) (*admissionregistrationv1.ValidatingWebhookConfiguration, error) {
 	var removals []string
 	for i, entry := range slices.Backward(stored.Webhooks) {
-		if isOurs(entry) && !slices.ContainsFunc(wanted, hasName(entry.Name)) {
+		if isLeftover(entry, wanted) {
 			removals = append(removals, fmt.Sprintf(`{"op":"remove","path":"/webhooks/%d"}`, i))
 		}
 	}

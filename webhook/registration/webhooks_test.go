@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/api/validation"
+	"sigs.k8s.io/yaml"
 
 	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/policy"
@@ -23,7 +24,9 @@ func TestEveryRegisteredKindIsDecoded(t *testing.T) {
 		for _, rule := range entry.Rules {
 			for _, resource := range rule.Resources {
 				// Of a data owner, the rules read only the metadata.
-				isOwner := slices.ContainsFunc(config.Default().DataOwners, func(o disks.Owner) bool { return o.Resource == resource+"."+rule.APIGroups[0] })
+				isOwner := slices.ContainsFunc(config.Default().DataOwners, func(o disks.Owner) bool {
+					return o.Resource == resource+"."+rule.APIGroups[0]
+				})
 				if !isOwner && !slices.ContainsFunc(kinds.All(), func(k *kinds.Kind) bool {
 					return k.Plural == parent.Replace(resource) && (k.Resource().Group == rule.APIGroups[0] || strings.Contains(k.Plural, "/"))
 				}) {
@@ -34,10 +37,20 @@ func TestEveryRegisteredKindIsDecoded(t *testing.T) {
 	}
 }
 
+// A security review reads all of it, as `atmostone registration` prints it.
+func TestTheDefaultRegistrationIsSmall(t *testing.T) {
+	const maxWebhooks, maxBytes = 20, 70_000
+	entries := At(RandomPath(), Entries(config.Default(), ServiceClient("atmostone", "atmostone", 443)))
+	text, err := yaml.Marshal(Configuration(entries))
+	if err != nil || len(entries) > maxWebhooks || len(text) > maxBytes {
+		t.Errorf("it has %d webhooks in %d bytes (%v), want at most %d in %d", len(entries), len(text), err, maxWebhooks, maxBytes)
+	}
+}
+
 // A client-side apply stores the whole object in an annotation.
-func TestTheRegistrationFitsAnAnnotationWithFiveMoreLabels(t *testing.T) {
+func TestTheRegistrationFitsAnAnnotationWithTwentyMoreLabels(t *testing.T) {
 	config := config.Default()
-	for i := range 5 {
+	for i := range 20 {
 		config.Markers = append(config.Markers, policy.Marker{Key: fmt.Sprint("example.com/member-", i)})
 	}
 	text, err := json.Marshal(Configuration(Entries(config, ServiceClient("atmostone", "atmostone", 443))))
