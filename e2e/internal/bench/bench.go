@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -25,13 +27,11 @@ type measure struct {
 
 var measures = []measure{
 	{"lives", 5, measureLives},
-	{"review", 5, measureReview},
 	{"refusal", 5, measureRefusal},
+	{"burst", 5, measureBurst},
 	{"zone", 2, measureZone},
 	{"large", 3, measureLarge},
 	{"trash", 2, measureTrash},
-	{"connections", 5, measureConnections},
-	{"scan", 5, measureScan},
 	{"verdicts", 1, measureVerdicts},
 }
 
@@ -52,6 +52,8 @@ type Options struct {
 	Rounds int
 	// Percent scales each load. The targets are for 100.
 	Percent int
+	// Against, if set, is the path of another build of the server, with which refusal, burst and zone compare this one.
+	Against string
 }
 
 func (o Options) choose() ([]measure, error) {
@@ -74,9 +76,27 @@ func (o Options) choose() ([]measure, error) {
 	return chosen, nil
 }
 
+func (o Options) builds() ([]contender, error) {
+	if o.Against == "" {
+		return []contender{atmostone}, nil
+	}
+	path, err := filepath.Abs(o.Against)
+	if err == nil {
+		_, err = exec.LookPath(path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("-against: %w", err)
+	}
+	return []contender{atmostone, build("the other build", path)}, nil
+}
+
 // Run takes the measures, and prints each as it ends. A missed target is printed, and is no error.
 func Run(ctx context.Context, o Options, out, progress io.Writer) error {
 	chosen, err := o.choose()
+	if err != nil {
+		return err
+	}
+	builds, err := o.builds()
 	if err != nil {
 		return err
 	}
@@ -86,12 +106,12 @@ func Run(ctx context.Context, o Options, out, progress io.Writer) error {
 	}
 	fmt.Fprintf(out, "%s\nEach figure is the median of its rounds, with the lowest and the highest.\n", machine)
 	started := time.Now()
-	fmt.Fprintln(progress, "Building both programs.")
+	fmt.Fprintln(progress, "Building the server.")
 	if err := buildAsReleased(ctx); err != nil {
 		return err
 	}
 	for _, m := range chosen {
-		result, err := m.take(ctx, run{name: m.name, rounds: m.rounds, percent: o.Percent, started: started, progress: progress})
+		result, err := m.take(ctx, run{name: m.name, rounds: m.rounds, percent: o.Percent, builds: builds, started: started, progress: progress})
 		if err != nil {
 			return fmt.Errorf("%s: %w", m.name, err)
 		}
@@ -109,20 +129,18 @@ func buildAsReleased(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, program := range []guard.Program{guard.Server, guard.Plugin} {
-		if _, err := guard.Build(ctx, program); err != nil {
-			return err
-		}
-	}
-	return nil
+	_, err := guard.Build(ctx, guard.Server)
+	return err
 }
 
 // run is one taking of a measure.
 type run struct {
 	name            string
 	rounds, percent int
-	started         time.Time
-	progress        io.Writer
+	// builds are this one, and then the other if there is one.
+	builds   []contender
+	started  time.Time
+	progress io.Writer
 }
 
 // scale shrinks a full-size count.

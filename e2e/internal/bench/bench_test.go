@@ -36,3 +36,9 @@ func TestBadOptionsNameTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestAMissingOtherBuildFailsBeforeAnyWork(t *testing.T) {
+	if _, err := (Options{Against: t.TempDir() + "/none"}).builds(); err == nil || !strings.Contains(err.Error(), "-against") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -25,6 +25,8 @@ const (
 	namespace = metav1.NamespaceDefault
 	// Every cluster starts with one member, which runs on a node that is silent.
 	strandedPod, silentNode = "orders-0", "silent"
+	// failedOpen is the API server's count of the calls that failed, and whose requests it admitted.
+	failedOpen = "apiserver_admission_webhook_fail_open_count"
 	// setupWidth is how many objects are created at a time.
 	setupWidth = 16
 )
@@ -50,13 +52,6 @@ func withCluster[R any](ctx context.Context, use func(*cluster) (R, error), cont
 	return result, errors.Join(err, plane.Stop())
 }
 
-// withTwoClusters lets rounds alternate between a small cluster and a large one.
-func withTwoClusters(ctx context.Context, use func(small, large *cluster) (table, error)) (table, error) {
-	return withCluster(ctx, func(small *cluster) (table, error) {
-		return withCluster(ctx, func(large *cluster) (table, error) { return use(small, large) })
-	})
-}
-
 func (c *cluster) prepare(ctx context.Context) (err error) {
 	if c.client, err = protobufClient(c.Config); err != nil {
 		return err
@@ -76,7 +71,8 @@ func (c *cluster) prepare(ctx context.Context) (err error) {
 	if err := c.createNode(ctx, newNode(silentNode, corev1.ConditionUnknown)); err != nil {
 		return err
 	}
-	return c.runPod(ctx, memberPod(strandedPod, silentNode))
+	// The node controller takes the Ready condition from each pod of a silent node.
+	return c.runPod(ctx, memberPod(strandedPod, silentNode), corev1.ContainersReady)
 }
 
 func protobufClient(config *rest.Config) (kubernetes.Interface, error) {
@@ -95,11 +91,11 @@ func (c *cluster) createPod(ctx context.Context, pod *corev1.Pod) error {
 	return err
 }
 
-func (c *cluster) runPod(ctx context.Context, pod *corev1.Pod) error {
+func (c *cluster) runPod(ctx context.Context, pod *corev1.Pod, reached corev1.PodConditionType) error {
 	if err := c.createPod(ctx, pod); err != nil {
 		return err
 	}
-	return reportStatus(ctx, c.client, pod.Name, podStatus(corev1.PodRunning, corev1.PodReady))
+	return reportStatus(ctx, c.client, pod.Name, podStatus(corev1.PodRunning, reached))
 }
 
 // reportStatus patches, as a kubelet does.
@@ -117,12 +113,6 @@ func forced() metav1.DeleteOptions { return *metav1.NewDeleteOptions(0) }
 // metrics scrapes the API server.
 func (c *cluster) metrics(ctx context.Context) (guard.Metrics, error) {
 	return guard.APIServerMetrics(ctx, c.ControlPlane, "")
-}
-
-// write puts a file into the cluster's folder, and returns its path.
-func (c *cluster) write(name string, content []byte) (string, error) {
-	path := filepath.Join(c.Dir, name)
-	return path, os.WriteFile(path, content, 0o600)
 }
 
 // chartEnv is the environment that the chart gives the guard.

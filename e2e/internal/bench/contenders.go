@@ -5,18 +5,17 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
-	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/dev/poll"
-	"atmostone.io/atmostone/webhook/registration"
 )
 
 //go:embed data/baseline-policy.yaml
@@ -34,10 +33,8 @@ type installer func(context.Context, *cluster) (installed, error)
 
 type installed struct {
 	remove func(context.Context) error
-	// guard is set for atmostone only.
+	// guard is set for a build of atmostone only.
 	guard *guard.Guard
-	// pid is set for a server that is a child of this program.
-	pid int
 }
 
 func (c contender) String() string { return c.name }
@@ -45,10 +42,10 @@ func (c contender) String() string { return c.name }
 var (
 	noGuard   = contender{"no guard", installNothing, nil}
 	baseline  = contender{"baseline policy", installBaseline, says("ValidatingAdmissionPolicy 'baseline-")}
-	doNothing = contender{"do-nothing webhook", installChild(roleDoNothing, bareEntry), says(doNothingRefusal)}
-	atmostone = contender{"atmostone", installAtmostone, guard.Refused}
+	doNothing = contender{"do-nothing webhook", installDoNothing(bareEntry), says(doNothingRefusal)}
+	atmostone = build("atmostone", "")
 	// sameEntries tells the cost of the guard's match conditions from that of its server and its reads.
-	sameEntries = contender{"do-nothing webhook behind atmostone's entries", installChild(roleDoNothing, guardsEntries), says(doNothingRefusal)}
+	sameEntries = contender{"do-nothing webhook behind atmostone's entries", installDoNothing(guardsEntries), says(doNothingRefusal)}
 )
 
 func says(part string) func(string) bool {
@@ -112,7 +109,8 @@ func installNothing(context.Context, *cluster) (installed, error) {
 }
 
 func installBaseline(ctx context.Context, c *cluster) (installed, error) {
-	path, err := c.write("baseline-policy.yaml", baselinePolicy)
+	path := filepath.Join(c.Dir, "baseline-policy.yaml")
+	err := os.WriteFile(path, baselinePolicy, 0o600)
 	if err == nil {
 		_, err = c.Kubectl(ctx, "create", "--validate=false", "--filename", path)
 	}
@@ -122,52 +120,14 @@ func installBaseline(ctx context.Context, c *cluster) (installed, error) {
 	}}, err
 }
 
-func installAtmostone(ctx context.Context, c *cluster) (installed, error) {
-	env, err := chartEnv()
-	if err != nil {
-		return installed{}, err
-	}
-	g, err := guard.Start(ctx, c.ControlPlane, guard.Options{Kubeconfig: c.guardAccount.Kubeconfig, Env: env})
-	return installed{guard: g, remove: func(context.Context) error { return g.Stop() }}, err
-}
-
-func installChild(as role, entries func(registrationv1.WebhookClientConfig) []registrationv1.ValidatingWebhook) installer {
-	return func(ctx context.Context, c *cluster) (installed, error) {
-		s, err := startChild(ctx, c, as)
+// build is the guard at this path, or this checkout's if it is empty. Each build registers its own webhooks.
+func build(name, path string) contender {
+	return contender{name, func(ctx context.Context, c *cluster) (installed, error) {
+		env, err := chartEnv()
 		if err != nil {
 			return installed{}, err
 		}
-		const name = "contender"
-		configurations := c.client.AdmissionregistrationV1().ValidatingWebhookConfigurations()
-		_, err = configurations.Create(ctx, &registrationv1.ValidatingWebhookConfiguration{
-			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Webhooks:   entries(registrationv1.WebhookClientConfig{URL: &s.url, CABundle: s.certificate}),
-		}, metav1.CreateOptions{})
-		if err != nil {
-			s.Kill()
-		}
-		return installed{pid: s.PID(), remove: func(ctx context.Context) error {
-			defer s.Kill()
-			return configurations.Delete(ctx, name, metav1.DeleteOptions{})
-		}}, err
-	}
-}
-
-// bareEntry has no selector and no match condition, which is the least that a call can cost.
-func bareEntry(client registrationv1.WebhookClientConfig) []registrationv1.ValidatingWebhook {
-	return []registrationv1.ValidatingWebhook{{
-		Name: "do-nothing.example.com", ClientConfig: client,
-		Rules: []registrationv1.RuleWithOperations{{
-			Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Delete},
-			Rule: registrationv1.Rule{
-				APIGroups: []string{"", "apps"}, APIVersions: []string{"v1"},
-				Resources: []string{"pods", "pods/eviction", "nodes", "statefulsets"},
-			},
-		}},
-		SideEffects: new(registrationv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
-	}}
-}
-
-func guardsEntries(client registrationv1.WebhookClientConfig) []registrationv1.ValidatingWebhook {
-	return registration.Entries(config.Default(), client)
+		g, err := guard.Start(ctx, c.ControlPlane, guard.Options{Binary: path, Kubeconfig: c.guardAccount.Kubeconfig, Env: env})
+		return installed{guard: g, remove: func(context.Context) error { return g.Stop() }}, err
+	}, guard.Refused}
 }

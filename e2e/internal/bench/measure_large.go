@@ -131,8 +131,9 @@ func (l large) release(ctx context.Context, g *guard.Guard, c volley) (result vo
 	})
 	after, afterErr := l.metrics(ctx)
 	used, err := memoryOf(g.PID())
+	listed := increase(before, after, "apiserver_response_sizes_sum", guard.Labels{"verb": "LIST", "resource": "pods"})
 	return volleyResult{
-		wrong: wrong.sum() + increase(before, after, "apiserver_admission_webhook_fail_open_count", nil), slowest: slices.Max(seconds), peak: used.peak,
-		podBytes: increase(before, after, "apiserver_response_sizes_sum", guard.Labels{"verb": "LIST", "resource": "pods"}) / float64(c.size),
+		wrong: wrong.sum() + increase(before, after, failedOpen, nil), slowest: slices.Max(seconds), peak: used.peak,
+		podBytes: listed / float64(c.size),
 	}, errors.Join(afterErr, err)
 }

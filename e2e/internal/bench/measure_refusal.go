@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -34,7 +35,8 @@ func measureRefusal(ctx context.Context, r run) (table, error) {
 			return table{}, err
 		}
 		n := r.scale(refusalsPerRound)
-		times, err := interleave(r, []contender{atmostone, doNothing, sameEntries, baseline}, func(who contender) (refusalTime, error) {
+		contenders := append([]contender{doNothing, sameEntries, baseline}, r.builds...)
+		times, err := interleave(r, contenders, func(who contender) (refusalTime, error) {
 			return under(ctx, c, who, func(in installed) (refusalTime, error) {
 				t, err := c.timeRefusals(ctx, who, n)
 				if err != nil || in.guard == nil {
@@ -46,26 +48,24 @@ func measureRefusal(ctx context.Context, r run) (table, error) {
 		if err != nil {
 			return table{}, err
 		}
-		return refusalTable(n, times[0], times[1], times[2], times[3]), nil
+		return refusalTable(n, times[0], times[1], times[2], times[3:]), nil
 	})
 }
 
-func refusalTable(n int, ours, floor, entries, policy []refusalTime) table {
-	silent := func(times []refusalTime) samples {
-		return pluck(times, func(t refusalTime) float64 { return t.silent })
-	}
-	ready := func(times []refusalTime) samples { return pluck(times, func(t refusalTime) float64 { return t.ready }) }
-	return table{fmt.Sprintf("the median of %d refused force deletes a round, one at a time", n), []row{
-		atMost(2, "atmostone / do-nothing webhook", silent(ours).over(silent(floor)), 2),
-		atMost(2, "the same on a Ready node", ready(ours).over(ready(floor)), 2),
-		figure("atmostone / do-nothing webhook behind its entries", silent(ours).over(silent(entries)), 2),
-		figure("baseline policy / do-nothing webhook", silent(policy).over(silent(floor)), 2),
-		figure("ms, atmostone", silent(ours), 2),
-		figure("ms, atmostone on a Ready node", ready(ours), 2),
-		figure("ms, do-nothing webhook", silent(floor), 2),
-		figure("ms, do-nothing webhook behind atmostone's entries", silent(entries), 2),
+func refusalTable(n int, floor, entries, policy []refusalTime, builds [][]refusalTime) table {
+	onSilent, onReady := func(t refusalTime) float64 { return t.silent }, func(t refusalTime) float64 { return t.ready }
+	silent, ready, least := pluck(builds[0], onSilent), pluck(builds[0], onReady), pluck(floor, onSilent)
+	return table{fmt.Sprintf("the median of %d refused force deletes a round, one at a time", n), slices.Concat([]row{
+		atMost(2, "atmostone / do-nothing webhook", silent.over(least), 2),
+		atMost(2, "the same on a Ready node", ready.over(pluck(floor, onReady)), 2),
+		figure("atmostone / do-nothing webhook behind its entries", silent.over(pluck(entries, onSilent)), 2),
+		figure("baseline policy / do-nothing webhook", pluck(policy, onSilent).over(least), 2),
+		figure("ms, atmostone", silent, 2),
+		figure("ms, atmostone on a Ready node", ready, 2),
+		figure("ms, do-nothing webhook", least, 2),
+		figure("ms, do-nothing webhook behind atmostone's entries", pluck(entries, onSilent), 2),
 		figure("ms, one read of a node", pluck(floor, func(t refusalTime) float64 { return t.read }), 2),
-	}}
+	}, againstOther("time on a silent node", builds, onSilent), againstOther("time on a Ready node", builds, onReady))}
 }
 
 func (c *cluster) addHealthyMember(ctx context.Context) error {
@@ -78,7 +78,7 @@ func (c *cluster) addHealthyMember(ctx context.Context) error {
 	if _, err := c.client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Create(ctx, lease, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	return c.runPod(ctx, memberPod(healthyPod, readyNode))
+	return c.runPod(ctx, memberPod(healthyPod, readyNode), corev1.PodReady)
 }
 
 func (c *cluster) timeRefusals(ctx context.Context, who contender, n int) (refusalTime, error) {
@@ -86,18 +86,18 @@ func (c *cluster) timeRefusals(ctx context.Context, who contender, n int) (refus
 	if err != nil {
 		return refusalTime{}, err
 	}
-	force := func(pod string) func() error {
-		return func() error {
-			return who.answered("a force delete", c.client.CoreV1().Pods(namespace).Delete(ctx, pod, forced()))
-		}
-	}
-	silent, silentErr := medianMilliseconds(n, force(strandedPod))
-	ready, readyErr := medianMilliseconds(n, force(healthyPod))
+	silent, silentErr := medianMilliseconds(n, func() error { return c.refuseForce(ctx, who, strandedPod) })
+	ready, readyErr := medianMilliseconds(n, func() error { return c.refuseForce(ctx, who, healthyPod) })
 	read, readErr := medianMilliseconds(n, func() error {
 		_, err := asGuard.CoreV1().Nodes().Get(ctx, silentNode, metav1.GetOptions{})
 		return err
 	})
 	return refusalTime{silent, ready, read}, errors.Join(silentErr, readyErr, readErr)
+}
+
+// refuseForce sends a force delete, and fails unless the contender refuses it.
+func (c *cluster) refuseForce(ctx context.Context, who contender, pod string) error {
+	return who.answered("a force delete", c.client.CoreV1().Pods(namespace).Delete(ctx, pod, forced()))
 }
 
 func medianMilliseconds(n int, request func() error) (float64, error) {

@@ -26,7 +26,13 @@ type zone struct {
 	nodes, silent int
 }
 
-func (z zone) String() string { return fmt.Sprintf("%d nodes", z.nodes) }
+// outage is one build's turn in one zone.
+type outage struct {
+	zone
+	build contender
+}
+
+func (o outage) String() string { return fmt.Sprintf("%s, %d nodes", o.build, o.nodes) }
 
 // burst is what one round of force deletes, one for each pod of the zone, came to.
 type burst struct {
@@ -36,53 +42,61 @@ type burst struct {
 	idle, loaded        memory
 }
 
-// measureZone is the day that the guard is for.
+// measureZone is the day that the guard is for. Its rounds alternate between a small cluster and a large one.
 func measureZone(ctx context.Context, r run) (table, error) {
-	env, err := chartEnv()
-	if err != nil {
-		return table{}, err
-	}
-	return withTwoClusters(ctx, func(small, large *cluster) (table, error) {
-		zones := []zone{{small, r.scale(fewNodes), r.scale(zoneNodes)}, {large, r.scale(manyNodes), r.scale(zoneNodes)}}
-		for _, z := range zones {
-			r.say(fmt.Sprintf("creating %s and %d pods", z, z.pods()))
-			if err := z.populate(ctx); err != nil {
+	return withZone(ctx, r, fewNodes, func(small zone) (table, error) {
+		return withZone(ctx, r, manyNodes, func(large zone) (table, error) {
+			outages := []outage{{small, atmostone}}
+			for _, build := range r.builds {
+				outages = append(outages, outage{large, build})
+			}
+			bursts, err := interleave(r, outages, func(o outage) (burst, error) {
+				b, err := under(ctx, o.cluster, o.build, func(in installed) (burst, error) { return o.fail(ctx, in.guard) })
+				if err != nil {
+					return b, err
+				}
+				return b, o.createPods(ctx, b.admitted)
+			})
+			if err != nil {
 				return table{}, err
 			}
-		}
-		bursts, err := interleave(r, zones, func(z zone) (burst, error) {
-			b, err := under(ctx, z.cluster, atmostone, func(in installed) (burst, error) { return z.fail(ctx, in.guard) })
-			if err != nil {
-				return b, err
-			}
-			return b, z.createPods(ctx, b.admitted)
+			return zoneTable(small, large, bursts[0], bursts[1:]), nil
 		})
-		if err != nil {
-			return table{}, err
-		}
-		return zoneTable(zones[0], zones[1], env[0], bursts[0], bursts[1]), nil
 	})
 }
 
-func zoneTable(small, large zone, limit string, few, many []burst) table {
+func withZone(ctx context.Context, r run, nodes int, use func(zone) (table, error)) (table, error) {
+	return withCluster(ctx, func(c *cluster) (table, error) {
+		z := zone{c, r.scale(nodes), r.scale(zoneNodes)}
+		r.say(fmt.Sprintf("creating %d nodes and %d pods", z.nodes, z.pods()))
+		if err := z.populate(ctx); err != nil {
+			return table{}, err
+		}
+		return use(z)
+	})
+}
+
+// zoneTable takes this build's bursts in the small cluster, and each build's in the large one.
+func zoneTable(small, large zone, few []burst, builds [][]burst) table {
+	many := builds[0]
 	all, requests := slices.Concat(few, many), float64(small.pods())
 	of := func(figure func(burst) float64) samples { return pluck(all, figure) }
-	peak := func(bursts []burst) samples { return pluck(bursts, func(b burst) float64 { return b.loaded.peak }) }
-	title := fmt.Sprintf("%d force deletes a round, %d at a time, over %d silent nodes, with %s", small.pods(), zoneWidth, small.silent, limit)
-	return table{title, []row{
+	peak, seconds := func(b burst) float64 { return b.loaded.peak }, func(b burst) float64 { return b.seconds }
+	title := fmt.Sprintf("%d force deletes a round, %d at a time, over %d silent nodes", small.pods(), zoneWidth, small.silent)
+	return table{title, slices.Concat([]row{
 		never("timeouts and other failures", of(func(b burst) float64 { return float64(b.failures) })),
 		never("wrong verdicts", of(func(b burst) float64 { return float64(b.wrong) })),
 		never("requests without exactly one right audit line", of(func(b burst) float64 { return float64(b.unrecorded) })),
 		figure("reads of a node for each request", of(func(b burst) float64 { return b.nodeReads / requests }), 2),
-		figure("seconds for all", of(func(b burst) float64 { return b.seconds }), 1),
+		figure("seconds for all", of(seconds), 1),
 		figure("seconds for the slowest", of(func(b burst) float64 { return b.slowest }), 2),
 		figure("µs of the guard's CPU a request", of(func(b burst) float64 { return b.guardCPU * 1e6 / requests }), 0),
-		atMost(48, fmt.Sprintf("peak MiB, %s", small), peak(few), 1),
-		atMost(48, fmt.Sprintf("peak MiB, %s", large), peak(many), 1),
-		figure(fmt.Sprintf("peak, %s / %s", large, small), peak(many).over(peak(few)), 2),
+		atMost(48, fmt.Sprintf("peak MiB, %d nodes", small.nodes), pluck(few, peak), 1),
+		atMost(48, fmt.Sprintf("peak MiB, %d nodes", large.nodes), pluck(many, peak), 1),
+		figure(fmt.Sprintf("peak, %d / %d nodes", large.nodes, small.nodes), pluck(many, peak).over(pluck(few, peak)), 2),
 		figure("MiB before the burst", of(func(b burst) float64 { return b.idle.now }), 1),
 		figure("MiB of the peak that are the program's file", of(func(b burst) float64 { return b.loaded.mapped }), 1),
-	}}
+	}, againstOther("peak memory", builds, peak), againstOther("time", builds, seconds))}
 }
 
 func (z zone) pods() int { return z.silent * podsPerNode }
@@ -166,7 +180,7 @@ func (z zone) fail(ctx context.Context, g *guard.Guard) (b burst, err error) {
 	}
 	b.tally = tallyBurst(answers, lines)
 	// The caller sees neither of these.
-	b.failures += int(increase(before, after, "apiserver_admission_webhook_fail_open_count", nil) + own.Sum("atmostone_read_failures_total", nil))
+	b.failures += int(increase(before, after, failedOpen, nil) + own.Sum("atmostone_read_failures_total", nil))
 	b.nodeReads = increase(before, after, "apiserver_request_total", guard.Labels{"verb": "GET", "resource": "nodes"})
 	if b.nodeReads < float64(z.silent) {
 		return b, fmt.Errorf("the API server counted %v reads of %d nodes", b.nodeReads, z.silent)

@@ -34,6 +34,14 @@ func figure(label string, s samples, decimals int) row {
 	return row{label, s.format(decimals)}
 }
 
+// againstOther takes the results of each of a run's builds. It returns no row unless there is another build.
+func againstOther[R any](label string, results [][]R, of func(R) float64) []row {
+	if len(results) < 2 {
+		return nil
+	}
+	return []row{figure(label+", this build / the other", pluck(results[0], of).over(pluck(results[1], of)), 2)}
+}
+
 // atMost is a row whose median has a target.
 func atMost(limit float64, label string, s samples, decimals int) row {
 	verdict := "met"
