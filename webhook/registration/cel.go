@@ -99,17 +99,21 @@ func onlyIf(setting bool) expr {
 	return never
 }
 
-func oneOf(e expr, values []string) expr {
-	if len(values) == 0 {
+func oneOf[Text ~string](e expr, values []Text) expr {
+	switch values = slices.Compact(slices.Sorted(slices.Values(values))); len(values) {
+	case 0:
 		return never
+	case 1:
+		return cel("%s == %s", e, literal(string(values[0])))
+	default:
+		return cel("%s in %s", e, list(values))
 	}
-	return cel("%s in %s", e, list(values))
 }
 
-func list(values []string) expr {
+func list[Text ~string](values []Text) expr {
 	var literals []string
-	for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
-		literals = append(literals, string(literal(value)))
+	for _, value := range values {
+		literals = append(literals, string(literal(string(value))))
 	}
 	return expr("[" + strings.Join(literals, ", ") + "]")
 }

@@ -1,6 +1,7 @@
 package registration
 
 import (
+	"slices"
 	"strings"
 
 	"atmostone.io/atmostone/policy"
@@ -13,14 +14,26 @@ import (
 const (
 	oldObject expr = "oldObject"
 	newObject expr = "object"
-	// These two are variables, which [terms.bindUser] defines.
-	user     expr = "user"
-	byPerson expr = "byPerson"
 
 	terminating expr = "has(oldObject.metadata.deletionTimestamp)"
 	// noFinalizerLeft is about an update.
 	noFinalizerLeft expr = "size(object.metadata.?finalizers.orValue([])) == 0"
 )
+
+const accountPrefix = "system:serviceaccount:"
+
+// These are variables, which [terms.define] gives their values.
+const (
+	user     expr = "user"
+	byPerson expr = "byPerson"
+	byGitOps expr = "byGitOps"
+	// mayBeRunning is about the stored pod.
+	mayBeRunning expr = "mayBeRunning"
+)
+
+func finished(pod expr) expr {
+	return cel(`%s.?status.?phase.orValue("") in ["Succeeded", "Failed"]`, pod)
+}
 
 // specGraceZero takes a pod, or a pod template.
 func specGraceZero(pod expr) expr {
@@ -33,6 +46,11 @@ func annotation(object expr, key string) expr {
 
 func acknowledged(object expr, risk policy.Risk) expr {
 	return cel("%s == %s", annotation(object, risk.Key()), literal(policy.AckAccepted))
+}
+
+// acknowledgedBeforeOrAfter is about an update.
+func acknowledgedBeforeOrAfter(risk policy.Risk) expr {
+	return cel("[oldObject, object].exists(side, %s)", acknowledged("side", risk))
 }
 
 // setsAcknowledgement also matches an update of another annotation, which can make a stale one look new.
@@ -90,15 +108,33 @@ func matchesAny[Pattern ~string](name expr, patterns []Pattern) expr {
 // terms are the words that depend on the configuration.
 type terms struct{ policy.Config }
 
-// bindUser defines [user] and [byPerson] for a condition that mentions them.
-func (t terms) bindUser(condition expr) expr {
-	if strings.Contains(string(condition), string(byPerson)) {
-		condition = let(byPerson, or(not(matchesAny(user, t.Automation)), matchesAny(user, t.People)), condition)
-	}
-	if strings.Contains(string(condition), string(user)) {
-		condition = let(user, `request.userInfo.?username.orValue("")`, condition)
+// define wraps a condition in the variables that it mentions. They are evaluated for every request, so they must never fail.
+func (t terms) define(condition expr) expr {
+	for _, variable := range []struct{ name, value expr }{
+		{mayBeRunning, and("oldObject != null", not(finished(oldObject)), `oldObject.spec.?nodeName.orValue("") != ""`)},
+		{byGitOps, cel("%s.exists(account, %s.endsWith(account))", list(t.Deployers), user)},
+		{byPerson, or(not(matchesAny(user, t.Automation)), matchesAny(user, t.People))},
+		{user, `request.userInfo.?username.orValue("")`},
+	} {
+		if strings.Contains(string(condition), string(variable.name)) {
+			condition = let(variable.name, variable.value, condition)
+		}
 	}
 	return condition
+}
+
+// userIn writes the prefix of service accounts once.
+func userIn(users []string) expr {
+	var accounts, others []string
+	for _, name := range users {
+		if account, ok := strings.CutPrefix(name, accountPrefix); ok {
+			accounts = append(accounts, account)
+		} else {
+			others = append(others, name)
+		}
+	}
+	isAccount := cel("%s.exists(account, %s == %s + account)", list(slices.Sorted(slices.Values(accounts))), user, literal(accountPrefix))
+	return or(oneOf(user, others), and(onlyIf(len(accounts) > 0), isAccount))
 }
 
 // trustedInAnyState returns the users who may force without anyone knowing the node's state.

@@ -18,7 +18,7 @@ const (
 	aksAnnotation = "admissions.enforcer/disabled"
 )
 
-// Configuration returns the whole ValidatingWebhookConfiguration for entries.
+// Configuration returns the whole ValidatingWebhookConfiguration for entries, for people to read and apply.
 func Configuration(entries []admissionregistrationv1.ValidatingWebhook) *admissionregistrationv1.ValidatingWebhookConfiguration {
 	return &admissionregistrationv1.ValidatingWebhookConfiguration{
 		TypeMeta: configurationType(),
@@ -27,8 +27,27 @@ func Configuration(entries []admissionregistrationv1.ValidatingWebhook) *admissi
 			Labels:      map[string]string{"app.kubernetes.io/name": Name},
 			Annotations: map[string]string{aksAnnotation: "true"},
 		},
-		Webhooks: entries,
+		Webhooks: withoutDefaults(entries),
 	}
+}
+
+// withoutDefaults leaves out what the API server fills in.
+func withoutDefaults(entries []admissionregistrationv1.ValidatingWebhook) (short []admissionregistrationv1.ValidatingWebhook) {
+	for _, entry := range entries {
+		entry := entry.DeepCopy()
+		entry.MatchPolicy = nil
+		if entry.NamespaceSelector.Size() == 0 {
+			entry.NamespaceSelector = nil
+		}
+		if entry.ObjectSelector.Size() == 0 {
+			entry.ObjectSelector = nil
+		}
+		for i := range entry.Rules {
+			entry.Rules[i].Scope = nil
+		}
+		short = append(short, *entry)
+	}
+	return short
 }
 
 func configurationType() metav1.TypeMeta {

@@ -2,37 +2,47 @@ package registration
 
 import (
 	"slices"
+	"strings"
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"atmostone.io/atmostone/policy/kinds"
 )
 
-const (
-	create = registrationv1.Create
-	update = registrationv1.Update
-	remove = registrationv1.Delete
+type operations []registrationv1.OperationType
+
+var (
+	onCreate = operations{registrationv1.Create}
+	onUpdate = operations{registrationv1.Update}
+	onDelete = operations{registrationv1.Delete}
+	onWrite  = operations{registrationv1.Create, registrationv1.Update}
 )
 
-// requests are those of one operation on some resources.
+// requests are those of some operations on some resources.
 type requests struct {
-	operation registrationv1.OperationType
-	// kind tells them from other requests of the same operation.
-	kind      string
-	resources []schema.GroupResource
+	operations operations
+	resources  []schema.GroupResource
+	// kinds tell them from other requests of the same operations.
+	kinds []string
 }
 
-// on matches a kind and its subresources. A status subresource can change labels, annotations and finalizers too.
-func on(operation registrationv1.OperationType, kind *kinds.Kind, subresources ...string) requests {
-	r := requests{operation: operation, kind: kind.Name}.with(kind.Resource().Group, kind.Plural)
+// of matches a kind and its subresources. A status subresource can change labels, annotations and finalizers too.
+func (o operations) of(kind *kinds.Kind, subresources ...string) requests {
+	return requests{operations: o}.and(kind, subresources...)
+}
+
+func (r requests) and(kind *kinds.Kind, subresources ...string) requests {
+	r.kinds = append(r.kinds, kind.Name)
+	r = r.andResource(kind.Resource().Group, kind.Plural)
 	for _, subresource := range subresources {
-		r = r.with(kind.Resource().Group, kind.Plural+"/"+subresource)
+		r = r.andResource(kind.Resource().Group, kind.Plural+"/"+subresource)
 	}
 	return r
 }
 
-func (r requests) with(group, resource string) requests {
+func (r requests) andResource(group, resource string) requests {
 	r.resources = append(r.resources, schema.GroupResource{Group: group, Resource: resource})
 	return r
 }
@@ -41,30 +51,43 @@ func (r requests) with(group, resource string) requests {
 func (r requests) among(matches []match) expr {
 	var operation, kind expr
 	for _, other := range matches {
-		if other.on.operation != r.operation {
-			operation = cel("request.operation == %s", literal(string(r.operation)))
-		} else if other.on.kind != r.kind {
-			kind = cel("request.kind.kind == %s", literal(r.kind))
+		if !slices.Equal(other.on.operations, r.operations) {
+			operation = oneOf("request.operation", r.operations)
+		}
+		if sets.New(r.operations...).HasAny(other.on.operations...) && !slices.Equal(other.on.kinds, r.kinds) {
+			kind = oneOf("request.kind.kind", r.kinds)
 		}
 	}
 	return and(operation, kind)
 }
 
-// addTo keeps one rule for each operation and group. It matches every version, so that an operator's new API needs no new release.
-func (r requests) addTo(rules []registrationv1.RuleWithOperations) []registrationv1.RuleWithOperations {
-	for _, resource := range r.resources {
+// rulesFor returns one rule for each API group and set of operations. A subresource shares its parent's rule, since it has
+// no other operation than its own. A rule matches every version, so that an operator's new API needs no new release.
+func rulesFor(all []requests) (rules []registrationv1.RuleWithOperations) {
+	parent := func(resource schema.GroupResource) schema.GroupResource {
+		resource.Resource, _, _ = strings.Cut(resource.Resource, "/")
+		return resource
+	}
+	var resources []schema.GroupResource
+	taken := map[schema.GroupResource]operations{}
+	for _, r := range all {
+		for _, resource := range r.resources {
+			if !slices.Contains(resources, resource) {
+				resources = append(resources, resource)
+			}
+			taken[parent(resource)] = sets.List(sets.New(taken[parent(resource)]...).Insert(r.operations...))
+		}
+	}
+	for _, resource := range resources {
+		wanted := taken[parent(resource)]
 		i := slices.IndexFunc(rules, func(rule registrationv1.RuleWithOperations) bool {
-			return rule.Operations[0] == r.operation && rule.APIGroups[0] == resource.Group
+			return rule.APIGroups[0] == resource.Group && slices.Equal(rule.Operations, wanted)
 		})
 		if i < 0 {
-			i, rules = len(rules), append(rules, registrationv1.RuleWithOperations{
-				Operations: []registrationv1.OperationType{r.operation},
-				Rule:       registrationv1.Rule{APIGroups: []string{resource.Group}, APIVersions: []string{"*"}, Scope: new(registrationv1.AllScopes)},
-			})
+			rule := registrationv1.Rule{APIGroups: []string{resource.Group}, APIVersions: []string{"*"}, Scope: new(registrationv1.AllScopes)}
+			i, rules = len(rules), append(rules, registrationv1.RuleWithOperations{Operations: wanted, Rule: rule})
 		}
-		if !slices.Contains(rules[i].Resources, resource.Resource) {
-			rules[i].Resources = append(rules[i].Resources, resource.Resource)
-		}
+		rules[i].Resources = append(rules[i].Resources, resource.Resource)
 	}
 	return rules
 }

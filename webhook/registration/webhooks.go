@@ -60,7 +60,7 @@ func Entries(config policy.Config, client registrationv1.WebhookClientConfig) []
 	for _, spec := range slices.Concat(t.podWebhooks(), t.diskWebhooks(), t.otherWebhooks()) {
 		for _, onFailure := range []registrationv1.FailurePolicyType{registrationv1.Fail, registrationv1.Ignore} {
 			if rules, condition := spec.sends(onFailure); condition != never {
-				entries = append(entries, spec.webhook(client, onFailure, rules, t.bindUser(condition)))
+				entries = append(entries, spec.webhook(client, onFailure, rules, t.define(condition)))
 			}
 		}
 	}
@@ -69,7 +69,8 @@ func Entries(config policy.Config, client registrationv1.WebhookClientConfig) []
 
 // sends returns what goes to one of the pair. Its rules name no more than it needs, since each request that they name costs a
 // conversion, and Gardener takes a webhook that fails closed on writes for a fault.
-func (s webhookSpec) sends(onFailure registrationv1.FailurePolicyType) (rules []registrationv1.RuleWithOperations, _ expr) {
+func (s webhookSpec) sends(onFailure registrationv1.FailurePolicyType) ([]registrationv1.RuleWithOperations, expr) {
+	var sent []requests
 	var each []expr
 	for _, m := range s.matches {
 		share := cmp.Or(m.closed, never)
@@ -77,10 +78,10 @@ func (s webhookSpec) sends(onFailure registrationv1.FailurePolicyType) (rules []
 			share = and(m.open, not(share))
 		}
 		if condition := and(m.on.among(s.matches), m.only, share); condition != never {
-			rules, each = m.on.addTo(rules), append(each, condition)
+			sent, each = append(sent, m.on), append(each, condition)
 		}
 	}
-	return rules, and(or(each...), s.only)
+	return rulesFor(sent), and(or(each...), s.only)
 }
 
 func (s webhookSpec) webhook(

@@ -25,18 +25,10 @@ func (t terms) mayMatter(claim expr) expr {
 	return and(cel(`%s.?spec.?volumeName.orValue("") != ""`, claim), or(marked(claim, protect), not(or(each...))))
 }
 
-// deploysFromGit matches the accounts of the catalog's deploy tools.
-func (t terms) deploysFromGit() expr {
-	if len(t.Deployers) == 0 {
-		return never
-	}
-	return cel("%s.exists(account, %s.endsWith(account))", list(t.Deployers), user)
-}
-
 func (t terms) deployTool() expr {
 	const unowned expr = "size(oldObject.metadata.?ownerReferences.orValue([])) == 0"
 	ofHelm := and(unowned, cel(`%s != ""`, annotation(oldObject, policy.HelmAnnotation)))
-	return and(or(ofHelm, t.deploysFromGit()), not(oneOf(user, append(policy.ControlPlane(), t.ClaimOperators...))))
+	return and(or(ofHelm, byGitOps), not(userIn(append(policy.ControlPlane(), t.ClaimOperators...))))
 }
 
 // The last step of a claim's delete is a delete that no finalizer holds, or the removal of its last finalizer.
@@ -53,28 +45,17 @@ func (t terms) trash() webhookSpec {
 	return webhookSpec{
 		name: "trash",
 		matches: []match{
-			{on: on(update, kinds.Claim, "status"), only: lastUpdate, closed: waits},
-			{on: on(remove, kinds.Claim), only: lastDelete, closed: waits},
+			{on: onUpdate.of(kinds.Claim, "status"), only: lastUpdate, closed: waits},
+			{on: onDelete.of(kinds.Claim), only: lastDelete, closed: waits},
 		},
 		only: and(t.hasTrash(), let("claim", `request.operation == "DELETE" ? oldObject : object`, t.mayMatter("claim"))),
-	}
-}
-
-func (t terms) claimWrites() []match {
-	edits := or(changesOwnLabel, and(byPerson, removesFinalizer("metadata")), setsAcknowledgement(policy.DataLoss))
-	return []match{
-		{on: on(create, kinds.Claim), only: t.inGuardedNamespace(), open: hasOwnLabel},
-		{
-			on: on(update, kinds.Claim, "status"), only: t.inGuardedNamespace(),
-			open: and(edits, not(and(t.hasTrash(), lastUpdate, t.mayMatter(newObject)))),
-		},
 	}
 }
 
 // claimDeletes takes the test of whether a claim is protected.
 func (t terms) claimDeletes(protected expr) match {
 	return match{
-		on:   on(remove, kinds.Claim),
+		on:   onDelete.of(kinds.Claim),
 		only: and(not(terminating), t.mayMatter(oldObject), not(and(t.hasTrash(), lastDelete)), t.inGuardedNamespace()),
 		closed: and(t.enforced(policy.RuleVolume), not(acknowledged(oldObject, policy.DataLoss)),
 			or(and(protected, or(byPerson, t.deployTool())), and(onlyIf(t.FailClosed.ClaimDelete), byPerson))),

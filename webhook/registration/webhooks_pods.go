@@ -17,12 +17,6 @@ const (
 	storedGraceZero expr = "oldObject.metadata.?deletionGracePeriodSeconds.orValue(1) == 0"
 )
 
-var mayBeRunning = and(not(finished(oldObject)), `oldObject.spec.?nodeName.orValue("") != ""`)
-
-func finished(pod expr) expr {
-	return cel(`%s.?status.?phase.orValue("") in ["Succeeded", "Failed"]`, pod)
-}
-
 // podWebhooks keeps the busy paths cheap. Each webhook whose rules and selector match makes the API server convert the
 // pod for CEL, so the pods of Deployments, Jobs and DaemonSets meet none unless they opt in with a marker. A selector
 // cannot say "or", so each such marker needs a pair of its own. One more pair takes all other pods.
@@ -96,11 +90,11 @@ func (t terms) podDeletes() match {
 	// A collection delete shows its options before defaulting.
 	const forced expr = "request.?options.?gracePeriodSeconds.orValue(oldObject.spec.?terminationGracePeriodSeconds.orValue(1)) == 0"
 	return match{
-		on: on(remove, kinds.Pod),
+		on: onDelete.of(kinds.Pod),
 		// A stored grace of 0 marks the second call for one delete. Refusing that would strand the pod.
 		only: and(forced, not(storedGraceZero), mayBeRunning),
 		closed: and(t.enforced(policy.RuleForceDelete),
-			not(specGraceZero(oldObject)), not(acknowledged(oldObject, policy.TwoWriters)), not(oneOf(user, t.trustedInAnyState()))),
+			not(specGraceZero(oldObject)), not(acknowledged(oldObject, policy.TwoWriters)), not(userIn(t.trustedInAnyState()))),
 	}
 }
 
@@ -110,15 +104,15 @@ func (t terms) podUpdates() match {
 	releases := or(removesFinalizer("metadata"), and(t.enforced(policy.RuleForceDelete), finished(newObject)))
 	freesName := and(storedGraceZero, noFinalizerLeft, "has(oldObject.metadata.finalizers)", mayBeRunning)
 	return match{
-		on: on(update, kinds.Pod, "status"),
-		closed: and(t.enforced(policy.RuleFinalizer), byPerson, releases, mayBeRunning, not(oneOf(user, trustedPeople)),
-			not(acknowledged(oldObject, policy.TwoWriters)), not(acknowledged(newObject, policy.TwoWriters))),
-		open: or(and(byPerson, or(finished(newObject), editsMetadata)), freesName, setsAcknowledgement(policy.TwoWriters)),
+		on: onUpdate.of(kinds.Pod, "status"),
+		closed: and(t.enforced(policy.RuleFinalizer), byPerson, releases, mayBeRunning, not(userIn(trustedPeople)),
+			not(acknowledgedBeforeOrAfter(policy.TwoWriters))),
+		open: or(and(byPerson, or(and(mayBeRunning, finished(newObject)), editsMetadata)), freesName, setsAcknowledgement(policy.TwoWriters)),
 	}
 }
 
 func podCreates() match {
-	return match{on: on(create, kinds.Pod), open: or(specGraceZero(newObject), acknowledged(newObject, policy.TwoWriters))}
+	return match{on: onCreate.of(kinds.Pod), open: or(specGraceZero(newObject), acknowledged(newObject, policy.TwoWriters))}
 }
 
 // evictions never reach DELETE admission, and carry only the pod's name.
@@ -126,8 +120,8 @@ func (t terms) evictions() webhookSpec {
 	const grace expr = "object.?deleteOptions.?gracePeriodSeconds"
 	forced, ordinal := cel("%s.orValue(1) == 0", grace), cel("request.name.matches(%s)", literal(policy.OrdinalPattern))
 	return webhookSpec{name: "eviction", only: t.inGuardedNamespace(), matches: []match{{
-		on:     requests{operation: create}.with("", "pods/eviction"),
-		closed: and(t.enforced(policy.RuleForceDelete), forced, ordinal, not(oneOf(user, t.trustedInAnyState()))),
+		on:     requests{operations: onCreate}.andResource("", "pods/eviction"),
+		closed: and(t.enforced(policy.RuleForceDelete), forced, ordinal, not(userIn(t.trustedInAnyState()))),
 		open:   or(forced, and(not(cel("%s.hasValue()", grace)), ordinal)),
 	}}}
 }

@@ -39,7 +39,7 @@ func TestEveryRegisteredKindIsDecoded(t *testing.T) {
 
 // A security review reads all of it, as `atmostone registration` prints it.
 func TestTheDefaultRegistrationIsSmall(t *testing.T) {
-	const maxWebhooks, maxBytes = 20, 70_000
+	const maxWebhooks, maxBytes = 20, 60_000
 	entries := At(RandomPath(), Entries(config.Default(), ServiceClient("atmostone", "atmostone", 443)))
 	text, err := yaml.Marshal(Configuration(entries))
 	if err != nil || len(entries) > maxWebhooks || len(text) > maxBytes {

@@ -8,43 +8,49 @@ import (
 	"atmostone.io/atmostone/policy/kinds"
 )
 
-var (
-	isOwnLabel      = cel("k.startsWith(%s)", literal(disks.LabelPrefix))
-	hasOwnLabel     = cel("object.metadata.?labels.orValue({}).exists(k, %s)", isOwnLabel)
-	changesOwnLabel = cel("[oldObject, object].exists(side, side.metadata.?labels.orValue({}).exists(k, %s))",
-		and(isOwnLabel, "oldObject.metadata.?labels[?k] != object.metadata.?labels[?k]"))
-)
-
 // diskWebhooks has one pair for claims, volumes, namespaces and attachments, beside the trash's.
 func (t terms) diskWebhooks() []webhookSpec {
-	shared := webhookSpec{name: "volume", matches: slices.Concat(t.claimWrites(), t.volumes(), t.namespaces(), attachments())}
+	shared := webhookSpec{name: "volume", matches: slices.Concat(t.volumes(), t.claimAndNamespaceWrites(), attachments())}
+	shared.matches = append(shared.matches, t.namespaceDeletes())
 	if t.FailClosed.ProtectedClaimDelete {
 		return append([]webhookSpec{t.trash(), shared}, t.claimDeletesByNamespace()...)
 	}
-	shared.matches = slices.Insert(shared.matches, 0, t.claimDeletes(marked(oldObject, protect)))
+	shared.matches = append(shared.matches, t.claimDeletes(marked(oldObject, protect)))
 	return []webhookSpec{t.trash(), shared}
 }
 
-func (t terms) namespaces() []match {
-	guarded := t.guarded("oldObject.metadata.name")
-	finalizes := and(byPerson, or(removesFinalizer("metadata"), removesFinalizer("spec")))
+// claimAndNamespaceWrites match changes to the guard's labels, to finalizers and to acknowledgements.
+func (t terms) claimAndNamespaceWrites() []match {
+	isClaim := cel("request.kind.kind == %s", literal(kinds.Claim.Name))
+	isOwn := cel("k.startsWith(%s)", literal(disks.LabelPrefix))
+	relabels := cel("[oldObject, object].exists(side, side.metadata.?labels.orValue({}).exists(k, %s))",
+		and(isOwn, "oldObject.metadata.?labels[?k] != object.metadata.?labels[?k]"))
+	finalizes := and(byPerson, or(removesFinalizer("metadata"), and(not(isClaim), removesFinalizer("spec"))))
 	return []match{{
-		on: on(create, kinds.Namespace), only: t.guarded("object.metadata.name"), open: hasOwnLabel,
+		on:   onCreate.of(kinds.Claim).and(kinds.Namespace),
+		only: t.inGuardedNamespace(),
+		open: cel("object.metadata.?labels.orValue({}).exists(k, %s)", isOwn),
 	}, {
-		on:   on(update, kinds.Namespace, "status", "finalize"),
-		only: guarded,
-		open: or(changesOwnLabel, finalizes, setsAcknowledgement(policy.TwoWriters, policy.DataLoss)),
-	}, {
-		on:     on(remove, kinds.Namespace),
-		only:   and(not(terminating), guarded),
-		closed: and(t.enforced(policy.RuleVolume), marked(oldObject, protect), not(acknowledged(oldObject, policy.DataLoss))),
+		on:   onUpdate.of(kinds.Claim, "status").and(kinds.Namespace, "status", "finalize"),
+		only: t.inGuardedNamespace(),
+		open: and(or(relabels, finalizes, setsAcknowledgement(policy.TwoWriters, policy.DataLoss)),
+			not(and(t.hasTrash(), isClaim, lastUpdate, t.mayMatter(newObject)))),
 	}}
 }
 
+func (t terms) namespaceDeletes() match {
+	return match{
+		on:     onDelete.of(kinds.Namespace),
+		only:   and(not(terminating), t.guarded("oldObject.metadata.name")),
+		closed: and(t.enforced(policy.RuleVolume), marked(oldObject, protect), not(acknowledged(oldObject, policy.DataLoss))),
+	}
+}
+
 func attachments() []match {
+	edits := or(and(byPerson, removesFinalizer("metadata")), setsAcknowledgement(policy.TwoWriters))
 	return []match{
-		{on: on(update, kinds.Attachment, "status"), open: or(and(byPerson, removesFinalizer("metadata")), setsAcknowledgement(policy.TwoWriters))},
-		{on: on(remove, kinds.Attachment), open: and(byPerson, not(terminating))},
+		{on: onUpdate.of(kinds.Attachment, "status"), open: edits},
+		{on: onDelete.of(kinds.Attachment), open: and(byPerson, not(terminating))},
 	}
 }
 
@@ -73,25 +79,25 @@ func (t terms) volumes() []match {
 	inTrash := and(wasMarked, cel(`%s != ""`, claimRef(oldObject, "uid")),
 		or(released, cel("%s.contains(%s)", annotation(oldObject, disks.RecordKey), claimRef(oldObject, "uid"))))
 	// Only the guard can tell a slip from a populator's hand-over, so other automation gets through.
-	mayLoseClaim := and(not(retained(newObject)), cel(`%s != ""`, claimRef(newObject, "uid")), or(byPerson, t.deploysFromGit()))
+	mayLoseClaim := and(not(retained(newObject)), cel(`%s != ""`, claimRef(newObject, "uid")), or(byPerson, byGitOps))
 	// The trash keeps a record in an exempt namespace too.
-	ofTrash := and(or(wasMarked, isMarked), or(not(wasMarked), not(isMarked), rebinds, unretains, byPerson))
-	edits := or(and(bound, rebinds), and(unretains, or(released, byPerson)), and(byPerson, removesFinalizer("metadata")),
-		setsAcknowledgement(policy.DataLoss))
+	edits := or(cel("(%s) != (%s)", wasMarked, isMarked), and(wasMarked, byPerson),
+		and(or(rebinds, unretains), or(wasMarked, and(or(bound, released, byPerson), guarded))),
+		and(or(and(byPerson, removesFinalizer("metadata")), setsAcknowledgement(policy.DataLoss)), guarded))
 
 	return []match{{
-		on:   on(create, kinds.Volume),
+		on:   onCreate.of(kinds.Volume),
 		only: and(mayLoseClaim, t.guarded(claimRef(newObject, "namespace"))),
 		// A provisioner may sign in as a person, and must not wait for the guard.
-		closed: and(enforced, or(cel(`%s.startsWith("kubectl")`, manager), t.deploysFromGit())),
+		closed: and(enforced, or(cel(`%s.startsWith("kubectl")`, manager), byGitOps)),
 	}, {
-		on:   on(update, kinds.Volume, "status"),
+		on:   onUpdate.of(kinds.Volume, "status"),
 		only: cel("%s != %s", manager, literal(disks.TrashManager)),
 		closed: and(enforced, or(and(unretains, or(inTrash, and(released, byPerson))), and(bound, rebinds, mayLoseClaim)), guarded,
-			not(acknowledged(oldObject, policy.DataLoss)), not(acknowledged(newObject, policy.DataLoss))),
-		open: or(ofTrash, and(edits, guarded)),
+			not(acknowledgedBeforeOrAfter(policy.DataLoss))),
+		open: edits,
 	}, {
-		on:   on(remove, kinds.Volume),
+		on:   onDelete.of(kinds.Volume),
 		open: and(not(terminating), or(wasMarked, and(or(bound, byPerson), guarded))),
 	}}
 }

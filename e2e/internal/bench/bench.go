@@ -111,7 +111,8 @@ func Run(ctx context.Context, o Options, out, progress io.Writer) error {
 		return err
 	}
 	for _, m := range chosen {
-		result, err := m.take(ctx, run{name: m.name, rounds: m.rounds, percent: o.Percent, builds: builds, started: started, progress: progress})
+		r := run{name: m.name, rounds: m.rounds, percent: o.Percent, builds: builds, started: started, progress: progress}
+		result, err := m.take(ctx, r)
 		if err != nil {
 			return fmt.Errorf("%s: %w", m.name, err)
 		}

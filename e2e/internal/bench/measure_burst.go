@@ -19,7 +19,9 @@ func measureBurst(ctx context.Context, r run) (table, error) {
 			return under(ctx, c, who, func(in installed) (cost burstCost, err error) {
 				start := time.Now()
 				cost.guardCPU, err = cpuDuring(in.guard.PID(), func() error {
-					return inParallel(ctx, n, zoneWidth, func(ctx context.Context, _ int) error { return c.refuseForce(ctx, who, strandedPod) })
+					return inParallel(ctx, n, zoneWidth, func(ctx context.Context, _ int) error {
+						return c.refuseForce(ctx, who, strandedPod)
+					})
 				})
 				cost.elapsed = time.Since(start).Seconds()
 				return cost, err
