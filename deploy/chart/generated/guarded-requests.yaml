@@ -9,8 +9,11 @@
 - CREATE /persistentvolumes/status
 - CREATE /pods
 - CREATE /pods/eviction
+- CREATE /pods/status
 - CREATE apps.kruise.io/statefulsets
+- CREATE apps.kruise.io/statefulsets/scale
 - CREATE apps/statefulsets
+- CREATE apps/statefulsets/scale
 - CREATE postgresql.cnpg.io/clusters
 - DELETE /namespaces
 - DELETE /namespaces/finalize
@@ -22,11 +25,14 @@
 - DELETE /persistentvolumes
 - DELETE /persistentvolumes/status
 - DELETE /pods
+- DELETE /pods/status
 - DELETE acid.zalan.do/postgresqls
 - DELETE apiextensions.k8s.io/customresourcedefinitions
 - DELETE apps.kruise.io/statefulsets
+- DELETE apps.kruise.io/statefulsets/scale
 - DELETE apps.kubeblocks.io/clusters
 - DELETE apps/statefulsets
+- DELETE apps/statefulsets/scale
 - DELETE cassandra.datastax.com/cassandradatacenters
 - DELETE cdi.kubevirt.io/datavolumes
 - DELETE clickhouse.altinity.com/clickhouseinstallations
