@@ -111,7 +111,7 @@ type terms struct{ policy.Config }
 // define wraps a condition in the variables that it mentions. They are evaluated for every request, so they must never fail.
 func (t terms) define(condition expr) expr {
 	for _, variable := range []struct{ name, value expr }{
-		{mayBeRunning, and("oldObject != null", not(finished(oldObject)), `oldObject.spec.?nodeName.orValue("") != ""`)},
+		{mayBeRunning, and("oldObject != null", not(finished(oldObject)), `oldObject.?spec.?nodeName.orValue("") != ""`)},
 		{byGitOps, cel("%s.exists(account, %s.endsWith(account))", list(t.Deployers), user)},
 		{byPerson, or(not(matchesAny(user, t.Automation)), matchesAny(user, t.People))},
 		{user, `request.userInfo.?username.orValue("")`},

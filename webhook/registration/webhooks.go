@@ -37,7 +37,7 @@ type webhookSpec struct {
 	namespaces metav1.LabelSelector
 	// matches must not overlap.
 	matches []match
-	// only must hold as well as a match.
+	// only must hold as well as a match. It comes first, so that no costly match can fail on an object that is not guarded.
 	only expr
 }
 
@@ -81,7 +81,7 @@ func (s webhookSpec) sends(onFailure registrationv1.FailurePolicyType) ([]regist
 			sent, each = append(sent, m.on), append(each, condition)
 		}
 	}
-	return rulesFor(sent), and(or(each...), s.only)
+	return rulesFor(sent), and(s.only, or(each...))
 }
 
 func (s webhookSpec) webhook(
