@@ -112,8 +112,8 @@ func checkAuditTrail(t *testing.T, cluster *controlplane.ControlPlane) {
 			log, err := os.ReadFile(cluster.AuditLog)
 			testutil.Must(t, err)
 			for _, part := range []string{
-				`"pod-update.atmostone.io/outcome":"deny"`, `"pod-update.atmostone.io/node-state":"Unreachable"`,
-				`"pod-update.open.atmostone.io/reason":"acknowledged"`, `"pod-update.open.atmostone.io/acknowledgement-reason":"INC-7`,
+				`"force-delete.atmostone.io/outcome":"deny"`, `"force-delete.atmostone.io/node-state":"Unreachable"`,
+				`"force-delete.open.atmostone.io/reason":"acknowledged"`, `"force-delete.open.atmostone.io/acknowledgement-reason":"INC-7`,
 			} {
 				if !strings.Contains(string(log), part) {
 					return fmt.Errorf("the log lacks %s", part)

@@ -78,7 +78,7 @@ func TestPlainManifestsTakeOverTheWebhooksThatKubectlWrote(t *testing.T) {
 				_, err := site.Kubectl(context.Background(), "delete", "--kustomize", manifestsDir(t), "--selector", "app.kubernetes.io/name="+name)
 				testutil.Must(t, err)
 			})
-			_, err := site.Apply(t.Context(), strings.Replace(printRegistration(t), "name: fence.open", "name: retired.open", 1), how)
+			_, err := site.Apply(t.Context(), strings.Replace(printRegistration(t), "name: workload.open", "name: retired.open", 1), how)
 			testutil.Must(t, err)
 			kubectl(t, "apply", how, "-f", filepath.Join(manifestsDir(t), "namespace.yaml"))
 			kubectl(t, "delete", "secret", "atmostone-tls", "-n", name, "--ignore-not-found")
