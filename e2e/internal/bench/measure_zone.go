@@ -8,6 +8,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/policy"
@@ -121,14 +123,16 @@ func (z zone) populate(ctx context.Context) error {
 			return z.createNode(ctx, newNode(nodeName(i), corev1.ConditionTrue))
 		}
 		node := newNode(nodeName(i), corev1.ConditionUnknown)
-		switch outcomeOn(i) {
-		case policy.Admit:
+		if outcomeOn(i) == policy.Admit {
 			node.Spec.Taints = []corev1.Taint{machine.OutOfService()}
-		case policy.Warn:
-			node.Annotations[policy.TwoWriters.Key()] = policy.AckAccepted
-		default:
 		}
-		return z.createNode(ctx, node)
+		if err := z.createNode(ctx, node); err != nil || outcomeOn(i) != policy.Warn {
+			return err
+		}
+		// An acknowledgement that came with the spec would not count.
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, policy.TwoWriters.Key(), policy.AckAccepted)
+		_, err := z.client.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "kubectl-annotate"})
+		return err
 	})
 	if err != nil {
 		return err
