@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -47,6 +48,10 @@ func Evaluate(config Config, request Request, view *View) *Decision {
 	}
 	if pod, ok := subject.(*corev1.Pod); ok && ownKubelet(request.User, pod) {
 		return nil
+	}
+	// Its labels give the mode, so it must not wait behind a read that hangs. A drain's evictions seldom need it.
+	if _, evicts := subject.(*policyv1.Eviction); kinds.Of(subject) != kinds.Namespace && (!evicts || request.Grace != nil) {
+		view.home = homeNamespace(subject)
 	}
 	in := &inquiry{config: &config, request: request, caller: config.Caller(request.User), view: view, readNamespace: view.Namespace}
 	var all []judgement

@@ -65,6 +65,11 @@ func observeFence(in *inquiry) finding {
 		in.view.Prefetch(kinds.Pod, cluster.Namespace, name)
 	}
 	for _, name := range toRead {
+		if pod, _ := in.view.Pod(cluster.Namespace, name); pod != nil {
+			in.view.PrefetchMachine(pod.Spec.NodeName)
+		}
+	}
+	for _, name := range toRead {
 		if pod, err := in.view.Pod(cluster.Namespace, name); err != nil {
 			f.unreached = append(f.unreached, unreachedInstance{name: name})
 		} else if pod != nil && MayBeRunning(pod) {

@@ -72,11 +72,15 @@ func observeNode(in *inquiry) finding {
 	default:
 		return nil
 	}
-	// The Lease often settles the verdict, so it must not wait behind a list that hangs.
-	m := in.probe(in.view.MachineOf(node))
-	unheld := way == ReasonNodeDeleted && !in.config.heldForDrain(node)
+	// The Lease often settles the verdict, so it goes out with the probes, and before a list that may hang.
+	m, unheld := machine.Of(node), way == ReasonNodeDeleted && !in.config.heldForDrain(node)
+	needsLease := !m.RestsOnLease() && (unheld || way == ReasonOutOfService && in.caller == Person)
+	if needsLease {
+		in.view.Prefetch(kinds.Lease, "", node.Name)
+	}
+	m = in.probe(in.view.MachineOf(node))
 	withLease := m
-	if !m.RestsOnLease() && (unheld || way == ReasonOutOfService && in.caller == Person) {
+	if needsLease {
 		withLease = m.With(in.view.Lease(node.Name))
 	}
 	members, err := in.config.MembersOn(in.view, node.Name)

@@ -55,11 +55,18 @@ type cascadeFinding struct {
 }
 
 func (in *inquiry) observeNamespaceDelete(namespace *corev1.Namespace) finding {
+	if in.request.User == NamespaceController {
+		return nil
+	}
 	return in.observeCascade(ReasonNamespaceDeleted, namespace, func(*corev1.PersistentVolumeClaim) bool { return true }, nil)
 }
 
 // observeOwner takes a request about a set, a data owner or its CRD.
 func (in *inquiry) observeOwner(object metav1.Object) finding {
+	// Once a namespace is being emptied, a refusal would save nothing and leave it Terminating.
+	if in.request.User == NamespaceController {
+		return nil
+	}
 	if in.request.Operation == admissionv1.Update {
 		return in.observeScale()
 	}
@@ -100,15 +107,16 @@ func (in *inquiry) observeCRDDelete(crd *kinds.CustomResourceDefinition) finding
 	}
 	entry := in.config.DataOwners[i]
 	in.view.prefetch(Query{Kind: kinds.Claim})
-	sets, err := in.config.setsIn(in.view, metav1.NamespaceAll)
-	owned := disks.Dependents(sets, func(o metav1.OwnerReference) bool { return groupKind(o) == entry.GroupKind() })
+	in.view.prefetch(Query{Kind: kinds.Set})
 	var objects []metav1.Object
+	var unread error
 	if entry.Claims != "" {
-		var unread error
 		resource := entry.GroupResource().WithVersion(crd.ServedVersion())
 		objects, unread = List[metav1.Object](in.view, Query{Kind: kinds.DataOwner, Resource: resource})
-		err = cmp.Or(err, unread)
 	}
+	sets, err := in.config.setsIn(in.view, metav1.NamespaceAll)
+	err = cmp.Or(err, unread)
+	owned := disks.Dependents(sets, func(o metav1.OwnerReference) bool { return groupKind(o) == entry.GroupKind() })
 	goes := disks.Selected(entry, objects...)
 	in.readNamespace = fromList[*corev1.Namespace](in.view, kinds.Namespace)
 	return in.observeCascade(ReasonCRDDeleted, crd, func(c *corev1.PersistentVolumeClaim) bool { return owned(c) || goes(c) }, err)
@@ -166,12 +174,9 @@ func (in *inquiry) scaledSet(scale *autoscalingv1.Scale) (*appsv1.StatefulSet, e
 func (in *inquiry) observeCascade(way Reason, object metav1.Object, goes func(*corev1.PersistentVolumeClaim) bool, missed error) finding {
 	f := cascadeFinding{cascadeSituation: cascadeSituation{way: way, caller: in.caller}, hazard: hazard{object: object}}
 	_, f.ofSet = object.(*appsv1.StatefulSet)
-	// Once a namespace is being emptied, a refusal would save nothing and leave it Terminating.
-	if f.table() == (verdict{}) || in.request.User == NamespaceController {
+	if f.table() == (verdict{}) {
 		return nil
 	}
-	// Its labels give the mode, so it must not wait behind a list that hangs.
-	in.view.Prefetch(kinds.Namespace, "", object.GetNamespace())
 	claims, err := All[*corev1.PersistentVolumeClaim](in.view, kinds.Claim, homeNamespace(object))
 	if cmp.Or(err, missed) != nil {
 		f.unlisted, f.protected, f.ack = true, true, in.stored(DataLoss, object)

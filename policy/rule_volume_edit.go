@@ -76,7 +76,6 @@ func (in *inquiry) observeVolumeEdit(volume *corev1.PersistentVolume) finding {
 		return nil
 	}
 
-	in.view.Prefetch(kinds.Namespace, "", bound.Namespace)
 	claim, err := in.view.Claim(bound.Namespace, bound.Name)
 	switch paired := disks.Paired(claim, volume); {
 	case f.way != ReasonReleasedDiskDeleted && !paired && err == nil:

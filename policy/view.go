@@ -18,8 +18,10 @@ type View struct {
 	ctx      context.Context
 	cluster  Cluster
 	now      time.Time
-	reads    map[Query]func() ([]metav1.Object, error)
+	reads    map[Query]*read
 	failures []Failure
+	// home is a namespace whose read goes out with the next one.
+	home string
 }
 
 type Failure struct {
@@ -27,22 +29,22 @@ type Failure struct {
 	Err   error
 }
 
+// read has its result once done is closed.
+type read struct {
+	done    chan struct{}
+	objects []metav1.Object
+	err     error
+}
+
 // NewView reads nothing yet. The context bounds all of its reads.
 func NewView(ctx context.Context, cluster Cluster, now time.Time) *View {
-	return &View{ctx: ctx, cluster: cluster, now: now, reads: map[Query]func() ([]metav1.Object, error){}}
+	return &View{ctx: ctx, cluster: cluster, now: now, reads: map[Query]*read{}}
 }
 
 func (v *View) Now() time.Time { return v.now }
 
 // Failures returns the failed reads that somebody asked for, in that order.
 func (v *View) Failures() []Failure { return v.failures }
-
-func (v *View) reader(q Query) func() ([]metav1.Object, error) {
-	if v.reads[q] == nil {
-		v.reads[q] = sync.OnceValues(func() ([]metav1.Object, error) { return v.cluster.Read(v.ctx, q) })
-	}
-	return v.reads[q]
-}
 
 // Prefetch starts the read of an object, so that it goes out together with the next one.
 func (v *View) Prefetch(kind *kinds.Kind, namespace, name string) {
@@ -52,23 +54,31 @@ func (v *View) Prefetch(kind *kinds.Kind, namespace, name string) {
 }
 
 func (v *View) prefetch(q Query) {
-	if v.reads[q] == nil {
-		read := v.reader(q)
-		go func() { _, _ = read() }()
+	if v.reads[q] != nil {
+		return
 	}
+	r := &read{done: make(chan struct{})}
+	v.reads[q] = r
+	go func() {
+		defer close(r.done)
+		r.objects, r.err = v.cluster.Read(v.ctx, q)
+	}()
 }
 
 // List returns what a query selects.
 func List[T metav1.Object](v *View, q Query) (objects []T, err error) {
-	found, err := v.reader(q)()
+	v.Prefetch(kinds.Namespace, "", v.home)
+	v.prefetch(q)
+	r := v.reads[q]
+	<-r.done
 	// Lists that differ only in their selectors fail as one.
-	if err != nil && !slices.ContainsFunc(v.failures, func(f Failure) bool { return f.Query.String() == q.String() }) {
-		v.failures = append(v.failures, Failure{q, err})
+	if r.err != nil && !slices.ContainsFunc(v.failures, func(f Failure) bool { return f.Query.String() == q.String() }) {
+		v.failures = append(v.failures, Failure{q, r.err})
 	}
-	for _, object := range found {
+	for _, object := range r.objects {
 		objects = append(objects, object.(T))
 	}
-	return objects, err
+	return objects, r.err
 }
 
 // All returns the objects of a kind in a namespace.

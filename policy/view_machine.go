@@ -23,6 +23,12 @@ func (v *View) Machine(name string) machine.Machine {
 	return machine.Machine{Name: name}.With(condition)
 }
 
+// PrefetchMachine starts the reads of [View.Machine].
+func (v *View) PrefetchMachine(name string) {
+	v.Prefetch(kinds.Node, "", name)
+	v.Prefetch(kinds.Lease, "", name)
+}
+
 // MachineOf is [View.Machine] for a node that is already at hand.
 func (v *View) MachineOf(node *corev1.Node) machine.Machine {
 	m := machine.Of(node)

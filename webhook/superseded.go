@@ -32,8 +32,9 @@ type call struct {
 
 // settle has the call recorded, unless it is superseded.
 func (h *Handler) settle(ctx context.Context, c call, size int) {
-	// A denial is dropped when the cache lags behind the acknowledgement that lifts it. Any other is the request's answer.
-	final := c.decision.Outcome == policy.Deny && c.decision.Acknowledged == policy.Deny
+	// A denial is dropped when the cache lags behind the change of an acknowledgement that lifts it. Any other is final.
+	d := c.decision
+	final := d.Outcome == policy.Deny && d.Acknowledged == policy.Deny && d.Rule != policy.RuleAcknowledgement
 	if c.Request.Old != nil && !c.DryRun && !final && readable(kinds.Of(c.Request.Old)) {
 		c.version = c.Request.Old.GetResourceVersion()
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/util/cache"
 
+	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/policy/machine"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -58,7 +59,8 @@ func (p *PowerReader) Power(ctx context.Context, node, selector string) machine.
 	unknown := machine.Observation{Source: machine.Power, Reading: machine.Unknown}
 	seen, _ := share(ctx, &p.inFlight, selector, powerTimeout, func(ctx context.Context) (machine.Observation, error) {
 		// Looking further back than what counts tells a series that has stopped from one that never was.
-		samples, err := p.client.newest(ctx, selector, 5*p.maxAge)
+		var samples []machine.Sample
+		err := panics.Catch(func() (err error) { samples, err = p.client.newest(ctx, selector, 5*p.maxAge); return err })
 		seen := machine.ObservePower(samples, time.Now(), p.maxAge)
 		if err != nil {
 			seen = unknown

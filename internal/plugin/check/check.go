@@ -2,6 +2,7 @@
 package check
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -83,6 +84,8 @@ func (c *Checker) add(in *input, source Object) *Problem {
 		return nil
 	case source.Kind == "":
 		return &Problem{Line: source.Line, Cause: "the object has no kind"}
+	case isTemplate(source) && bytes.Count(source.value, []byte("${")) > maxParameterUses:
+		return &Problem{source.Line, fmt.Sprintf("the Template uses its parameters more than the limit of %d times", maxParameterUses)}
 	case isTemplate(source):
 		inner := *in
 		inner.options = withParameters(source)

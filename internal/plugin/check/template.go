@@ -2,7 +2,6 @@ package check
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 
 // maxParameterBytes is enough for the names and numbers that the rules read. A longer default, used
 // often, would only fill the memory.
-const maxParameterBytes = 253
+const maxParameterBytes, maxParameterUses = 253, 50_000
 
 func isTemplate(source Object) bool {
 	return source.Kind == "Template" && (source.APIVersion == "template.openshift.io/v1" || source.APIVersion == "v1")
@@ -34,17 +33,13 @@ func withParameters(source Object) []json.Options {
 			pairs = append(pairs, "${"+parameter.Name+"}", value, "${{"+parameter.Name+"}}", value)
 		}
 	}
-	defaults, room := strings.NewReplacer(pairs...), MaxDocumentBytes
+	defaults := strings.NewReplacer(pairs...)
 	return []json.Options{json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, into any) error {
 		if decoder.PeekKind() != '"' {
 			return errors.ErrUnsupported
 		}
 		quoted, err := decoder.ReadValue()
-		filled := string(quoted)
-		if room -= maxParameterBytes * strings.Count(filled, "${"); room < 0 {
-			return fmt.Errorf("the Template uses its parameters more than the limit of %d times", MaxDocumentBytes/maxParameterBytes)
-		}
-		filled = defaults.Replace(filled)
+		filled := defaults.Replace(string(quoted))
 		if json.Unmarshal([]byte(filled), into) != nil && json.Unmarshal([]byte(strings.Trim(filled, `"`)), into) != nil {
 			reflect.ValueOf(into).Elem().SetZero()
 		}

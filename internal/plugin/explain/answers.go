@@ -47,7 +47,7 @@ func (d *draft) ask(try attempt) Answer {
 			answer.Acknowledged = policy.Deny
 		}
 		answer.Outcome = policy.Deny
-	case sent && reply.Err == nil:
+	case sent && reply.Err == nil && len(reply.Warnings)+len(reply.Observations) == 0:
 		answer.Outcome, answer.Acknowledged, answer.Basis = policy.Admit, policy.Admit, DryRun
 	default:
 		answer.Forbidden = reply.Forbidden()

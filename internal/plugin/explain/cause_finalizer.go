@@ -40,8 +40,7 @@ func (d *draft) diagnoseHolders() {
 	}
 	pods := slices.Clone(d.pods)
 	for _, pod := range pods {
-		d.view.Prefetch(kinds.Node, "", pod.Spec.NodeName)
-		d.view.Prefetch(kinds.Lease, "", pod.Spec.NodeName)
+		d.view.PrefetchMachine(pod.Spec.NodeName)
 	}
 	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return cmp.Compare(d.trouble(b), d.trouble(a)) })
 	for _, pod := range pods[1:min(len(pods), runbook.MaxListed)] {
