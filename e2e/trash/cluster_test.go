@@ -90,8 +90,9 @@ func (c *cluster) sh(ctx context.Context, script string, env ...string) (string,
 	const logs = `kubectl() { if [ "$1" = logs ]; then cat "$CLUSTER"/replica-*/atmostone.log; else command kubectl "$@"; fi; }` + "\n"
 	ctx, cancel := context.WithTimeout(ctx, poll.Patience)
 	defer cancel()
-	cmd := c.Command(ctx, "sh", "-ec", `PATH="$PATH:$TOOLS"; `+logs+script)
-	cmd.Env = append(cmd.Env, "CLUSTER="+c.Dir, "TOOLS="+filepath.Dir(c.plugin)+":"+filepath.Dir(c.helm))
+	// Dozens of scripts run at once. At a low priority they starve no server, and with one thread kubectl starts faster.
+	cmd := c.Command(ctx, "nice", "sh", "-ec", `PATH="$PATH:$TOOLS"; `+logs+script)
+	cmd.Env = append(cmd.Env, "GOMAXPROCS=1", "CLUSTER="+c.Dir, "TOOLS="+filepath.Dir(c.plugin)+":"+filepath.Dir(c.helm))
 	cmd.Env = append(cmd.Env, env...)
 	cmd.WaitDelay = time.Second
 	return process.Output(cmd)

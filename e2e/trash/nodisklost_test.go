@@ -176,8 +176,18 @@ func (a *attempt) finish(ctx context.Context) error {
 	if a.final && !a.fromTrash {
 		return a.readBack(ctx)
 	}
+	restore := "kubectl atmostone restore -n $NS --replace pvc/" + a.claim
 	if a.stopped && !a.final {
-		const acknowledge = "kubectl annotate namespace/$NS pv/$PV ack-data-loss-risk=true; " + k + "annotate --all pvc,statefulsets ack-data-loss-risk=true; "
+		state, err := a.claimState(ctx)
+		if err != nil {
+			return err
+		}
+		if state != live {
+			// Only some steps were stopped. The set may have a new claim by now, and the repeat puts that disk in the trash too.
+			restore = "kubectl atmostone restore -n $NS --replace pv/$PV"
+		}
+		const acknowledge = "kubectl annotate namespace/$NS pv/$PV ack-data-loss-risk=true; " +
+			k + "annotate --all pvc,statefulsets ack-data-loss-risk=true; "
 		if err := a.run(ctx, acknowledge+a.steps); err != nil {
 			return err
 		}
@@ -189,7 +199,6 @@ func (a *attempt) finish(ctx context.Context) error {
 	if err != nil || (volume == nil) != a.ofVolume {
 		return errors.Join(err, fmt.Errorf("its volume is %v", volume))
 	}
-	restore := "kubectl atmostone restore -n $NS --replace pvc/" + a.claim
 	if a.byHand {
 		restore, err = runbook("With kubectl alone")
 	} else if a.ofVolume {
