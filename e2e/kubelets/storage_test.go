@@ -24,7 +24,7 @@ import (
 // newStorageCluster has the controller manager's own provisioner, which makes and deletes a folder for each claim.
 func newStorageCluster(t *testing.T) cluster {
 	t.Helper()
-	c := newCluster(t, rig.Options{Nodes: 2, ControllerManagerFlags: []string{"--enable-hostpath-provisioner", "--pvclaimbinder-sync-period=2s"}})
+	c := newCluster(t, rig.Options{Nodes: 2, ControllerManagerFlags: []string{"--enable-hostpath-provisioner"}})
 	_, err := c.Apply(t.Context(), `---
 {apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: kubernetes.io/host-path,
   metadata: {name: folders, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}}`)

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -64,6 +65,10 @@ func ForTest(t testing.TB, o Options) *Rig {
 			t.Error(err)
 		}
 	})
+	// A start takes all the CPU that it can get. Several at once would starve the clusters that are up.
+	turn := flock.New(filepath.Join(os.TempDir(), "atmostone-rig.lock"))
+	defer turn.Close()
+	testutil.Must(t, turn.Lock())
 	testutil.Must(t, r.start(t.Context(), dir, o))
 	return r
 }
@@ -115,6 +120,7 @@ func (r *Rig) startControlPlane(ctx context.Context, o Options) (err error) {
 		ControllerManagerFlags: slices.Concat([]string{
 			"--node-monitor-grace-period=20s", "--node-monitor-period=2s",
 			"--node-eviction-rate=10", "--unhealthy-zone-threshold=1",
+			"--pvclaimbinder-sync-period=2s", // or a claim that just missed its volume waits 15 s
 		}, o.ControllerManagerFlags),
 	})
 	if err != nil {
