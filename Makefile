@@ -31,7 +31,7 @@ unit: ## Unit tests alone, in seconds: no cluster, and no program to fetch
 
 test: ## Unit tests and tests on a real API server (K8S_VERSION=1.30, 1.34 or 1.37)
 	go run ./hack/programs fetch
-	$(TEST) -timeout 30m ./...
+	$(TEST) -p 4 -timeout 30m ./...
 
 e2e: ## Tests with real kubelets, operators and Prometheus (Linux, root)
 	go run ./hack/programs fetch helm helm3 cert-manager cloudnative-pg

@@ -142,11 +142,12 @@ func ForTest(t testing.TB, cluster *controlplane.ControlPlane, o Options) *Guard
 	return g
 }
 
-// RegistrarOnly returns a user who may register the webhooks, and read nothing.
+// RegistrarOnly returns a user who may register the webhooks and send the canary, and read nothing.
 func RegistrarOnly(ctx context.Context, cluster *controlplane.ControlPlane) (controlplane.Identity, error) {
 	_, err := cluster.Apply(ctx, `---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: registrar},
-  rules: [{apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: ["*"]}]}
+  rules: [{apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: ["*"]},
+    {apiGroups: [""], resources: [configmaps], resourceNames: [atmostone-canary], verbs: [create, patch]}]}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: registrar},
   roleRef: {kind: ClusterRole, name: registrar}, subjects: [{kind: User, name: registrar}]}`, "--validate=false")
