@@ -30,7 +30,6 @@ var catalog = map[Program]entry{
 	Scheduler:         {cluster: true, build: kubernetes(Scheduler, 1)},
 	Kubelet:           {cluster: true, build: kubernetes(Kubelet, 2)},
 	Kubectl:           {cluster: true, build: kubernetes(Kubectl, 2)},
-	OPA:               {build: build{module: toolsModule, pkg: "github.com/open-policy-agent/opa", minutes: 3}},
 	Helm:              tool("kubernetes-helm", "helm.sh/helm/v4/cmd/helm", "4.2.0", 4),
 	Helm3:             tool("kubernetes-helm", "helm.sh/helm/v3/cmd/helm", "3.19.0", 4),
 	GolangCILint:      tool("golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", "2.12.2", 3),

@@ -31,7 +31,6 @@ const (
 	Kubectl           Program = "kubectl"
 	Helm              Program = "helm"
 	Helm3             Program = "helm3"
-	OPA               Program = "opa"
 	GolangCILint      Program = "golangci-lint"
 	Actionlint        Program = "actionlint"
 	GoReleaser        Program = "goreleaser"

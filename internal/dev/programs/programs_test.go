@@ -23,7 +23,6 @@ func TestTheSourceFollowsTheVersionAndTheMachine(t *testing.T) {
 		{APIServer, "", false, "tools-"},
 		{Kubectl, "1.30", true, "kubernetes-server-1.30."},
 		{Etcd, "1.37", true, "tools-"},
-		{OPA, "1.30", true, "tools-"},
 		{Helm, "1.37", true, "kubernetes-helm-"},
 		{Helm, "", false, "helm@v"},
 		{Helm3, "", true, "kubernetes-helm-3."},
