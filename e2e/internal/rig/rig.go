@@ -61,7 +61,7 @@ func ForTest(t testing.TB, o Options) *Rig {
 		if t.Failed() && r.ControlPlane != nil {
 			t.Log(r.describe())
 		}
-		if err := errors.Join(r.stop(), remove()); err != nil {
+		if err := errors.Join(r.shutDown(), remove()); err != nil {
 			t.Error(err)
 		}
 	})
@@ -177,13 +177,13 @@ func (r *Rig) LoadImage(ctx context.Context, archive string) error {
 	return nil
 }
 
-func (r *Rig) stop() error {
+func (r *Rig) shutDown() error {
 	var errs []error
 	for _, n := range r.Nodes {
 		errs = append(errs, n.halt())
 	}
 	if r.ControlPlane != nil {
-		errs = append(errs, r.ControlPlane.Stop())
+		errs = append(errs, r.Stop())
 	}
 	if r.network != nil {
 		r.network.first.Kill()
