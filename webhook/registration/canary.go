@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -28,7 +28,7 @@ var ErrCanaryAdmitted = errors.New("the API server admitted the canary: the guar
 
 // CanaryNamespace returns where the canary of the guard at client lives: beside its
 // Service, or in the default namespace for a guard outside the cluster.
-func CanaryNamespace(client admissionregistrationv1.WebhookClientConfig) string {
+func CanaryNamespace(client registrationv1.WebhookClientConfig) string {
 	if client.Service != nil {
 		return client.Service.Namespace
 	}

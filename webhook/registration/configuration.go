@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"net/url"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -19,8 +19,8 @@ const (
 )
 
 // Configuration returns the whole ValidatingWebhookConfiguration for entries, for people to read and apply.
-func Configuration(entries []admissionregistrationv1.ValidatingWebhook) *admissionregistrationv1.ValidatingWebhookConfiguration {
-	return &admissionregistrationv1.ValidatingWebhookConfiguration{
+func Configuration(entries []registrationv1.ValidatingWebhook) *registrationv1.ValidatingWebhookConfiguration {
+	return &registrationv1.ValidatingWebhookConfiguration{
 		TypeMeta: configurationType(),
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        Name,
@@ -32,7 +32,7 @@ func Configuration(entries []admissionregistrationv1.ValidatingWebhook) *admissi
 }
 
 // withoutDefaults leaves out what the API server fills in.
-func withoutDefaults(entries []admissionregistrationv1.ValidatingWebhook) (short []admissionregistrationv1.ValidatingWebhook) {
+func withoutDefaults(entries []registrationv1.ValidatingWebhook) (short []registrationv1.ValidatingWebhook) {
 	for _, entry := range entries {
 		entry := entry.DeepCopy()
 		entry.MatchPolicy = nil
@@ -51,19 +51,19 @@ func withoutDefaults(entries []admissionregistrationv1.ValidatingWebhook) (short
 }
 
 func configurationType() metav1.TypeMeta {
-	return metav1.TypeMeta{APIVersion: admissionregistrationv1.SchemeGroupVersion.String(), Kind: "ValidatingWebhookConfiguration"}
+	return metav1.TypeMeta{APIVersion: registrationv1.SchemeGroupVersion.String(), Kind: "ValidatingWebhookConfiguration"}
 }
 
 // ServiceClient tells the API server to call the guard through a Service.
-func ServiceClient(namespace, name string, port int32) admissionregistrationv1.WebhookClientConfig {
-	return admissionregistrationv1.WebhookClientConfig{
-		Service: &admissionregistrationv1.ServiceReference{Namespace: namespace, Name: name, Port: &port, Path: new(FixedPath)},
+func ServiceClient(namespace, name string, port int32) registrationv1.WebhookClientConfig {
+	return registrationv1.WebhookClientConfig{
+		Service: &registrationv1.ServiceReference{Namespace: namespace, Name: name, Port: &port, Path: new(FixedPath)},
 	}
 }
 
 // URLClient tells the API server to call the guard at the host and port of u.
-func URLClient(u *url.URL) admissionregistrationv1.WebhookClientConfig {
-	return admissionregistrationv1.WebhookClientConfig{URL: new(u.Scheme + "://" + u.Host + FixedPath)}
+func URLClient(u *url.URL) registrationv1.WebhookClientConfig {
+	return registrationv1.WebhookClientConfig{URL: new(u.Scheme + "://" + u.Host + FixedPath)}
 }
 
 // ParseURL accepts https://HOST[:PORT], and ignores [FixedPath] after it.

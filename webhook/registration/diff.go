@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -13,7 +13,7 @@ import (
 // Diff says how the registered entries differ from the wanted ones, in one
 // sentence for each entry that does. It overlooks their order, the caBundle,
 // and the namespaceSelector that AKS adds.
-func Diff(want, registered []admissionregistrationv1.ValidatingWebhook) []string {
+func Diff(want, registered []registrationv1.ValidatingWebhook) []string {
 	var differences []string
 	for _, w := range want {
 		i := slices.IndexFunc(registered, hasName(w.Name))
@@ -31,11 +31,11 @@ func Diff(want, registered []admissionregistrationv1.ValidatingWebhook) []string
 	return differences
 }
 
-func hasName(name string) func(admissionregistrationv1.ValidatingWebhook) bool {
-	return func(entry admissionregistrationv1.ValidatingWebhook) bool { return entry.Name == name }
+func hasName(name string) func(registrationv1.ValidatingWebhook) bool {
+	return func(entry registrationv1.ValidatingWebhook) bool { return entry.Name == name }
 }
 
-func differingFields(a, b admissionregistrationv1.ValidatingWebhook) []string {
+func differingFields(a, b registrationv1.ValidatingWebhook) []string {
 	a.ClientConfig.CABundle, b.ClientConfig.CABundle = nil, nil
 	equal := equality.Semantic.DeepEqual
 	var fields []string

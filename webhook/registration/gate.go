@@ -38,11 +38,13 @@ type gate struct {
 
 func newGate(o Options) *gate {
 	return &gate{client: o.Client, gone: map[string]time.Time{}, refused: promauto.With(o.Metrics).NewCounter(prometheus.CounterOpts{
-		Name: "atmostone_unknown_path_total", Help: "Calls to the webhook's port that were turned away, since the registration does not hold their path.",
+		Name: "atmostone_unknown_path_total",
+		Help: "Calls to the webhook's port that were turned away, since the registration does not hold their path.",
 	})}
 }
 
-// Protect lets only calls to a registered path through to next. Any other is not read or logged, so that it can push nothing out of the log.
+// Protect lets only calls to a registered path through to next.
+// Any other is not read or logged, so that it can push nothing out of the log.
 func (r *Registrar) Protect(next http.Handler) http.Handler {
 	g := r.gate
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {

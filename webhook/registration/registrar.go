@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	admissionregistrationv1client "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
+	registrationv1client "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	"k8s.io/client-go/util/retry"
 )
 
@@ -22,9 +22,9 @@ const fieldManager = "atmostone"
 
 // Options configures a Registrar.
 type Options struct {
-	Client admissionregistrationv1client.ValidatingWebhookConfigurationInterface
+	Client registrationv1client.ValidatingWebhookConfigurationInterface
 	// Entries is what should be registered, without a caBundle. The registrar chooses their path.
-	Entries []admissionregistrationv1.ValidatingWebhook
+	Entries []registrationv1.ValidatingWebhook
 	// Revision is compared with the configuration's RevisionAnnotation. The
 	// default, none, matches a configuration that has no such annotation.
 	Revision string
@@ -96,8 +96,8 @@ func (r *Registrar) Sync(ctx context.Context, bundle BundleFunc) (*State, error)
 
 // fix returns the configuration as it is afterwards, also when it fails.
 func (r *Registrar) fix(
-	ctx context.Context, stored *admissionregistrationv1.ValidatingWebhookConfiguration, bundle BundleFunc,
-) (*admissionregistrationv1.ValidatingWebhookConfiguration, error) {
+	ctx context.Context, stored *registrationv1.ValidatingWebhookConfiguration, bundle BundleFunc,
+) (*registrationv1.ValidatingWebhookConfiguration, error) {
 	// Another revision's entries stay. This replica may serve for long yet, if
 	// the rollout is stuck, so its CA must stay in their bundle.
 	entries := stored.Webhooks
@@ -118,7 +118,8 @@ func (r *Registrar) fix(
 	if err != nil {
 		return stored, err
 	}
-	applied, err := r.options.Client.Patch(ctx, Name, types.ApplyPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager, Force: new(true)})
+	force := metav1.PatchOptions{FieldManager: fieldManager, Force: new(true)}
+	applied, err := r.options.Client.Patch(ctx, Name, types.ApplyPatchType, patch, force)
 	if err != nil {
 		return stored, err
 	}
@@ -131,7 +132,7 @@ func (r *Registrar) fix(
 	return applied, nil
 }
 
-func firstPath(entries []admissionregistrationv1.ValidatingWebhook) string {
+func firstPath(entries []registrationv1.ValidatingWebhook) string {
 	return append(Paths(entries), "")[0]
 }
 
@@ -152,13 +153,13 @@ func (r *Registrar) choosePath(ctx context.Context, registered string) string {
 	return RandomPath()
 }
 
-func isLeftover(entry admissionregistrationv1.ValidatingWebhook, wanted []admissionregistrationv1.ValidatingWebhook) bool {
+func isLeftover(entry registrationv1.ValidatingWebhook, wanted []registrationv1.ValidatingWebhook) bool {
 	return isOurs(entry) && !slices.ContainsFunc(wanted, hasName(entry.Name))
 }
 
 // retired returns the guard's entries that are no longer wanted, changed to match nothing. An apply cannot drop them: it would
 // leave in force those that kubectl once wrote, and fail on those whose caBundle cert-manager's injector once wrote.
-func retired(stored, wanted []admissionregistrationv1.ValidatingWebhook) (entries []admissionregistrationv1.ValidatingWebhook) {
+func retired(stored, wanted []registrationv1.ValidatingWebhook) (entries []registrationv1.ValidatingWebhook) {
 	for _, entry := range stored {
 		if isLeftover(entry, wanted) {
 			entry.MatchConditions = matchConditions(never)
@@ -170,8 +171,8 @@ func retired(stored, wanted []admissionregistrationv1.ValidatingWebhook) (entrie
 
 // removeLeftovers takes out the entries that an apply has retired.
 func (r *Registrar) removeLeftovers(
-	ctx context.Context, stored *admissionregistrationv1.ValidatingWebhookConfiguration, wanted []admissionregistrationv1.ValidatingWebhook,
-) (*admissionregistrationv1.ValidatingWebhookConfiguration, error) {
+	ctx context.Context, stored *registrationv1.ValidatingWebhookConfiguration, wanted []registrationv1.ValidatingWebhook,
+) (*registrationv1.ValidatingWebhookConfiguration, error) {
 	var removals []string
 	for i, entry := range slices.Backward(stored.Webhooks) {
 		if isLeftover(entry, wanted) {
@@ -181,13 +182,16 @@ func (r *Registrar) removeLeftovers(
 	if len(removals) == 0 {
 		return stored, nil
 	}
-	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},%s]`, stored.ResourceVersion, strings.Join(removals, ","))
+	patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},%s]`,
+		stored.ResourceVersion, strings.Join(removals, ","))
 	return r.options.Client.Patch(ctx, Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 }
 
 // applyPatch holds only for the very object that was read. It fails if the
 // revision has moved on since, and never creates.
-func applyPatch(stored *admissionregistrationv1.ValidatingWebhookConfiguration, entries []admissionregistrationv1.ValidatingWebhook, caBundle []byte) *admissionregistrationv1.ValidatingWebhookConfiguration {
+func applyPatch(
+	stored *registrationv1.ValidatingWebhookConfiguration, entries []registrationv1.ValidatingWebhook, caBundle []byte,
+) *registrationv1.ValidatingWebhookConfiguration {
 	entries = slices.Clone(entries)
 	for i := range entries {
 		entries[i].ClientConfig.CABundle = caBundle
@@ -196,14 +200,14 @@ func applyPatch(stored *admissionregistrationv1.ValidatingWebhookConfiguration, 
 			entries[i].NamespaceSelector = nil
 		}
 	}
-	return &admissionregistrationv1.ValidatingWebhookConfiguration{
+	return &registrationv1.ValidatingWebhookConfiguration{
 		TypeMeta:   configurationType(),
 		ObjectMeta: metav1.ObjectMeta{Name: Name, UID: stored.UID, ResourceVersion: stored.ResourceVersion},
 		Webhooks:   entries,
 	}
 }
 
-func caBundles(entries []admissionregistrationv1.ValidatingWebhook) [][]byte {
+func caBundles(entries []registrationv1.ValidatingWebhook) [][]byte {
 	var bundles [][]byte
 	for _, entry := range entries {
 		if !slices.ContainsFunc(bundles, func(b []byte) bool { return bytes.Equal(b, entry.ClientConfig.CABundle) }) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
@@ -22,7 +22,7 @@ func (r *Registrar) Create(ctx context.Context) error {
 	empty.Annotations[RevisionAnnotation] = r.options.Revision
 	empty.Annotations[temporaryAnnotation] = "true"
 
-	if err := r.removeIf(ctx, func(stored *admissionregistrationv1.ValidatingWebhookConfiguration) bool {
+	if err := r.removeIf(ctx, func(stored *registrationv1.ValidatingWebhookConfiguration) bool {
 		return stored.Annotations[temporaryAnnotation] == "true"
 	}); err != nil {
 		return fmt.Errorf("looking for a ValidatingWebhookConfiguration %s to replace: %w", Name, err)
@@ -38,7 +38,7 @@ func (r *Registrar) Create(ctx context.Context) error {
 
 // Remove deletes what Create made, unless another guard has replaced it.
 func (r *Registrar) Remove(ctx context.Context) error {
-	if err := r.removeIf(ctx, func(stored *admissionregistrationv1.ValidatingWebhookConfiguration) bool {
+	if err := r.removeIf(ctx, func(stored *registrationv1.ValidatingWebhookConfiguration) bool {
 		return stored.Annotations[RevisionAnnotation] == r.options.Revision
 	}); err != nil {
 		return fmt.Errorf("the registration is left behind: %w\nRemove it with:\n  kubectl delete validatingwebhookconfiguration %s", err, Name)
@@ -46,7 +46,7 @@ func (r *Registrar) Remove(ctx context.Context) error {
 	return nil
 }
 
-func (r *Registrar) removeIf(ctx context.Context, removable func(*admissionregistrationv1.ValidatingWebhookConfiguration) bool) error {
+func (r *Registrar) removeIf(ctx context.Context, removable func(*registrationv1.ValidatingWebhookConfiguration) bool) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		stored, err := r.options.Client.Get(ctx, Name, metav1.GetOptions{})
 		if err == nil && removable(stored) {
