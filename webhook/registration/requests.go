@@ -84,7 +84,8 @@ func rulesFor(all []requests) (rules []registrationv1.RuleWithOperations) {
 			return rule.APIGroups[0] == resource.Group && slices.Equal(rule.Operations, wanted)
 		})
 		if i < 0 {
-			rule := registrationv1.Rule{APIGroups: []string{resource.Group}, APIVersions: []string{"*"}, Scope: new(registrationv1.AllScopes)}
+			rule := registrationv1.Rule{APIGroups: []string{resource.Group}, APIVersions: []string{"*"}}
+			rule.Scope = new(registrationv1.AllScopes)
 			i, rules = len(rules), append(rules, registrationv1.RuleWithOperations{Operations: wanted, Rule: rule})
 		}
 		rules[i].Resources = append(rules[i].Resources, resource.Resource)

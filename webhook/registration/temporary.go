@@ -29,7 +29,8 @@ func (r *Registrar) Create(ctx context.Context) error {
 	}
 	_, err := r.options.Client.Create(ctx, empty, metav1.CreateOptions{FieldManager: fieldManager})
 	if apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("the ValidatingWebhookConfiguration %s belongs to an install in this cluster: uninstall that first, or use another cluster", Name)
+		return fmt.Errorf("the ValidatingWebhookConfiguration %s belongs to an install in this cluster: "+
+			"uninstall that first, or use another cluster", Name)
 	} else if err != nil {
 		return fmt.Errorf("creating the ValidatingWebhookConfiguration %s: %w", Name, err)
 	}
@@ -41,7 +42,8 @@ func (r *Registrar) Remove(ctx context.Context) error {
 	if err := r.removeIf(ctx, func(stored *registrationv1.ValidatingWebhookConfiguration) bool {
 		return stored.Annotations[RevisionAnnotation] == r.options.Revision
 	}); err != nil {
-		return fmt.Errorf("the registration is left behind: %w\nRemove it with:\n  kubectl delete validatingwebhookconfiguration %s", err, Name)
+		return fmt.Errorf("the registration is left behind: %w\n"+
+			"Remove it with:\n  kubectl delete validatingwebhookconfiguration %s", err, Name)
 	}
 	return nil
 }

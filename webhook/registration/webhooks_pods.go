@@ -102,12 +102,13 @@ func (t terms) podUpdates() match {
 	const editsMetadata expr = `["finalizers", "labels", "ownerReferences"].exists(k, oldObject.metadata[?k] != object.metadata[?k])`
 	trustedPeople := slices.DeleteFunc(t.trustedInAnyState(), func(user string) bool { return t.Caller(user) != policy.Person })
 	releases := or(removesFinalizer("metadata"), and(t.enforced(policy.RuleForceDelete), finished(newObject)))
+	byHand := and(byPerson, or(and(mayBeRunning, finished(newObject)), editsMetadata))
 	freesName := and(storedGraceZero, noFinalizerLeft, "has(oldObject.metadata.finalizers)", mayBeRunning)
 	return match{
 		on: onUpdate.of(kinds.Pod, "status"),
 		closed: and(t.enforced(policy.RuleFinalizer), byPerson, releases, mayBeRunning, not(userIn(trustedPeople)),
 			not(acknowledgedBeforeOrAfter(policy.TwoWriters))),
-		open: or(and(byPerson, or(and(mayBeRunning, finished(newObject)), editsMetadata)), freesName, setsAcknowledgement(policy.TwoWriters)),
+		open: or(byHand, freesName, setsAcknowledgement(policy.TwoWriters)),
 	}
 }
 
