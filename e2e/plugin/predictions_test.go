@@ -61,7 +61,7 @@ func (s *scene) predictions(ts *testscript.TestScript, args []string) {
 			if user != "admin" {
 				as = []string{"--as=" + user}
 			}
-			name := s.stage(ts, given)
+			name := s.stage(ts, given, user)
 			// The exit code says whether it is stuck.
 			_ = ts.Exec(string(guard.Plugin), append([]string{"explain", strings.ReplaceAll(target, "@", name), "-n", name, "-o", "json"}, as...)...)
 			if as != nil && strings.Contains(ts.ReadFile("stderr"), "at the cluster scope") {
@@ -74,7 +74,7 @@ func (s *scene) predictions(ts *testscript.TestScript, args []string) {
 			explained, spent := name, false
 			for _, p := range report.Answers {
 				if p.Request = strings.ReplaceAll(p.Request, explained, "@"); spent {
-					name = s.stage(ts, given)
+					name = s.stage(ts, given, user)
 				}
 				plain := s.send(p.Request, name, user)
 				line := fmt.Sprintf("%s: %s: %s", user, p.Request, plain)
@@ -83,7 +83,7 @@ func (s *scene) predictions(ts *testscript.TestScript, args []string) {
 				}
 				if spent = !p.Forbidden; spent {
 					if plain != "deny" {
-						name = s.stage(ts, given)
+						name = s.stage(ts, given, user)
 					}
 					s.acknowledge(ts, p.Request, name)
 					if got := s.send(p.Request, name, user); got != p.Acknowledged {
@@ -99,10 +99,12 @@ func (s *scene) predictions(ts *testscript.TestScript, args []string) {
 }
 
 // stage runs the commands in a new namespace, and returns its name. Their words are separated by spaces.
-func (s *scene) stage(ts *testscript.TestScript, given string) string {
+func (s *scene) stage(ts *testscript.TestScript, given, user string) string {
 	name := "n" + strings.ToLower(rand.Text()[:10])
 	ts.Check(s.namespace(name))
-	s.developer(ts, []string{name})
+	if user == "developer" {
+		s.developer(ts, []string{name})
+	}
 	run := map[string]func(*testscript.TestScript, []string){"node": s.node, "pod": s.pod, "claim": s.claim, "set": s.set,
 		"kubectl": func(ts *testscript.TestScript, args []string) {
 			ts.Check(ts.Exec("kubectl", append(args, "-n", name)...))
