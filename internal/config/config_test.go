@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -101,6 +102,11 @@ func TestTheDefaults(t *testing.T) {
 }
 
 func TestAFaultIsNamedWithItsPlaceAndTheChoices(t *testing.T) {
+	var names []string
+	for _, rule := range slices.Sorted(slices.Values(policy.Rules())) {
+		names = append(names, string(rule))
+	}
+	rules := strings.Join(names, ", ")
 	for text, want := range map[string]string{
 		"mode: enforced":                                             `c.yaml:1:7: mode: want one of enforce, warn, audit, got "enforced"`,
 		"disks: {trash: {max: 7d}}":                                  `max: want 0, or a duration of at least 1s in s, m or h, such as 168h for a week, got "7d"`,
@@ -116,8 +122,8 @@ func TestAFaultIsNamedWithItsPlaceAndTheChoices(t *testing.T) {
 		"mode: [warn]":                                   `c.yaml:1:7: mode: want one of enforce, warn, audit, got a list`,
 		"mode: warn\nmode: audit":                        `c.yaml:2:1: mode is already set on line 1`,
 		"Mode: warn":                                     `c.yaml:1:1: unknown key "Mode"; the keys are acknowledgementTTL, automation, `,
-		"rules:\n  forceDelete: warn":                    `c.yaml:2:3: rules: unknown key "forceDelete"; the keys are fence, finalizer, force-delete, node, volume, zero-grace`,
-		"rules: warn":                                    `c.yaml:1:8: rules: want a map with the keys fence, `,
+		"rules:\n  forceDelete: warn":                    `c.yaml:2:3: rules: unknown key "forceDelete"; the keys are ` + rules,
+		"rules: warn":                                    `c.yaml:1:8: rules: want a map with the keys ` + rules,
 		"- mode":                                         `c.yaml:1:1: want a map with the keys `,
 		"witness: no":                                    `c.yaml:1:10: witness: want true or false, without quotes, got "no"`,
 		"witness: 3\nmode: \"\\e[2J\"":                   "got \"3\"\nc.yaml:2:7: mode: want one of enforce, warn, audit, got \"\\x1b[2J\"",
