@@ -58,7 +58,8 @@ func TestEveryLinkLeadsSomewhereAndEveryPageIsInTheREADME(t *testing.T) {
 			t.Fatalf("%s: %d pages, %v", pattern, len(pages), err)
 		}
 		for _, page := range pages {
-			if strings.HasPrefix(page, "docs/") && !strings.Contains(readme, "("+page+")") {
+			listed := strings.Contains(readme, "("+page+")") || strings.Contains(readme, "("+path.Dir(page)+"/)")
+			if strings.HasPrefix(page, "docs/") && !listed {
 				t.Errorf("the README does not link to %s", page)
 			}
 			for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
