@@ -54,21 +54,27 @@ func (v *View) Prefetch(kind *kinds.Kind, namespace, name string) {
 }
 
 func (v *View) prefetch(q Query) {
-	if v.reads[q] != nil {
-		return
+	if v.reads[q] == nil {
+		go v.newRead(q)()
 	}
+}
+
+// newRead notes the read, and returns the function that makes it.
+func (v *View) newRead(q Query) func() {
 	r := &read{done: make(chan struct{})}
 	v.reads[q] = r
-	go func() {
+	return func() {
 		defer close(r.done)
 		r.objects, r.err = v.cluster.Read(v.ctx, q)
-	}()
+	}
 }
 
 // List returns what a query selects.
 func List[T metav1.Object](v *View, q Query) (objects []T, err error) {
 	v.Prefetch(kinds.Namespace, "", v.home)
-	v.prefetch(q)
+	if v.reads[q] == nil {
+		v.newRead(q)()
+	}
 	r := v.reads[q]
 	<-r.done
 	// Lists that differ only in their selectors fail as one.
