@@ -26,8 +26,10 @@ const (
 	WaitsForGuard      Kind = "waits_for_guard"
 	LocalVolumeInTrash Kind = "local_volume_in_trash"
 	LostClaim          Kind = "lost_claim"
+)
 
-	// The kinds of suggestion.
+// The kinds of suggestion.
+const (
 	UnguardedDisk     Kind = "unguarded_single_writer"
 	OpenRelease       Kind = "open_release"
 	RetentionDeletes  Kind = "retention_deletes"
