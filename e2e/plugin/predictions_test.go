@@ -144,7 +144,10 @@ func (s *scene) acknowledge(ts *testscript.TestScript, request, namespace string
 		s.acknowledge(ts, "namespace @", namespace)
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"true"}}}`, key)
-	_, err := objects.Patch(s.ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "kubectl-annotate"})
+	stored, err := objects.Patch(s.ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "kubectl-annotate"})
+	ts.Check(err)
+	// This waits for the API server's cache. A call on the version before would add its warnings to the next request.
+	_, err = objects.Get(s.ctx, name, metav1.GetOptions{ResourceVersion: stored.GetResourceVersion()})
 	ts.Check(err)
 }
 
