@@ -34,7 +34,7 @@ linters:
       # A comment that only repeats a name is not wanted.
       - {linters: [revive], text: "^exported: .* should have comment"}
       # A table of cases reads best with one to a line.
-      - {linters: [lll], path: '_test\.go$|^(e2e|hack|internal/dev)/'}
+      - {linters: [lll], path: '_test\.go$|(^|/)(e2e|hack|internal/dev)/'}
 formatters:
   enable: [gofmt]
 issues:
