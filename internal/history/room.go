@@ -70,17 +70,21 @@ func (h *History) fit() ([]byte, error) {
 	for size(h.WouldDeny) > maxTallyBytes {
 		h.WouldDeny.dropOne()
 	}
-	if text, err := json.Marshal(h, jsontext.AllowInvalidUTF8(true)); err != nil || len(text) <= maxBytes {
+	text, err := json.Marshal(h, jsontext.AllowInvalidUTF8(true))
+	if err != nil || len(text) <= maxBytes {
 		return text, err
 	}
+	// The tally and the reserve have room of their own.
+	excess := len(text) - maxBytes - (size(History{WouldDeny: h.WouldDeny}) - size(History{}))
 	var reserved []Entry
 	for i, room := len(h.Entries)-1, reserveBytes; i >= 0; i-- {
 		if e := h.Entries[i]; (e.worth() == automationsRelease || e.worth() == lastHandle) && size(e) < room {
-			room -= size(e) + 1
+			used := size(e) + len(",")
+			room, excess = room-used, excess-used
 			reserved, h.Entries = append(reserved, e), slices.Delete(h.Entries, i, i+1)
 		}
 	}
-	for excess := size(History{Version: h.Version, Dropped: h.Dropped, Entries: h.Entries}) - maxBytes; excess > 0; {
+	for excess > 0 {
 		excess -= size(h.dropOne())
 	}
 	slices.Reverse(reserved)
