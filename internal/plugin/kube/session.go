@@ -24,7 +24,8 @@ import (
 	"atmostone.io/atmostone/policy/runbook"
 )
 
-// FieldManager owns what the plugin writes. The guard takes a name that starts with "kubectl" for a person's.
+// FieldManager owns the acknowledgements and taints that the plugin writes.
+// The guard takes a name that starts with "kubectl" for a person's.
 const FieldManager = "kubectl-atmostone"
 
 const defaultTimeout = 30 * time.Second

@@ -267,7 +267,7 @@ func (r Restore) tryBind(ctx context.Context, p *plan, j *job, present *corev1.P
 }
 
 func (r Restore) createClaim(ctx context.Context, p *plan, j *job) error {
-	core, options := r.Session.Client.CoreV1(), metav1.CreateOptions{FieldManager: kube.FieldManager, DryRun: kube.DryRun(r.DryRun)}
+	core, options := r.Session.Client.CoreV1(), metav1.CreateOptions{FieldManager: fieldManager, DryRun: kube.DryRun(r.DryRun)}
 	if p.namespace == nil {
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.name}}
 		if slices.ContainsFunc(p.jobs, func(j *job) bool { return j.marks.NamespaceProtected }) {

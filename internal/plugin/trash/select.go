@@ -149,6 +149,9 @@ func mayNot(rights ...runbook.Right) error {
 		strings.Join(missing, ", "))
 }
 
+// fieldManager must not start with "kubectl". Flux undoes what such a manager wrote, and a claim's volumeName cannot be removed.
+const fieldManager = "atmostone-plugin"
+
 func (r Request) patchOptions() metav1.PatchOptions {
-	return metav1.PatchOptions{FieldManager: kube.FieldManager, DryRun: kube.DryRun(r.DryRun)}
+	return metav1.PatchOptions{FieldManager: fieldManager, DryRun: kube.DryRun(r.DryRun)}
 }
