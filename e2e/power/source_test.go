@@ -94,15 +94,45 @@ func TestABurstSharesOneQueryAndAFailureIsCounted(t *testing.T) {
 	}
 }
 
+// The server answers as Mimir does without a tenant, and as Thanos does while a store is down.
+func TestAPartialAnswerCountsOnlyIfItShowsLife(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		tenant, value, notes string
+		want                 machine.Reading
+	}{
+		{"", "0", "", machine.Unknown},
+		{"metal", "0", "", machine.Off},
+		{"metal", "0", `"infos":["a note"],`, machine.Off},
+		{"metal", "0", `"warnings":["a store is down"],`, machine.Unknown},
+		{"metal", "1", `"warnings":["a store is down"],`, machine.Up},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("X-Scope-OrgID") != "metal" {
+				http.Error(w, "no org id", http.StatusUnauthorized)
+				return
+			}
+			fmt.Fprintf(w, `{"status":"success",%s"data":{"resultType":"matrix","result":[{"metric":{},"values":[[%d,%q]]}]}}`,
+				tc.notes, time.Now().Unix(), tc.value)
+		}))
+		r := newReader(t, machine.PowerSettings{URL: server.URL, Headers: http.Header{"X-Scope-Orgid": {tc.tenant}}})
+		seen := r.read(t.Context(), byName, named("n1"))
+		server.Close()
+		if seen.Reading != tc.want || strings.Contains(r.log.String(), "may be partial") != strings.Contains(tc.notes, "warnings") {
+			t.Errorf("%+v: it reads %s, and the log has %q", tc, seen.Reading, r.log)
+		}
+	}
+}
+
 func TestAFileThatCannotBeUsedStopsTheStart(t *testing.T) {
 	dir := t.TempDir()
 	missing, prose := filepath.Join(dir, "missing"), write(t, filepath.Join(dir, "prose"), "token: hunter2")
-	for settings, want := range map[machine.PowerSettings]string{
+	for settings, want := range map[*machine.PowerSettings]string{
 		{CAFile: missing}: "power.prometheus.caFile: ", {CAFile: prose}: "power.prometheus.caFile: ",
 		{TokenFile: missing}: "power.prometheus.tokenFile: ", {TokenFile: prose}: "want a token and nothing else",
 	} {
 		settings.URL = "https://127.0.0.1:1"
-		_, err := cluster.NewPowerReader(settings, slog.Default(), metrics.NewRegistry())
+		_, err := cluster.NewPowerReader(*settings, slog.Default(), metrics.NewRegistry())
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%+v: got %v, want %q", settings, err, want)
 		}

@@ -63,7 +63,9 @@ func (p *PowerReader) Power(ctx context.Context, node, selector string) machine.
 		err := panics.Catch(func() (err error) { samples, err = p.client.newest(ctx, selector, 5*p.maxAge); return err })
 		seen := machine.ObservePower(samples, time.Now(), p.maxAge)
 		if err != nil {
-			seen = unknown
+			if seen.Reading != machine.Up { // What a partial answer lacks cannot undo a sign of life.
+				seen = unknown
+			}
 			p.failures.Inc()
 			p.log.Warn("power state not read", "node", node, "error", runbook.Excerpt(err.Error()))
 		}

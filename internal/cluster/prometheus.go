@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"strings"
@@ -33,7 +35,7 @@ func newClient(settings machine.PowerSettings) (*client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("power.prometheus.caFile: %w", err)
 	}
-	c := &client{url: settings.URL, tokenFile: settings.TokenFile, transport: bounded{base}}
+	c := &client{url: settings.URL, tokenFile: settings.TokenFile, transport: queryTransport{base, settings.Headers}}
 	_, err = c.token()
 	return c, err
 }
@@ -55,15 +57,12 @@ func (c *client) token() (string, error) {
 }
 
 // newest returns the last sample of each series. It asks for a range, since an instant query stamps old
-// data with the present time.
+// data with the present time. A partial answer comes with an error.
 func (c *client) newest(ctx context.Context, selector string, within time.Duration) ([]machine.Sample, error) {
 	value, err := c.query(ctx, fmt.Sprintf("%s[%s]", selector, model.Duration(within)))
-	if err != nil {
-		return nil, err
-	}
 	matrix, ok := value.(model.Matrix)
 	if !ok {
-		return nil, errors.New("the answer is not a range of samples")
+		return nil, cmp.Or(err, errors.New("the answer is not a range of samples"))
 	}
 	var samples []machine.Sample
 	for _, series := range matrix {
@@ -71,7 +70,7 @@ func (c *client) newest(ctx context.Context, selector string, within time.Durati
 			samples = append(samples, machine.Sample{On: series.Values[n-1].Value == 1, At: series.Values[n-1].Timestamp.Time()})
 		}
 	}
-	return samples, nil
+	return samples, err
 }
 
 func (c *client) query(ctx context.Context, query string) (model.Value, error) {
@@ -90,7 +89,10 @@ func (c *client) query(ctx context.Context, query string) (model.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	value, _, _, err := prometheusv1.NewAPI(server).Query(ctx, query, time.Time{})
+	value, warnings, _, err := prometheusv1.NewAPI(server).Query(ctx, query, time.Time{})
+	if err == nil && len(warnings) > 0 { // Thanos answers so when a store is down.
+		err = fmt.Errorf("the answer may be partial: %s", warnings[0])
+	}
 	if err != nil && token != "" {
 		// A proxy's error can repeat the request's headers.
 		err = errors.New(strings.ReplaceAll(err.Error(), token, "[token]"))
@@ -98,11 +100,16 @@ func (c *client) query(ctx context.Context, query string) (model.Value, error) {
 	return value, err
 }
 
-// bounded limits what the API client, which reads a whole response, can be made to hold.
-type bounded struct{ http.RoundTripper }
+// queryTransport adds the headers, and limits what the API client, which reads a whole response, can be made to hold.
+type queryTransport struct {
+	next    http.RoundTripper
+	headers http.Header
+}
 
-func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := b.RoundTripper.RoundTrip(request)
+func (t queryTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	maps.Copy(request.Header, t.headers)
+	response, err := t.next.RoundTrip(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxResponse)
 	}

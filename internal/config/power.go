@@ -1,10 +1,16 @@
 package config
 
 import (
+	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"atmostone.io/atmostone/policy/machine"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
 func power(v value) (p machine.PowerSettings) {
@@ -22,6 +28,7 @@ func prometheus(v value, p *machine.PowerSettings) {
 	v.fields(fields{
 		"url":       func(v value) { p.URL = address(v) },
 		"selector":  func(v value) { p.Selector = selector(v) },
+		"headers":   func(v value) { p.Headers = headers(v) },
 		"caFile":    func(v value) { p.CAFile = file(v) },
 		"tokenFile": func(v value) { p.TokenFile = file(v) },
 		"maxAge":    func(v value) { p.MaxAge = lifetime(v) },
@@ -54,4 +61,29 @@ func selector(v value) machine.Selector {
 		v.fail("%v", err)
 	}
 	return s
+}
+
+// headers never repeats a value either.
+func headers(v value) http.Header {
+	if v.node.Kind != yaml.MappingNode {
+		v.fail("want a map, such as {X-Scope-OrgID: tenant}")
+		return nil
+	}
+	all := http.Header{}
+	for pair := range slices.Chunk(v.node.Content, 2) {
+		name := http.CanonicalHeaderKey(pair[0].Value)
+		switch header := v.child(pair[1], "."+pair[0].Value); {
+		case len(validation.IsHTTPHeaderName(name)) > 0:
+			v.child(pair[0], "").want("the name of a header, such as X-Scope-OrgID")
+		case name == "Authorization":
+			header.fail("anyone who can read the configuration would see it; a token goes in tokenFile")
+		case all[name] != nil:
+			header.fail("that header is already set")
+		case header.node.Kind != yaml.ScalarNode || isNull(header.node) || header.node.Value != runbook.Printable(header.node.Value):
+			header.fail("want one line of plain text")
+		default:
+			all.Set(name, header.node.Value)
+		}
+	}
+	return all
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -14,14 +15,16 @@ power:
   prometheus:
     url: https://prometheus.monitoring:9090/prefix
     selector: ipmi_chassis_power_state{node="${node}"}
+    headers: {x-scope-orgid: 42}
     caFile: /ca.crt
     tokenFile: /token
   requireShutdownTaint: true`).Power
 	want := machine.PowerSettings{
 		URL: "https://prometheus.monitoring:9090/prefix", Selector: `ipmi_chassis_power_state{node="${node}"}`,
 		CAFile: "/ca.crt", TokenFile: "/token", MaxAge: 2 * time.Minute, RequireShutdownTaint: true,
+		Headers: map[string][]string{"X-Scope-Orgid": {"42"}},
 	}
-	if got != want {
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 
@@ -31,6 +34,11 @@ power:
 		`url: "http://me:hunter2@p"`:                                "a token goes in tokenFile",
 		`url: "http://me:hunter2@p:x"`:                              "want an address such as",
 		`url: "http://p?key=hunter2"`:                               "a token goes in tokenFile",
+		`headers: "X-Scope-OrgID: hunter2"`:                         "want a map",
+		`headers: {"X-Scope-OrgID:": a}`:                            "want the name of a header",
+		`headers: {authorization: Bearer hunter2}`:                  "a token goes in tokenFile",
+		`headers: {A: "hunter2\nB: c"}`:                             "want one line of plain text",
+		`headers: {A: b, a: c}`:                                     "already set",
 		`maxAge: 120`:                                               "want a duration",
 		`selector: 'on{node=${node}}'`:                              "values in double quotes",
 		`selector: 'max(on{node="${node}"})'`:                       "want a plain selector",

@@ -7,6 +7,7 @@ type PowerSettings struct {
 	// URL is that of a Prometheus. Without one, power is not read.
 	URL               string
 	CAFile, TokenFile string
+	Headers           map[string][]string
 	Selector          Selector
 	// MaxAge is how long a sample stays fresh.
 	MaxAge time.Duration
