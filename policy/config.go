@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"atmostone.io/atmostone/policy/disks"
+	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
 )
 
@@ -32,6 +33,8 @@ type Config struct {
 
 	// DataOwners are the custom resources whose deletion destroys claims.
 	DataOwners []disks.Owner
+	// Storage are the custom resources that are disks.
+	Storage []disks.Storage
 	// Deployers are how the names of the deploy tools' accounts end. Installs differ in the namespace, and in a prefix.
 	Deployers []string
 	// Finalizers are those whose owners are known.
@@ -54,7 +57,21 @@ type Config struct {
 	Witness bool
 	// Power says where the server reads whether a machine has power.
 	Power machine.PowerSettings
+	// GKEAutopilot leaves out Nodes and volumes, for which that platform allows no webhook and no admission policy.
+	GKEAutopilot bool
 }
+
+// Guards reports whether requests about this kind are judged at all.
+func (c Config) Guards(kind *kinds.Kind) bool {
+	return !c.GKEAutopilot || kind != kinds.Node && kind != kinds.Volume
+}
+
+// What the log and doctor say about GKE Autopilot.
+const (
+	AutopilotCure = "GKE Autopilot rejects webhooks for Nodes and PersistentVolumes: there, set gkeAutopilot: true."
+	AutopilotGaps = "With gkeAutopilot, no request about a Node or a PersistentVolume is judged, " +
+		"and no admission policy limits the guard's right to patch volumes."
+)
 
 // Exempt reports whether nothing in the namespace is judged.
 func (c Config) Exempt(namespace string) bool {
@@ -72,4 +89,19 @@ func (c Config) Retention() disks.Retention {
 // WaitsForTrash reports whether a claim of the namespace stays until its disk is in the trash, however long that takes.
 func (c Config) WaitsForTrash(namespace string) bool {
 	return c.Disks.Trash.On() && c.ModeOf(RuleVolume) == Enforce && !c.Exempt(namespace)
+}
+
+// ListedResources are the custom resources whose metadata the guard lists, when their CRD or their namespace is deleted.
+func (c Config) ListedResources() (resources []string) {
+	for _, owner := range c.DataOwners {
+		if owner.Claims != "" {
+			resources = append(resources, owner.Resource)
+		}
+	}
+	for _, system := range c.Storage {
+		if system.Namespaced {
+			resources = append(resources, system.Resource)
+		}
+	}
+	return resources
 }

@@ -80,6 +80,7 @@ const (
 	ReasonClaimRefChanged     Reason = "claim_ref_changed"
 	ReasonClaimRefBroken      Reason = "claim_ref_broken"
 	ReasonReleasedDiskDeleted Reason = "released_disk_deleted"
+	ReasonStorageDeleted      Reason = "storage_deleted"
 	ReasonDetached            Reason = "detached"
 	ReasonTrashPurged         Reason = "trash_purged"
 	ReasonTrashDeleted        Reason = "trash_deleted"

@@ -47,7 +47,7 @@ func custom(apiVersion, kind string, finalizers ...string) *metav1.PartialObject
 }
 
 func crd(name string) *kinds.CustomResourceDefinition {
-	return &kinds.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	return edit(&kinds.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}})
 }
 
 func deletesWhenScaled(replicas int32) *appsv1.StatefulSet {
@@ -84,7 +84,7 @@ func manyDisks(n int) (all []metav1.Object) {
 func diskExamples() []example {
 	owned, crunchy := ownedBy(claim(), set()), custom("postgres-operator.crunchydata.com/v1beta1", "PostgresCluster")
 	safe := protecting(owned, volume(), deletesWhenScaled(1), pod(), silentNode())
-	return []example{
+	return append([]example{
 		{"claim of no member", with(volume()), remove(claim()), policy.Warn},
 		{"protected claim", safe, remove(claim()), policy.Deny},
 		{"protected claim, by a deploy tool", safe, by(flux, remove(claim())), policy.Deny},
@@ -113,7 +113,7 @@ func diskExamples() []example {
 		{"attachment", safe, remove(attachment()), policy.Deny},
 		{"label removed", with(), update(protect(namespace()), namespace()), policy.Warn},
 		{"label misspelt", with(), update(namespace(), labelled(labelled(namespace(), disks.ProtectLabel, "yes"), "atmostone.io/mode.volumes", "warn")), policy.Warn},
-	}
+	}, storageExamples()...)
 }
 
 func TestWhatGoesWithAnOwner(t *testing.T) {

@@ -24,6 +24,7 @@ func rules() []rule {
 		{RuleZeroGrace, observeZeroGrace},
 		{RuleNode, observeNode},
 		{RuleVolume, observeVolume},
+		{RuleVolume, observeStorage},
 		{RuleFence, observeFence},
 		{RuleAcknowledgement, observeAcknowledgement},
 	}
@@ -37,13 +38,13 @@ func Rules() []Rule {
 			all = append(all, rule.name)
 		}
 	}
-	return all
+	return slices.Compact(all)
 }
 
 // Evaluate judges a request, and returns nil if no rule guards it. Where several do, the strictest decides.
 func Evaluate(config Config, request Request, view *View) *Decision {
 	subject := request.subject()
-	if subject == nil || config.Exempt(homeNamespace(subject)) {
+	if subject == nil || config.Exempt(homeNamespace(subject)) || !config.Guards(kinds.Of(subject)) {
 		return nil
 	}
 	if pod, ok := subject.(*corev1.Pod); ok && ownKubelet(request.User, pod) {
@@ -74,7 +75,7 @@ func Evaluate(config Config, request Request, view *View) *Decision {
 	})
 	var warnings []string
 	for _, j := range all {
-		if warnings = append(warnings, j.Warnings...); j.Rule != strictest.Rule {
+		if warnings = append(warnings, j.Warnings...); j.Decision != strictest.Decision {
 			strictest.absorb(j)
 		}
 	}
@@ -92,7 +93,9 @@ type judgement struct {
 
 // absorb keeps what another rule found in the same request.
 func (j judgement) absorb(other judgement) {
-	j.Others, j.Acknowledged = append(j.Others, other.Rule), min(j.Acknowledged, other.Acknowledged)
+	if j.Acknowledged = min(j.Acknowledged, other.Acknowledged); other.Rule != j.Rule {
+		j.Others = append(j.Others, other.Rule)
+	}
 	j.RemovedFinalizers = append(j.RemovedFinalizers, other.RemovedFinalizers...)
 	if j.Node == nil {
 		j.Node = other.Node
@@ -153,8 +156,10 @@ var warningPrefix = map[Outcome]string{Warn: "atmostone: ", WouldDeny: "atmoston
 
 // namespace returns nil for one that is gone. The request's own needs no read.
 func (in *inquiry) namespace(name string) (*corev1.Namespace, error) {
-	if namespace, isSubject := in.request.subject().(*corev1.Namespace); isSubject || name == "" {
+	if namespace, isSubject := in.request.subject().(*corev1.Namespace); isSubject && namespace.Name == name {
 		return namespace, nil
+	} else if name == "" {
+		return nil, nil
 	}
 	return in.readNamespace(name)
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"net/netip"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,6 +45,7 @@ func (f *Fake) Read(_ context.Context, q Query) ([]metav1.Object, error) {
 		case q.Name != "" && q.Name != object.GetName():
 		case q.Namespace != "" && q.Namespace != object.GetNamespace():
 		case q.Node != "" && (!isPod || q.Node != pod.Spec.NodeName):
+		case !q.Resource.Empty() && !strings.HasPrefix(kinds.RefTo(object).APIVersion, q.Resource.Group+"/"):
 		case kinds.Of(object) == q.Kind && selector.Matches(labels.Set(object.GetLabels())):
 			found = append(found, object)
 		}

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,11 +15,6 @@ import (
 
 // OverdueAfter is how long past its deletionTimestamp a pod may be before it counts as stuck.
 const OverdueAfter = 30 * time.Second
-
-// OrdinalPattern matches a name that a set may have given. An eviction shows admission only the name.
-const OrdinalPattern = `-[0-9]+$`
-
-var endsInOrdinal = regexp.MustCompile(OrdinalPattern).MatchString
 
 // Marker is a label that makes a pod a member.
 type Marker struct {

@@ -5,6 +5,11 @@ import (
 	"regexp"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
@@ -86,4 +91,19 @@ func names(refs []kinds.Ref) (all []string) {
 		all = append(all, ref.String())
 	}
 	return all
+}
+
+// Beside completes "a second pod", for a pod or a set. It speaks of data only if there is a claim.
+func Beside(object metav1.Object) string {
+	var claims int
+	switch object := object.(type) {
+	case *corev1.Pod:
+		claims = len(disks.Mounted(&object.Spec))
+	case *appsv1.StatefulSet:
+		claims = len(object.Spec.VolumeClaimTemplates) + len(disks.Mounted(&object.Spec.Template.Spec))
+	}
+	if claims == 0 {
+		return "while the first still runs"
+	}
+	return "on the same data"
 }

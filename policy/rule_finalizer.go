@@ -102,7 +102,7 @@ func (f finalizerFinding) describe(in *inquiry, _ verdict) (m message) {
 		switch {
 		case f.node.Stopped():
 		case f.freesName:
-			m.add(fmt.Sprintf("Removing its last finalizer frees the name now, and could start a second %s on the same data.", ref.Name))
+			m.add(fmt.Sprintf("Removing its last finalizer frees the name now, and could start a second %s %s.", ref.Name, Beside(f.pod)))
 		default:
 			m.add("Removing its finalizer skips a controller's cleanup, and does not stop the pod.")
 		}

@@ -108,7 +108,7 @@ func (in *inquiry) observePodDelete(pod *corev1.Pod) finding {
 func (in *inquiry) observeEviction(eviction *policyv1.Eviction) finding {
 	grace := in.request.Grace
 	// Reading the pod behind every ordinary eviction would put the guard in the path of every drain.
-	if !isZero(grace) && (grace != nil || !endsInOrdinal(eviction.Name)) {
+	if !isZero(grace) && (grace != nil || !disks.EndsInOrdinal(eviction.Name)) {
 		return nil
 	}
 	pod, err := in.view.Pod(eviction.Namespace, eviction.Name)
@@ -175,10 +175,10 @@ func (f forceFinding) describeDelete(in *inquiry, m *message) {
 	if f.specZero {
 		m.add("Its spec has terminationGracePeriodSeconds: 0, so every delete of it is forced.")
 	}
-	m.add(fmt.Sprintf("A forced delete could start a second %s on the same data.", ref.Name))
+	m.add(fmt.Sprintf("A forced delete could start a second %s %s.", ref.Name, Beside(f.pod)))
 	if f.ack.State == AckValid && f.node.Silent() && len(disks.Mounted(&f.pod.Spec)) > 0 && len(f.machine.Node.Status.VolumesAttached) > 0 {
 		m.add("Its volume stays attached to " + f.machine.Name +
-			" for six more minutes, and the new pod waits. The out-of-service taint detaches it at once.")
+			" for at least six more minutes, and the new pod waits. The out-of-service taint detaches it at once.")
 	}
 	switch {
 	case f.node != machine.Ready && f.fenceListed:

@@ -149,7 +149,7 @@ func (f nodeFinding) describe(in *inquiry, v verdict) (m message) {
 		m.safeWay = append(m.safeWay, node.FenceStep())
 	}
 	if f.way == ReasonNodeDeleted {
-		m.add("Deleting the Node does not stop them, and starts a second of each on the same data.")
+		m.add("Deleting the Node does not stop them. A second of each starts, and shares any disk with the first.")
 		m.overrideWith("Kubernetes recommends deleting a Node once its machine is confirmed to be off. "+
 			"To give that confirmation, then repeat the delete:", f.ack.Commands()...)
 		return m

@@ -79,7 +79,7 @@ func (in *inquiry) observeOwner(object metav1.Object) finding {
 		return nil
 	case isCRD:
 		return in.observeCRDDelete(crd)
-	case !isSet && !listed:
+	case !isSet && !listed, in.caller == Automation && object.GetLabels()[entry.RoutineWith] != "":
 		return nil
 	}
 	goes := disks.Selected(entry, object)

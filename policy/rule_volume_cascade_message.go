@@ -36,12 +36,17 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 	for _, claim := range f.affected {
 		names = append(names, strings.TrimPrefix(claim.String(), homeNamespace(f.object)+"/"))
 	}
-	m.add(fmt.Sprintf("%s %s %s: %s.", request, in.surely("deletes", "may delete"), runbook.Count(len(names), "PVC"), runbook.List(names)))
+	owner, _ := disks.OwnerOfKind(in.config.DataOwners, ref.APIVersion, ref.Kind)
+	deletes, takes := in.surely("deletes", "may delete"), in.surely("takes away", "may take away")
+	if owner.Caveat != "" {
+		deletes, takes = "may delete", "may take away"
+	}
+	m.add(fmt.Sprintf("%s %s %s: %s.", request, deletes, runbook.Count(len(names), "PVC"), runbook.List(names)), owner.Caveat)
 	if v.waiver == ReasonAutomation {
 		return m
 	}
 	if f.protected {
-		m.add(fmt.Sprintf("That %s %s.", in.surely("takes away", "may take away"), runbook.Count(f.protectedCount, "protected disk")))
+		m.add(fmt.Sprintf("That %s %s.", takes, runbook.Count(f.protectedCount, "protected disk")))
 	}
 	in.describeTrash(&m, f.going)
 	if len(f.unacknowledged) == 0 {

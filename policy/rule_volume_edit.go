@@ -22,6 +22,8 @@ type editSituation struct {
 	creates   bool
 	protected bool
 	usage     ClaimUsage
+	// cleansUp means that a storage system deletes the volume of a disk that it has destroyed. A refusal would only wedge it.
+	cleansUp bool
 }
 
 func (s editSituation) table() verdict {
@@ -30,7 +32,7 @@ func (s editSituation) table() verdict {
 		return deny(s.way)
 	case s.way == ReasonClaimRefBroken: // No claim is deleted, so the trash would not get the disk.
 		return denyAnyone(s.way, s.caller)
-	case s.way == ReasonDiskDeleted && s.protected:
+	case s.way == ReasonDiskDeleted && s.protected && !s.cleansUp:
 		return denyAnyone(ReasonProtectedDisk, s.caller)
 	case s.caller == Automation:
 		return admit(s.way).because(ReasonAutomation)
@@ -63,7 +65,8 @@ func (in *inquiry) observeVolumeEdit(volume *corev1.PersistentVolume) finding {
 	released := phase == corev1.VolumeReleased || phase == corev1.VolumeFailed
 	switch next, updates := in.request.Object.(*corev1.PersistentVolume); {
 	case !updates && (in.caller == Person || phase == corev1.VolumeBound):
-		f.way = ReasonDiskDeleted
+		f.way, f.cleansUp = ReasonDiskDeleted, slices.Contains(in.config.ClaimOperators, in.request.User) &&
+			slices.ContainsFunc(in.config.Storage, func(system disks.Storage) bool { return system.Handle(volume) != "" })
 	case !updates:
 		return nil
 	case phase == corev1.VolumeBound && !sameClaim(bound, next.Spec.ClaimRef):

@@ -84,7 +84,7 @@ func ackInTemplate(set *appsv1.StatefulSet) bool {
 }
 
 func (f zeroGraceFinding) describe(in *inquiry, _ verdict) (m message) {
-	const why = "If a node goes silent, Kubernetes would then start a second pod on the same data, with no person involved."
+	why := "If a node goes silent, Kubernetes would then start a second pod " + Beside(in.request.Object) + ", with no person involved."
 	// An object that does not exist yet cannot be annotated.
 	annotateManifest := func(whose string) {
 		m.overrideWith(fmt.Sprintf("To accept the risk instead, add %s: %q to %s metadata.annotations.",

@@ -106,17 +106,23 @@ func Get[T metav1.Object](v *View, kind *kinds.Kind, namespace, name string) (ob
 
 // fromList returns a getter for many objects of a kind that has no namespace. Its first call lists them all.
 func fromList[T metav1.Object](v *View, kind *kinds.Kind) func(name string) (T, error) {
-	index := sync.OnceValues(func() (map[string]T, error) {
+	get := fromClusterList[T](v, kind)
+	return func(name string) (T, error) { return get("", name) }
+}
+
+// fromClusterList is [fromList] for a kind that has namespaces.
+func fromClusterList[T metav1.Object](v *View, kind *kinds.Kind) func(namespace, name string) (T, error) {
+	index := sync.OnceValues(func() (map[kinds.Ref]T, error) {
 		objects, err := All[T](v, kind, "")
-		byName := map[string]T{}
+		byName := map[kinds.Ref]T{}
 		for _, object := range objects {
-			byName[object.GetName()] = object
+			byName[kind.Ref(object.GetNamespace(), object.GetName())] = object
 		}
 		return byName, err
 	})
-	return func(name string) (T, error) {
+	return func(namespace, name string) (T, error) {
 		byName, err := index()
-		return byName[name], err
+		return byName[kind.Ref(namespace, name)], err
 	}
 }
 

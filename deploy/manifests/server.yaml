@@ -74,12 +74,21 @@ rules:
   - apiGroups: [postgresql.cnpg.io]
     resources: [clusters]
     verbs: [get]
-  # The data owners whose claims are known by a label. When such a CRD is deleted, the guard lists their metadata.
+  # Data owners whose claims are known by a label, and disks. When their CRD or namespace is deleted, the guard lists their metadata.
   - apiGroups: [apps.kubeblocks.io]
     resources: [clusters]
     verbs: [list]
   - apiGroups: [core.pingcap.com]
     resources: [clusters]
+    verbs: [list]
+  - apiGroups: [core.pingcap.com]
+    resources: [tikvgroups]
+    verbs: [list]
+  - apiGroups: [core.pingcap.com]
+    resources: [pdgroups]
+    verbs: [list]
+  - apiGroups: [core.pingcap.com]
+    resources: [tiflashgroups]
     verbs: [list]
   - apiGroups: [planetscale.com]
     resources: [vitessclusters]
@@ -104,6 +113,15 @@ rules:
     verbs: [list]
   - apiGroups: [cassandra.datastax.com]
     resources: [cassandradatacenters]
+    verbs: [list]
+  - apiGroups: [longhorn.io]
+    resources: [volumes]
+    verbs: [list]
+  - apiGroups: [local.openebs.io]
+    resources: [lvmvolumes]
+    verbs: [list]
+  - apiGroups: [zfs.openebs.io]
+    resources: [zfsvolumes]
     verbs: [list]
   # The trash. The ValidatingAdmissionPolicy atmostone bounds this right.
   - apiGroups: [""]
@@ -530,9 +548,14 @@ spec:
         "DELETE cdi.kubevirt.io/datavolumes",
         "DELETE clickhouse.altinity.com/clickhouseinstallations",
         "DELETE core.pingcap.com/clusters",
+        "DELETE core.pingcap.com/pdgroups",
+        "DELETE core.pingcap.com/tiflashgroups",
+        "DELETE core.pingcap.com/tikvgroups",
         "DELETE elasticsearch.k8s.elastic.co/elasticsearches",
         "DELETE kafka.strimzi.io/kafkanodepools",
         "DELETE kafka.strimzi.io/kafkas",
+        "DELETE local.openebs.io/lvmvolumes",
+        "DELETE longhorn.io/volumes",
         "DELETE pgv2.percona.com/perconapgclusters",
         "DELETE planetscale.com/etcdlockservers",
         "DELETE planetscale.com/vitessclusters",
@@ -545,7 +568,10 @@ spec:
         "DELETE rabbitmq.com/rabbitmqclusters",
         "DELETE storage.k8s.io/volumeattachments",
         "DELETE storage.k8s.io/volumeattachments/status",
+        "DELETE topolvm.cybozu.com/logicalvolumes",
+        "DELETE topolvm.io/logicalvolumes",
         "DELETE workloads.kubeblocks.io/instancesets",
+        "DELETE zfs.openebs.io/zfsvolumes",
         "UPDATE /configmaps",
         "UPDATE /namespaces",
         "UPDATE /namespaces/finalize",

@@ -31,6 +31,8 @@ var requests = map[config.Request]string{
 	"taint":                  "taint on a Ready node",
 	"delete-claim":           "claim of a running member deleted",
 	"delete-protected-claim": "protected claim of no member deleted",
+	"delete-helm-claim":      "protected claim of a Helm release deleted by a controller",
+	"delete-namespace":       "namespace with a member's claim deleted",
 	"create-zero-grace-set":  "set created with grace 0",
 }
 

@@ -34,6 +34,21 @@ func checkCRDDelete(t *testing.T, cluster *controlplane.ControlPlane) {
 	wantText(t, deleteAs(cases.Controller), "Admitted on ack-data-loss-risk", "deleted")
 }
 
+func checkStorageCRDDelete(t *testing.T, cluster *controlplane.ControlPlane) {
+	namespace := stage(t, cluster, "storage", pick(t, "Longhorn's UI deletes a Bound disk"))[0].Name
+	guard.ForTest(t, cluster, guard.Options{})
+	remove := []string{"delete", "crd", "volumes.longhorn.io", "--dry-run=server", "--as=" + string(cases.Controller), "--as-group=system:masters"}
+	denial, _ := cluster.Kubectl(t.Context(), remove...)
+	wantDenied(t, cases.Result{Refusal: denial}, true)
+	wantText(t, denial, namespace+"/data-pg-0")
+	_, override := commands(denial)
+	for _, command := range override {
+		_, err := paste(t, cluster, command)
+		testutil.Must(t, err)
+	}
+	kubectl(t, cluster, remove...)
+}
+
 func checkFailClosed(t *testing.T, cluster *controlplane.ControlPlane) {
 	const node, claim, inProtected = "Unreachable Node deleted", "claim of a running member deleted", "protected claim deleted by a deploy tool"
 	scenes := stage(t, cluster, "closed", pick(t, node, claim, inProtected,

@@ -38,6 +38,7 @@ func TestInTurns(t *testing.T) {
 	turn("pasting the way out for a claim that waits", checkWayOutForAClaim)
 	turn("an acknowledgement counts from when it was set", checkAcknowledgementAge)
 	turn("of replicas that see an overlap, one reports it", checkOneReportOfAnOverlap)
+	turn("deleting the CRD of a storage system", checkStorageCRDDelete)
 	// This is last, since staging needs the CRD.
 	turn("deleting a CRD", checkCRDDelete)
 }

@@ -80,10 +80,8 @@ func certManagerResources(context.Context) (string, error) {
 }
 
 func dataOwners(context.Context) (text string, _ error) {
-	for _, owner := range config.Default().DataOwners {
-		if owner.Claims != "" {
-			text += "- " + owner.Resource + "\n"
-		}
+	for _, resource := range config.Default().ListedResources() {
+		text += "- " + resource + "\n"
 	}
 	return text, nil
 }

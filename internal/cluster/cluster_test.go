@@ -22,6 +22,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"atmostone.io/atmostone/internal/config"
@@ -72,6 +73,25 @@ func TestAListIsReadToItsLastPage(t *testing.T) {
 	members, err := config.Default().MembersOn(policy.NewView(t.Context(), newTestCluster(t, pages(3), nil), time.Now()), "n7")
 	if err != nil || len(members) != 3 || members[2].Name != "pg-2" {
 		t.Errorf("got %v, %v", members, err)
+	}
+}
+
+func TestAForbiddenListFailsOnlyIfItsAPIIsServed(t *testing.T) {
+	cluster := newTestCluster(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/apis/served.example.com/v1":
+			_, _ = io.WriteString(w, "{}")
+		case "/apis/absent.example.com/v1":
+			w.WriteHeader(http.StatusNotFound)
+		default:
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}, nil)
+	for group, fails := range map[string]bool{"served.example.com": true, "absent.example.com": false} {
+		resource := schema.GroupVersionResource{Group: group, Version: "v1", Resource: "volumes"}
+		if _, err := cluster.Read(t.Context(), policy.Query{Kind: kinds.DataOwner, Namespace: "db", Resource: resource}); (err != nil) != fails {
+			t.Errorf("%s: got %v", group, err)
+		}
 	}
 }
 

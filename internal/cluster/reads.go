@@ -35,15 +35,23 @@ func (c *Live) read(ctx context.Context, q policy.Query) ([]metav1.Object, error
 		return nil, nil
 	}
 	ctx, done := c.connections.watch(ctx)
-	objects, err := read(ctx, q)
-	done()
-	switch {
+	defer done()
+	switch objects, err := read(ctx, q); {
 	case err == nil:
 		return objects, nil
-	case q.Name != "" && isGone(err), q.Kind.Custom && apierrors.IsNotFound(err): // A missing CRD gives a plain 404.
+	case q.Name != "" && isGone(err), q.Kind.Custom && c.hasNoCRD(ctx, q, err):
 		return nil, nil
+	default:
+		return nil, err
 	}
-	return nil, err
+}
+
+// hasNoCRD reads the error of a read. A missing CRD gives a plain 404, but RBAC answers first, so a 403 needs a look at discovery.
+func (c *Live) hasNoCRD(ctx context.Context, q policy.Query, err error) bool {
+	if resource := cmp.Or(q.Resource, q.Kind.Resource()); apierrors.IsForbidden(err) {
+		err = c.client.Get().AbsPath("/apis", resource.Group, resource.Version).Do(ctx).Error()
+	}
+	return apierrors.IsNotFound(err)
 }
 
 func (c *Live) get(ctx context.Context, q policy.Query) ([]metav1.Object, error) {
@@ -71,7 +79,7 @@ func (c *Live) list(ctx context.Context, q policy.Query) (kept []metav1.Object, 
 	}
 	pages := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		if kind.ListsMetadata {
-			return c.metadata.Resource(cmp.Or(q.Resource, kind.Resource())).List(ctx, options)
+			return c.metadata.Resource(cmp.Or(q.Resource, kind.Resource())).Namespace(q.Namespace).List(ctx, options)
 		}
 		return fetch(ctx, q.Kind, c.request(q).SpecificallyVersionedParams(&options, scheme.ParameterCodec, corev1.SchemeGroupVersion))
 	}

@@ -33,6 +33,9 @@ type Tool struct {
 	OwnersNeedPreset bool
 
 	DataOwners []disks.Owner
+	Storage    []disks.Storage
+	// DeletesClaims means that it deletes other people's claims in its routine work, also those of a Helm release.
+	DeletesClaims bool
 	// Deploys means that it applies manifests, and deletes what leaves them.
 	Deploys    bool
 	Scratch    disks.Scratch

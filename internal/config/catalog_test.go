@@ -48,6 +48,7 @@ func tables() map[string]string {
 		"requests": "| Tool | Accounts | What it sends | Default answer |\n|---|---|---|---|\n",
 		"members":  "| Tool | Controller kinds | Marker labels |\n|---|---|---|\n",
 		"disks":    "| Tool | Data owners |\n|---|---|\n",
+		"storage":  "| System | Its disks | CSI driver |\n|---|---|---|\n",
 		"scratch":  "| Tool | Controller kinds | Labels |\n|---|---|---|\n",
 	}
 	for _, t := range Tools() {
@@ -56,6 +57,9 @@ func tables() map[string]string {
 		}
 		if len(t.Scratch.Owners)+len(t.Scratch.Labels) > 0 {
 			all["scratch"] += fmt.Sprintf("| %s | %s | %s |\n", t.Name, code(t.Scratch.Owners...), code(t.Scratch.Labels...))
+		}
+		for _, s := range t.Storage {
+			all["storage"] += fmt.Sprintf("| %s | %s | %s |\n", t.Name, code(s.Resource), code(s.Driver))
 		}
 		if len(t.DataOwners) > 0 {
 			var resources []string

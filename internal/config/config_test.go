@@ -17,6 +17,7 @@ import (
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/machine"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
 func parse(t *testing.T, text string) policy.Config {
@@ -47,7 +48,8 @@ func TestEveryKeyAsPeopleSaveIt(t *testing.T) {
 		},
 		AcknowledgementTTL: 90 * time.Minute, DenyAutomatedZeroGrace: true,
 		DataOwners:     append(Default().DataOwners, disks.Owner{Resource: "queues.example.com", Kind: "Queue", Claims: "queue=${name}"}),
-		ClaimOperators: []string{"resizer"}, Disks: Default().Disks, Deployers: Default().Deployers, Finalizers: Default().Finalizers,
+		Storage:        Default().Storage,
+		ClaimOperators: append(Default().ClaimOperators, "resizer"), Disks: Default().Disks, Deployers: Default().Deployers, Finalizers: Default().Finalizers,
 		RequireReason: true, Contact: "#storage-oncall",
 		Power: machine.PowerSettings{
 			URL: "https://prometheus.example.com", Selector: `power{node="${node}"}`, MaxAge: 3 * time.Minute, CAFile: "/ca", TokenFile: "/token", RequireShutdownTaint: true,
@@ -176,6 +178,19 @@ func TestWhoCountsAsAutomation(t *testing.T) {
 	} {
 		if got := parse(t, tc.config).Caller(tc.user); got != tc.want {
 			t.Errorf("with %q, %s counts as %s", tc.config, tc.user, got)
+		}
+	}
+}
+
+func TestAContactAsPeoplePasteIt(t *testing.T) {
+	for pasted, want := range map[string]string{
+		"ask\u00a0#storage\u202f24/7":        "ask #storage 24/7",
+		"\u200e@ana\u200b\u00a0":             "@ana",
+		"\U0001f469\u200d\U0001f4bb on call": "\U0001f469\u200d\U0001f4bb on call",
+		"\u2764\ufe0f\u200d\U0001f525":       "\u2764\ufe0f\u200d\U0001f525",
+	} {
+		if got := parse(t, `contact: "`+pasted+`"`).Contact; got != want || runbook.Printable(got) != want {
+			t.Errorf("%+q: got %+q, which is shown as %+q", pasted, got, runbook.Printable(got))
 		}
 	}
 }

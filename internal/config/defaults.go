@@ -24,6 +24,10 @@ func Default() policy.Config {
 			c.Owners = append(c.Owners, tool.ownerKinds()...)
 		}
 		c.DataOwners = append(c.DataOwners, tool.DataOwners...)
+		c.Storage = append(c.Storage, tool.Storage...)
+		if tool.DeletesClaims {
+			c.ClaimOperators = append(c.ClaimOperators, tool.UserNames()...)
+		}
 		c.Finalizers = append(c.Finalizers, tool.Finalizers...)
 		c.Disks.Scratch.Owners = append(c.Disks.Scratch.Owners, tool.Scratch.Owners...)
 		c.Disks.Scratch.Labels = append(c.Disks.Scratch.Labels, tool.Scratch.Labels...)

@@ -24,7 +24,7 @@ func readDisks(v value, c *policy.Config) {
 			})
 		},
 		"extraDataOwners": func(v value) { c.DataOwners = append(c.DataOwners, each(v, dataOwner)...) },
-		"extraOperators":  func(v value) { c.ClaimOperators = union(each(v, exactUser)) },
+		"extraOperators":  func(v value) { c.ClaimOperators = union(c.ClaimOperators, each(v, exactUser)) },
 	})
 }
 

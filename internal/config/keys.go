@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -59,6 +60,7 @@ func read(root value) policy.Config {
 		"contact":                func(v value) { c.Contact = contact(v) },
 		"denyAutomatedZeroGrace": func(v value) { c.DenyAutomatedZeroGrace = v.boolean() },
 		"power":                  func(v value) { c.Power = power(v) },
+		"gkeAutopilot":           func(v value) { c.GKEAutopilot = v.boolean() },
 		"witness":                func(v value) { c.Witness = v.boolean() },
 	})
 
@@ -129,10 +131,20 @@ func namespace(v value) string {
 	return v.text("the name of a namespace", func(s string) bool { return len(validation.IsDNS1123Label(s)) == 0 })
 }
 
-// contact drops the line break that ends a YAML block.
+// contact drops the line break that ends a YAML block, and what comes unseen with text that is pasted from a chat.
 func contact(v value) string {
-	return strings.TrimSpace(v.text("one line of plain text, of at most 256 characters", func(s string) bool {
-		s = strings.TrimSpace(s)
+	clean := func(s string) string {
+		return strings.TrimSpace(strings.Map(func(r rune) rune {
+			if unicode.Is(unicode.Zs, r) {
+				return ' '
+			} else if unicode.Is(unicode.Cf, r) && !unicode.Is(unicode.Join_Control, r) {
+				return -1
+			}
+			return r
+		}, s))
+	}
+	return clean(v.text("one line of plain text, of at most 256 characters", func(s string) bool {
+		s = clean(s)
 		return s == runbook.Printable(s) && s == runbook.Excerpt(s)
 	}))
 }

@@ -18,7 +18,7 @@ var slips = []struct {
 	sign *regexp.Regexp
 	hint string
 }{
-	{regexp.MustCompile(`\{\{[-. ]`), "if this is a template, check its rendered output"},
+	{regexp.MustCompile(`\{\{[-. \w$]`), "if this is a template, check its rendered output"},
 	{regexp.MustCompile("(?m)^```"), "take out the Markdown fence"},
 	{regexp.MustCompile(`(?m)^ *\t`), "indent with spaces, not tabs"},
 	{regexp.MustCompile(`\x{a0}`), NoBreakSpace},

@@ -78,9 +78,16 @@
   owners: [workloads.kubeblocks.io/InstanceSet, workloads.kubeblocks.io/Instance]
   markers: [apps.kubeblocks.io/pod-name]
   dataOwners:
-    - {resource: clusters.apps.kubeblocks.io, kind: Cluster, claims: "app.kubernetes.io/instance=${name},apps.kubeblocks.io/pod-name"}
+    # DoNotTerminate does not refuse the request. A later edit of the policy takes the claims, and the guard is not sent that.
+    - resource: clusters.apps.kubeblocks.io
+      kind: Cluster
+      claims: "app.kubernetes.io/instance=${name},apps.kubeblocks.io/pod-name"
+      caveat: "With terminationPolicy: DoNotTerminate, they stay until that is changed."
     - {resource: instancesets.workloads.kubeblocks.io, kind: InstanceSet}
-  source: [apecloud/kubeblocks pkg/operations/rebuild_instance_inplace.go, apecloud/kubeblocks pkg/constant/labels.go]
+  source:
+    - apecloud/kubeblocks pkg/operations/rebuild_instance_inplace.go
+    - apecloud/kubeblocks pkg/constant/labels.go
+    - apecloud/kubeblocks controllers/apps/cluster/transformer_cluster_deletion.go
 
 - name: TiDB Operator v2
   accounts: ["tidb-admin:tidb-operator"]
@@ -92,7 +99,13 @@
   # Its scale-in deletes an instance, which is the claim's owner, so only the kinds above those are listed.
   dataOwners:
     - {resource: clusters.core.pingcap.com, kind: Cluster, claims: "pingcap.com/cluster=${name}"}
-  source: [pingcap/tidb-operator pkg/controllers/tikv/tasks/pod.go, pingcap/tidb-operator pkg/controllers/tikv/tasks/pvc.go]
+    - {resource: tikvgroups.core.pingcap.com, kind: TiKVGroup, claims: "pingcap.com/group=${name},pingcap.com/component=tikv"}
+    - {resource: pdgroups.core.pingcap.com, kind: PDGroup, claims: "pingcap.com/group=${name},pingcap.com/component=pd"}
+    - {resource: tiflashgroups.core.pingcap.com, kind: TiFlashGroup, claims: "pingcap.com/group=${name},pingcap.com/component=tiflash"}
+  source:
+    - pingcap/tidb-operator pkg/controllers/tikv/tasks/pod.go
+    - pingcap/tidb-operator pkg/controllers/tikv/tasks/pvc.go
+    - pingcap/tidb-operator api/core/v1alpha1/common_types.go
 
 - name: TiDB Operator v1
   accounts: ["tidb-admin:tidb-controller-manager"]
@@ -127,10 +140,12 @@
   scan: {if: its virtual machines should be guarded}
   owners: [kubevirt.io/VirtualMachineInstance]
   ownersNeedPreset: true
-  dataOwners: [{resource: datavolumes.cdi.kubevirt.io, kind: DataVolume}]
+  # The label does not make a claim scratch, since CDI copies such labels to a virtual machine's clone.
+  dataOwners: [{resource: datavolumes.cdi.kubevirt.io, kind: DataVolume, routineWith: cdi.kubevirt.io/dataImportCron}]
   source:
     - kubevirt/kubevirt pkg/virt-controller/watch/vmi/lifecycle.go
     - kubevirt/containerized-data-importer pkg/controller/datavolume/controller-base.go
+    - kubevirt/containerized-data-importer pkg/controller/dataimportcron-controller.go
 
 - name: Elastic (ECK)
   accounts: ["elastic-system:elastic-operator"]
@@ -180,6 +195,12 @@
   source: [rabbitmq/cluster-operator internal/resource/statefulset.go]
 
 - name: Altinity ClickHouse
+  accounts: ["kube-system:clickhouse-operator"]
+  deletesClaims: true
+  sends: the deletes of a removed replica's claims, to which it has copied Helm's annotation
+  request: delete-helm-claim
+  answer: admitted
+  scan: {none: it only cleans up after a replica}
   dataOwners:
     - resource: clickhouseinstallations.clickhouse.altinity.com
       kind: ClickHouseInstallation
@@ -187,7 +208,11 @@
   source: [Altinity/clickhouse-operator pkg/controller/common/storage/storage-pvc.go]
 
 - name: cass-operator
-  dataOwners: [{resource: cassandradatacenters.cassandra.datastax.com, kind: CassandraDatacenter, claims: "cassandra.datastax.com/datacenter=${name}"}]
+  dataOwners:
+    - resource: cassandradatacenters.cassandra.datastax.com
+      kind: CassandraDatacenter
+      claims: "cassandra.datastax.com/datacenter=${name}"
+      unless: cassandra.datastax.com/delete-pvc=false
   source: [k8ssandra/cass-operator pkg/reconciliation/reconcile_datacenter.go]
 
 - name: medik8s
@@ -222,7 +247,41 @@
   sends: a force delete once a node is down, with no proof that it is off
   request: force-on-silent-node
   answer: denied
-  source: [longhorn/longhorn-manager controller/kubernetes_pod_controller.go]
+  # Once a Volume has gone, it deletes the volume and the claim.
+  deletesClaims: true
+  storage:
+    - {resource: volumes.longhorn.io, kind: Volume, driver: driver.longhorn.io, namespaced: true, version: v1beta2, parts: [replicas.longhorn.io]}
+  source:
+    - longhorn/longhorn-manager controller/kubernetes_pod_controller.go
+    - longhorn/longhorn-manager controller/volume_controller.go
+    - longhorn/longhorn-manager controller/uninstall_controller.go
+
+- name: OpenEBS
+  storage:
+    - {resource: lvmvolumes.local.openebs.io, kind: LVMVolume, driver: local.csi.openebs.io, namespaced: true, version: v1alpha1}
+    - {resource: zfsvolumes.zfs.openebs.io, kind: ZFSVolume, driver: zfs.csi.openebs.io, namespaced: true, version: v1}
+  source: [openebs/lvm-localpv pkg/mgmt/volume/volume.go, openebs/zfs-localpv pkg/mgmt/volume/volume.go]
+
+- name: TopoLVM
+  accounts: ["topolvm-system:topolvm-controller"]
+  deletesClaims: true
+  sends: the deletes of a deleted Node's claims and LogicalVolumes
+  request: delete-helm-claim
+  answer: admitted
+  scan: {none: it only cleans up after a Node}
+  storage:
+    - {resource: logicalvolumes.topolvm.io, kind: LogicalVolume, driver: topolvm.io, sparedWith: topolvm.io/pendingdeletion}
+    - {resource: logicalvolumes.topolvm.cybozu.com, kind: LogicalVolume, driver: topolvm.cybozu.com, sparedWith: topolvm.cybozu.com/pendingdeletion}
+  source: [topolvm/topolvm internal/controller/logicalvolume_controller.go, topolvm/topolvm internal/controller/node_controller.go]
+
+- name: the local static provisioner
+  accounts: ["default:local-volume-node-cleanup-controller"]
+  deletesClaims: true
+  sends: the deletes of a deleted Node's claims
+  request: delete-helm-claim
+  answer: admitted
+  scan: {none: it only cleans up after a Node}
+  source: [kubernetes-sigs/sig-storage-local-static-provisioner deployment/kubernetes/example/node-cleanup-controller/rbac.yaml]
 
 - name: Piraeus
   accounts: ["piraeus-datastore:ha-controller"]
@@ -431,6 +490,22 @@
   request: delete-claim
   answer: denied
   source: [kubernetes-sigs/headlamp frontend/src/lib/k8s/KubeObject.ts]
+
+- name: OpenShift's API server
+  accounts: ["openshift-apiserver:openshift-apiserver-sa"]
+  countsAs: person
+  sends: a person's `oc delete project`, under its own account
+  request: delete-namespace
+  answer: denied
+  note: So a pipeline's `oc delete project` is refused too. Its `oc delete namespace` is not.
+  source: [openshift/openshift-apiserver pkg/project/apiserver/registry/project/proxy/proxy.go]
+
+- name: Linode (LKE)
+  accounts: ["kube-system:lke-admin"]
+  countsAs: person
+  sends: whatever is done with the cluster's kubeconfig
+  request: delete-namespace
+  answer: denied
 
 - name: k9s and Freelens
   sends: a force delete as the person; Freelens first empties the finalizers

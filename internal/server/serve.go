@@ -12,6 +12,7 @@ import (
 	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/trash"
+	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/webhook"
 	"atmostone.io/atmostone/webhook/registration"
 )
@@ -108,6 +109,9 @@ func serve(ctx context.Context, o *serveOptions, out io.Writer) error {
 	}
 	log.Info("starting", "version", config.Version(), "cluster", rc.Host, "listen", o.listen, "metricsListen",
 		statusListener.Addr().String())
+	if cfg.GKEAutopilot {
+		log.Warn(policy.AutopilotGaps)
+	}
 	register := runnable{name: "registration", start: keep.awaitTrust}
 	if o.address.outsideCluster() {
 		register = temporaryRegistration(keep, monitor, o.address.url.String())

@@ -113,8 +113,8 @@ func (s Scratch) has(claim *corev1.PersistentVolumeClaim) bool {
 	}
 	kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
 	if kind == kinds.Pod.GroupKind() {
-		// whenScaled: Delete hands a set's claim, TEMPLATE-POD, to its pod.
-		return !strings.HasSuffix(claim.Name, "-"+owner.Name)
+		// whenScaled: Delete hands a set's claim, TEMPLATE-POD, to its pod. Jenkins names a workspace so too, with no ordinal.
+		return !strings.HasSuffix(claim.Name, "-"+owner.Name) || !EndsInOrdinal(owner.Name)
 	}
 	return slices.Contains(s.Owners, kind.Group+"/"+kind.Kind)
 }

@@ -44,6 +44,7 @@ func TestLevels(t *testing.T) {
 		{"db", "", "name: pg-0-tmp, " + yes + ", " + owner("v1", "Pod", "controller: true"), "", disks.Protected},
 		{"db", "", "name: pg-0-tmp, " + owner("v1", "Pod", ""), "", disks.Ordinary},
 		{"db", "", "name: data-pg-0, " + owner("v1", "Pod", "controller: true"), "", disks.Ordinary},
+		{"db", "", "name: pvc-workspace-agent, ownerReferences: [{apiVersion: v1, kind: Pod, name: agent, controller: true}]", "", disks.Disposable},
 		{"db", yes, owner("tekton.dev/v1", "PipelineRun", "controller: true"), "", disks.Disposable},
 		{"db", yes, owner("argoproj.io/v1alpha1", "Workflow", "controller: true"), "", disks.Disposable},
 		{"db", yes, owner("velero.io/v2alpha1", "DataUpload", "controller: true"), "", disks.Disposable},

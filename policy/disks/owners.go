@@ -20,6 +20,12 @@ type Owner struct {
 	Claims string
 	// OnlyWith are finalizers, of which it must have one for Claims to apply.
 	OnlyWith []string
+	// Unless is an annotation, as KEY=VALUE, with which Claims does not apply.
+	Unless string
+	// RoutineWith is the key of a label on those that automation deletes in its routine work.
+	RoutineWith string
+	// Caveat says when the claims stay, where the metadata does not show that.
+	Caveat string
 }
 
 // GroupResource names its endpoint.
@@ -64,6 +70,9 @@ func Selected(entry Owner, objects ...metav1.Object) func(*corev1.PersistentVolu
 		applies := entry.OnlyWith == nil || slices.ContainsFunc(object.GetFinalizers(), func(f string) bool {
 			return slices.Contains(entry.OnlyWith, f)
 		})
+		if key, value, has := strings.Cut(entry.Unless, "="); has && object.GetAnnotations()[key] == value {
+			continue
+		}
 		// A name that is no label value is in no label.
 		if selector, err := entry.Selector(object.GetName()); entry.Claims != "" && applies && err == nil {
 			selectors[object.GetNamespace()] = append(selectors[object.GetNamespace()], selector)

@@ -1,6 +1,7 @@
 package disks
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 )
+
+// OrdinalPattern matches the end of a name that a set may have given to a pod.
+const OrdinalPattern = `-[0-9]+$`
+
+var EndsInOrdinal = regexp.MustCompile(OrdinalPattern).MatchString
 
 // Ordinal reads the name that a set gives its claims: TEMPLATE-SET-ORDINAL.
 func Ordinal(set *appsv1.StatefulSet, claim string) (int, bool) {

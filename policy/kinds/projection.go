@@ -55,6 +55,9 @@ func (k *Kind) Slim(object metav1.Object) metav1.Object {
 		slim.SetNamespace(object.GetNamespace())
 		slim.SetLabels(object.GetLabels())
 		slim.SetFinalizers(object.GetFinalizers())
+		if k == DataOwner {
+			slim.SetAnnotations(object.GetAnnotations())
+		}
 		return slim
 	}
 	k.fields.copy(reflect.ValueOf(slim).Elem(), reflect.ValueOf(object).Elem())

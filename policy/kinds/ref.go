@@ -82,10 +82,14 @@ var apiVerbs = map[string]string{
 }
 
 func (r Ref) right(verb string) runbook.Right {
-	if kind := r.row(); kind != nil && apiVerbs[verb] != "" {
-		return kind.Right(apiVerbs[verb], r.Namespace, r.Name)
+	if apiVerbs[verb] == "" {
+		return runbook.Right{}
 	}
-	return runbook.Right{}
+	kind := r.row()
+	if kind == nil { // Only a storage system's disks have commands and no row, and their plurals are regular.
+		kind = &Kind{APIVersion: r.APIVersion, Name: r.Kind, Plural: strings.ToLower(r.Kind) + "s"}
+	}
+	return kind.Right(apiVerbs[verb], r.Namespace, r.Name)
 }
 
 // Right is the one for an API verb on objects of this kind. An empty namespace or name stands for all.

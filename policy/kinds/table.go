@@ -47,8 +47,8 @@ var (
 	Volume = row[corev1.PersistentVolume](Kind{
 		APIVersion: "v1", Name: "PersistentVolume", Plural: "persistentvolumes", Words: []string{"pv", "volume"},
 		One: "volume", All: "volumes",
-	}, "spec.claimRef", "spec.persistentVolumeReclaimPolicy", "spec.nodeAffinity", "spec.csi.volumeHandle", "spec.storageClassName",
-		"status.phase", "status.lastPhaseTransitionTime")
+	}, "spec.claimRef", "spec.persistentVolumeReclaimPolicy", "spec.nodeAffinity", "spec.csi.driver", "spec.csi.volumeHandle",
+		"spec.storageClassName", "status.phase", "status.lastPhaseTransitionTime")
 
 	Attachment = row[storagev1.VolumeAttachment](Kind{
 		APIVersion: "storage.k8s.io/v1", Name: "VolumeAttachment", Plural: "volumeattachments", Words: []string{"volumeattachment"},
@@ -65,6 +65,11 @@ var (
 		Words: []string{"statefulsets.apps.kruise.io", "asts"},
 		One:   "kruise_statefulset", All: "kruise_statefulsets",
 	}, setFields...)
+
+	// Only the plugin reads Deployments.
+	Deployment = row[appsv1.Deployment](Kind{
+		APIVersion: "apps/v1", Name: "Deployment", Plural: "deployments", Namespaced: true, Words: []string{"deployment"},
+	})
 
 	Scale = row[autoscalingv1.Scale](Kind{APIVersion: "autoscaling/v1", Name: "Scale", Plural: "statefulsets/scale", Namespaced: true},
 		"spec.replicas")

@@ -23,8 +23,11 @@ func Printable(s string) string {
 		return s
 	}
 	var b strings.Builder
+	var previous rune
 	for _, r := range s {
-		if unprintable(r) {
+		// A joiner is part of an emoji, or of a word in Persian. Anywhere else it would hide.
+		joins := unicode.Is(unicode.Join_Control, r) && previous > unicode.MaxASCII && !unprintable(previous)
+		if previous = r; unprintable(r) && !joins {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			b.WriteRune(r)

@@ -16,9 +16,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	registrationv1client "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
 	"k8s.io/client-go/util/retry"
+
+	"atmostone.io/atmostone/policy"
 )
 
-const fieldManager = "atmostone"
+const (
+	fieldManager = "atmostone"
+	// autopilotRefusal is in the answer of GKE's own webhook.
+	autopilotRefusal = "pairs are not allowed in webhook rules"
+)
 
 // Options configures a Registrar.
 type Options struct {
@@ -88,6 +94,9 @@ func (r *Registrar) Sync(ctx context.Context, bundle BundleFunc) (*State, error)
 		r.report.found(len(stored.Webhooks), Diff(At(firstPath(stored.Webhooks), r.options.Entries), stored.Webhooks))
 		return err
 	})
+	if err != nil && strings.Contains(err.Error(), autopilotRefusal) {
+		err = fmt.Errorf("%s %w", policy.AutopilotCure, err)
+	}
 	if err != nil {
 		return state, fmt.Errorf("ValidatingWebhookConfiguration %s: %w", Name, err)
 	}

@@ -17,7 +17,7 @@ var (
 func (t terms) mayMatter(claim expr) expr {
 	scratch := t.Disks.Scratch
 	const byPod expr = `o.apiVersion == "v1" && o.kind == "Pod"`
-	ephemeral := and(byPod, cel(`!%s.metadata.name.endsWith("-" + o.name)`, claim))
+	ephemeral := and(byPod, cel(`!(%s.metadata.name.endsWith("-" + o.name) && o.name.matches(%s))`, claim, literal(disks.OrdinalPattern)))
 	each := []expr{marked(claim, dispose), controlledBy(claim, or(ephemeral, oneOf(ownerKind, scratch.Owners)))}
 	for _, key := range scratch.Labels {
 		each = append(each, marked(claim, policy.Marker{Key: key}))

@@ -20,6 +20,9 @@ func (t terms) otherWebhooks() []webhookSpec {
 }
 
 func (t terms) nodes() []match {
+	if !t.Guards(kinds.Node) {
+		return nil
+	}
 	outOfService := func(node expr) expr {
 		return cel("%s.?spec.?taints.orValue([]).exists(t, t.key == %s)", node, literal(corev1.TaintNodeOutOfService))
 	}
@@ -63,11 +66,14 @@ func fences() match {
 	return match{on: onWrite.of(kinds.Postgres), open: and(cel(`%s != ""`, after), or("oldObject == null", cel("%s != %s", before, after)))}
 }
 
-// ownerDeletes matches the delete of a StatefulSet, a data owner or a CRD. It must be the only delete of its webhook.
+// ownerDeletes matches the delete of a StatefulSet, a data owner, a disk or a CRD. It must be the only delete of its webhook.
 func (t terms) ownerDeletes() match {
 	deletes := onDelete.of(kinds.Set).and(kinds.CRD)
 	for _, owner := range t.DataOwners {
 		deletes = deletes.andResource(owner.GroupResource().Group, owner.GroupResource().Resource)
+	}
+	for _, system := range t.Storage {
+		deletes = deletes.andResource(system.GroupResource().Group, system.GroupResource().Resource)
 	}
 	return match{on: deletes, open: not(terminating)}
 }

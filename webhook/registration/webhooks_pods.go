@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/policy"
+	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 )
 
@@ -119,7 +120,7 @@ func podCreates() match {
 // evictions never reach DELETE admission, and carry only the pod's name.
 func (t terms) evictions() webhookSpec {
 	const grace expr = "object.?deleteOptions.?gracePeriodSeconds"
-	forced, ordinal := cel("%s.orValue(1) == 0", grace), cel("request.name.matches(%s)", literal(policy.OrdinalPattern))
+	forced, ordinal := cel("%s.orValue(1) == 0", grace), cel("request.name.matches(%s)", literal(disks.OrdinalPattern))
 	return webhookSpec{name: "eviction", only: t.inGuardedNamespace(), matches: []match{{
 		on:     requests{operations: onCreate}.andResource("", "pods/eviction"),
 		closed: and(t.enforced(policy.RuleForceDelete), forced, ordinal, not(userIn(t.trustedInAnyState()))),

@@ -23,9 +23,11 @@ func TestEveryRegisteredKindIsDecoded(t *testing.T) {
 	for _, entry := range Entries(config.Default(), ServiceClient("atmostone", "atmostone", 443)) {
 		for _, rule := range entry.Rules {
 			for _, resource := range rule.Resources {
-				// Of a data owner, the rules read only the metadata.
+				// Of a data owner and a disk, the rules read only the metadata.
 				isOwner := slices.ContainsFunc(config.Default().DataOwners, func(o disks.Owner) bool {
 					return o.Resource == resource+"."+rule.APIGroups[0]
+				}) || slices.ContainsFunc(config.Default().Storage, func(s disks.Storage) bool {
+					return s.Resource == resource+"."+rule.APIGroups[0]
 				})
 				if !isOwner && !slices.ContainsFunc(kinds.All(), func(k *kinds.Kind) bool {
 					return k.Plural == parent.Replace(resource) && (k.Resource().Group == rule.APIGroups[0] || strings.Contains(k.Plural, "/"))
@@ -39,7 +41,7 @@ func TestEveryRegisteredKindIsDecoded(t *testing.T) {
 
 // A security review reads all of it, as `atmostone registration` prints it.
 func TestTheDefaultRegistrationIsSmall(t *testing.T) {
-	const maxWebhooks, maxBytes = 20, 60_000
+	const maxWebhooks, maxBytes = 20, 62_000
 	entries := At(RandomPath(), Entries(config.Default(), ServiceClient("atmostone", "atmostone", 443)))
 	text, err := yaml.Marshal(Configuration(entries))
 	if err != nil || len(entries) > maxWebhooks || len(text) > maxBytes {

@@ -63,6 +63,9 @@ func retained(volume expr) expr {
 }
 
 func (t terms) volumes() []match {
+	if !t.Guards(kinds.Volume) {
+		return nil
+	}
 	const (
 		phase   expr = `oldObject.?status.?phase.orValue("")`
 		manager expr = `request.?options.?fieldManager.orValue("")`

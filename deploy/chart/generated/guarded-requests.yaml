@@ -37,9 +37,14 @@
 - DELETE cdi.kubevirt.io/datavolumes
 - DELETE clickhouse.altinity.com/clickhouseinstallations
 - DELETE core.pingcap.com/clusters
+- DELETE core.pingcap.com/pdgroups
+- DELETE core.pingcap.com/tiflashgroups
+- DELETE core.pingcap.com/tikvgroups
 - DELETE elasticsearch.k8s.elastic.co/elasticsearches
 - DELETE kafka.strimzi.io/kafkanodepools
 - DELETE kafka.strimzi.io/kafkas
+- DELETE local.openebs.io/lvmvolumes
+- DELETE longhorn.io/volumes
 - DELETE pgv2.percona.com/perconapgclusters
 - DELETE planetscale.com/etcdlockservers
 - DELETE planetscale.com/vitessclusters
@@ -52,7 +57,10 @@
 - DELETE rabbitmq.com/rabbitmqclusters
 - DELETE storage.k8s.io/volumeattachments
 - DELETE storage.k8s.io/volumeattachments/status
+- DELETE topolvm.cybozu.com/logicalvolumes
+- DELETE topolvm.io/logicalvolumes
 - DELETE workloads.kubeblocks.io/instancesets
+- DELETE zfs.openebs.io/zfsvolumes
 - UPDATE /configmaps
 - UPDATE /namespaces
 - UPDATE /namespaces/finalize

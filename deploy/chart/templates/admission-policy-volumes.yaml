@@ -1,3 +1,4 @@
+{{- if not (dig "gkeAutopilot" false (.Values.config | default dict)) -}}
 # RBAC can grant only the right to patch volumes. This narrows it, so that the guard can do
 # nothing but delay a delete that Kubernetes was about to carry out.
 apiVersion: admissionregistration.k8s.io/v1
@@ -65,3 +66,4 @@ metadata:
 spec:
   policyName: atmostone
   validationActions: [Deny]
+{{- end }}

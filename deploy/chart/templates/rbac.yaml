@@ -23,7 +23,7 @@ rules:
   - apiGroups: [postgresql.cnpg.io]
     resources: [clusters]
     verbs: [get]
-  # The data owners whose claims are known by a label. When such a CRD is deleted, the guard lists their metadata.
+  # Data owners whose claims are known by a label, and disks. When their CRD or namespace is deleted, the guard lists their metadata.
   {{- $owners := .Files.Get "generated/data-owners.yaml" | fromYamlArray }}
   {{- range dig "disks" "extraDataOwners" list (.Values.config | default dict) }}
   {{- if .claims }}

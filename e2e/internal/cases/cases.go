@@ -76,7 +76,7 @@ func All() []Case {
 	return slices.Concat(
 		forceDeleteCases(), evictionCases(), disguiseCases(), finalizerCases(), zeroGraceCases(), nodeCases(),
 		memberClaimCases(), claimLevelCases(), cascadeCases(), volumeCases(), attachmentCases(), labelCases(), claimEndCases(), trashCases(),
-		fenceCases(), acknowledgementCases(), callerCases())
+		storageCases(), fenceCases(), acknowledgementCases(), callerCases())
 }
 
 func given(all ...Given) []Given  { return all }

@@ -137,6 +137,7 @@ func installCRDs(ctx context.Context, admin kubernetes.Interface) error {
 	for _, crd := range []struct{ group, version, plural, kind string }{
 		{policy.PostgresGroup, "v1", "clusters", "Cluster"},
 		{policy.KruiseGroup, "v1beta1", "statefulsets", "StatefulSet"},
+		{"longhorn.io", "v1beta2", "volumes", "Volume"},
 	} {
 		name := crd.plural + "." + crd.group
 		manifest := fmt.Sprintf(`{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": %q},

@@ -24,7 +24,11 @@ func (e *examination) checkRegistration() Check {
 	case stored == nil:
 		return result(Fault, "%s does not exist", object).cure("Install the guard, with its Helm chart or its plain manifests.")
 	case len(stored.Webhooks) == 0:
-		return e.withLog(result(Fault, "%s has no webhooks", object), "A replica fills them in once it has a certificate.")
+		cure := "A replica fills them in once it has a certificate."
+		if !e.guard.Config.GKEAutopilot {
+			cure += " " + policy.AutopilotCure
+		}
+		return e.withLog(result(Fault, "%s has no webhooks", object), cure)
 	}
 	differences := registration.Diff(registration.Entries(e.guard.Config, e.guard.Client()), e.guard.Registration.Webhooks)
 	switch {
@@ -32,6 +36,8 @@ func (e *examination) checkRegistration() Check {
 		return result(Warning, "the webhooks call at a path that can be guessed, so any pod can send the guard a made-up review").
 			cure("The guard chooses a random one when its rollout has finished. " +
 				"With registration.external, generate the registration again.")
+	case len(differences) == 0 && e.guard.Config.GKEAutopilot:
+		return result(OK, "the webhooks match the configuration. %s", strings.TrimSuffix(policy.AutopilotGaps, "."))
 	case len(differences) == 0:
 		return result(OK, "the webhooks match the configuration")
 	case e.guard.Origin == "":

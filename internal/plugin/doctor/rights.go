@@ -13,7 +13,6 @@ import (
 	"atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/policy"
-	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 	"atmostone.io/atmostone/webhook/registration"
@@ -41,10 +40,8 @@ func neededRights(config policy.Config, namespace string) (rights []runbook.Righ
 			add(right, "list")
 		}
 	}
-	for _, owner := range config.DataOwners {
-		if owner.Claims != "" {
-			add(runbook.Right{Resource: owner.Resource}, "list")
-		}
+	for _, resource := range config.ListedResources() {
+		add(runbook.Right{Resource: resource}, "list")
 	}
 	if config.Disks.Trash.On() {
 		add(runbook.Right{Resource: kinds.Volume.Plural}, "patch")
@@ -91,7 +88,7 @@ func (e *examination) checkRights() Check {
 	// The data owners are many, and most are not installed.
 	var named, owners []string
 	for _, right := range e.missing.value {
-		if !slices.ContainsFunc(e.guard.Config.DataOwners, func(owner disks.Owner) bool { return owner.Resource == right.Resource }) {
+		if !slices.Contains(e.guard.Config.ListedResources(), right.Resource) {
 			named = append(named, strings.TrimSuffix(right.Verb+" "+right.Resource+"/"+right.Name, "/"))
 		} else if !slices.Contains(owners, right.Resource) {
 			owners = append(owners, right.Resource)
@@ -110,7 +107,7 @@ func (e *examination) checkRights() Check {
 // admissionPolicies are those that bound the guard's rights.
 func (e *examination) admissionPolicies() []string {
 	names := []string{registration.Name + "-registration"}
-	if e.guard.Config.Disks.Trash.On() {
+	if e.guard.Config.Disks.Trash.On() && e.guard.Config.Guards(kinds.Volume) {
 		names = append(names, registration.Name)
 	}
 	return names

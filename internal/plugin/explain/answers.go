@@ -80,7 +80,7 @@ func (d *draft) answerForceDelete(pod *corev1.Pod) {
 	switch {
 	case !stuckOnNode:
 	case len(d.atRisk) > 0 && (!d.Node.State.Stopped() || d.Node.Life == machine.SeenUp):
-		d.offer(answer, pod, fmt.Sprintf("Last, accept the risk of a second %s writing to the same data:", pod.Name), force)
+		d.offer(answer, pod, fmt.Sprintf("Last, accept the risk of a second %s %s:", pod.Name, policy.Beside(pod)), force)
 	default:
 		d.offer(answer, pod, "Last, remove the pod without waiting. That stops and unmounts nothing on the node:", force)
 	}
@@ -117,7 +117,7 @@ func (d *draft) answerFinalizers(object metav1.Object) {
 	}
 	risks := d.config.LeftBehind(d.view, object)
 	if _, isPod := object.(*corev1.Pod); isPod && len(d.atRisk) > 0 {
-		risks = []string{fmt.Sprintf("That could start a second %s on the same data.", ref.Name)}
+		risks = []string{fmt.Sprintf("That could start a second %s %s.", ref.Name, policy.Beside(object))}
 	}
 	d.offer(answer, object, strings.Join(append([]string{"Last, skip the cleanup."}, risks[:min(len(risks), 1)]...), " "),
 		ref.Kubectl("patch", "--type=merge", "-p", noFinalizers))

@@ -109,7 +109,7 @@ func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
 	case node.State == machine.Ready && !terminating && pod.Status.Phase == corev1.PodPending && output.Waiting(pod) != "":
 		d.found(NotStarted, fmt.Sprintf("%s has not started on %s: %s.", ref, node.Name, output.Waiting(pod)))
 		if len(disks.Mounted(&pod.Spec)) > 0 {
-			d.say("After a force delete, a volume stays attached to the old node for six minutes.")
+			d.say("After a force delete, a volume stays attached to the old node for six minutes, or for good if forced detaches are off.")
 		}
 		d.advise("Its Events say what it waits for:", ref.Kubectl("describe"))
 	}
