@@ -14,6 +14,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
@@ -36,6 +37,9 @@ type Checker struct {
 	kept    tally
 	pending []pending
 	named   map[policy.Query]*stored
+
+	rollouts  []rollout
+	oneWriter sets.Set[kinds.Ref]
 }
 
 // input is where manifests come from.
@@ -90,6 +94,8 @@ func (c *Checker) add(in *input, source Object) *Problem {
 		inner := *in
 		inner.options = withParameters(source)
 		c.reader(&inner).walkItems(source.Field("objects"), metav1.TypeMeta{})
+	case kind == kinds.Deployment && bytes.Contains(source.value, []byte("claimName")):
+		c.noteRollout(in, source)
 	case !slices.Contains(judged, kind) && misspelt(written) != "":
 		return &Problem{Line: source.Field("kind").Line, Cause: misspelt(written)}
 	}

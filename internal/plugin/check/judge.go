@@ -7,7 +7,9 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
@@ -55,6 +57,12 @@ func (c *Checker) store(s *stored, object metav1.Object) {
 			}
 		}
 	}
+	if claim, ok := object.(*corev1.PersistentVolumeClaim); ok && c.Config.MeantForOneWriter(claim) {
+		if c.oneWriter == nil {
+			c.oneWriter = sets.New[kinds.Ref]()
+		}
+		c.oneWriter.Insert(kinds.Claim.Ref(claim.Namespace, claim.Name))
+	}
 	c.kept.add(len(s.source.value))
 	if s.source = s.source.detached(); p.lines != nil || p.acks != nil {
 		c.pending = append(c.pending, p)
@@ -93,5 +101,6 @@ func (c *Checker) Judge(ctx context.Context, now time.Time) *Report {
 		slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })
 		report.Findings = append(report.Findings, findings...)
 	}
+	report.Findings = append(report.Findings, c.judgeRollouts()...)
 	return &report
 }

@@ -117,6 +117,8 @@ func (in *inspection) inspect(node, alias *yaml.Node, depth int) *Problem {
 		for pair := range slices.Chunk(node.Content, 2) {
 			key := pair[0]
 			switch seen[key.Value]++; {
+			case key.Kind == yaml.MappingNode && key.Line == node.Line && key.Column == node.Column+1:
+				return in.problem(key.Line, "{{...}} is from a template that was not rendered: check the rendered output, or quote it")
 			case len(key.Content) > 0:
 				return in.problem(key.Line, "a key must be a string%s", config.YAMLHint(in.text))
 			case seen[key.Value] > 1 && key.Tag != "!!merge":

@@ -41,6 +41,33 @@ func (in *inspector) retention(set *appsv1.StatefulSet) {
 	}
 }
 
+func (in *inspector) deployment(deployment *appsv1.Deployment) {
+	shared := slices.DeleteFunc(in.config.RollsOnto(deployment), func(claim string) bool {
+		return !in.oneWriter.Has(kinds.Claim.Ref(deployment.Namespace, claim))
+	})
+	if ref := kinds.RefTo(deployment); len(shared) > 0 {
+		in.suggest(RollingUpdate, ref, "on one node, its old and new pods both write to the ReadWriteOnce pvc "+runbook.List(shared),
+			runbook.Do("Set its strategy to Recreate in the manifest, and keep to one replica. No pod restarts:",
+				ref.Kubectl("patch", "--type=merge", "-p", `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`)))
+	}
+}
+
+// volume leaves the acknowledgement on one in the trash, where it ends the alert.
+func (in *inspector) volume(volume *corev1.PersistentVolume) {
+	if disks.Marked(volume) {
+		in.finalizers(volume)
+		return
+	}
+	in.object(volume)
+	if claim := volume.Spec.ClaimRef; claim != nil && volume.Status.Phase == corev1.VolumeReleased && disks.Retained(volume) {
+		detail := fmt.Sprintf("retained for %s since pvc %s was deleted",
+			runbook.Age(in.now.Sub(disks.InPhaseSince(volume))), kinds.Claim.Ref(claim.Namespace, claim.Name))
+		in.suggest(ReleasedVolume, kinds.RefTo(volume), detail, runbook.Do(
+			"Some clusters run a cleaner that deletes Released volumes. To see how to bind one again:",
+			kinds.RefTo(volume).Plugin("explain")))
+	}
+}
+
 // disks looks at what only the lists together show.
 func (s scanner) disks(ctx context.Context, session *kube.Session) {
 	for _, claim := range s.inQuestion {

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"atmostone.io/atmostone/internal/config"
 	"atmostone.io/atmostone/internal/plugin/kube"
@@ -46,6 +47,8 @@ type inspector struct {
 	nodeAnnotations map[string]bool
 	// singleWriter are the claims that only one pod may mount.
 	singleWriter map[types.NamespacedName]bool
+	// oneWriter are the ReadWriteOnce claims, which the pods of one node can share.
+	oneWriter sets.Set[kinds.Ref]
 }
 
 type setFinding struct {
@@ -58,7 +61,7 @@ func newInspector(guard kube.Guard, namespace string, now time.Time) *inspector 
 		unread: policy.NewView(context.Background(), policy.Unreadable(errors.ErrUnsupported), now),
 		config: guard.Config, now: now, sets: map[string][]*appsv1.StatefulSet{}, ofSets: map[setFinding]bool{},
 		usedOnNode: map[types.NamespacedName]bool{}, awaited: map[types.NamespacedName]bool{},
-		nodeAnnotations: map[string]bool{}, singleWriter: map[types.NamespacedName]bool{},
+		nodeAnnotations: map[string]bool{}, singleWriter: map[types.NamespacedName]bool{}, oneWriter: sets.New[kinds.Ref](),
 		report: &Report{Guard: guard, Namespace: namespace, Scanned: map[string]int{}},
 	}
 }
@@ -183,6 +186,9 @@ func (in *inspector) claim(claim *corev1.PersistentVolumeClaim) {
 		in.found(LostClaim, claim, "its volume "+claim.Spec.VolumeName+" is gone, or is bound to another claim", runbook.Do(
 			"See what became of the disk:", kinds.RefTo(claim).Plugin("explain")))
 	}
+	if in.config.MeantForOneWriter(claim) {
+		in.oneWriter.Insert(kinds.Claim.Ref(claim.Namespace, claim.Name))
+	}
 	if slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) {
 		in.singleWriter[types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}] = true
 	}
@@ -193,15 +199,6 @@ func (in *inspector) namespace(namespace *corev1.Namespace) {
 	// A terminating namespace needs this one until it is empty.
 	if namespace.DeletionTimestamp == nil {
 		in.leftover(namespace, in.config.Acknowledgement(in.unread, policy.DataLoss, namespace), "--data-loss")
-	}
-}
-
-// volume leaves the acknowledgement on one in the trash, where it ends the alert.
-func (in *inspector) volume(header *metav1.PartialObjectMetadata) {
-	if volume := (&corev1.PersistentVolume{ObjectMeta: header.ObjectMeta}); disks.Marked(volume) {
-		in.finalizers(volume)
-	} else {
-		in.object(volume)
 	}
 }
 

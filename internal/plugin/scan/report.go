@@ -31,6 +31,8 @@ const (
 // The kinds of suggestion.
 const (
 	UnguardedDisk     Kind = "unguarded_single_writer"
+	RollingUpdate     Kind = "rolling_update"
+	ReleasedVolume    Kind = "released_volume"
 	OpenRelease       Kind = "open_release"
 	RetentionDeletes  Kind = "retention_deletes"
 	UnknownDataOwner  Kind = "unknown_data_owner"
@@ -57,6 +59,8 @@ var sections = []section{
 	{LeftoverAck, "ACKNOWLEDGEMENT LEFT OVER"},
 	{OutOfService, "OUT-OF-SERVICE TAINT"},
 	{OpenRelease, "OPEN RELEASE"},
+	{RollingUpdate, "TWO WRITERS IN A ROLLOUT"},
+	{ReleasedVolume, "RELEASED VOLUME"},
 	{RetentionDeletes, "SET THAT DELETES ITS CLAIMS"},
 	{UnknownDataOwner, "UNKNOWN OWNER OF CLAIMS"},
 	{UnguardedDisk, "ONE WRITER, AND NOT A MEMBER"},

@@ -63,10 +63,13 @@ func Scan(ctx context.Context, session *kube.Session, guard kube.Guard, namespac
 	s.trash, err = trash.Read(ctx, session)
 	s.failed("the trash", err)
 	list(ctx, s, "persistentvolumeclaims", core.PersistentVolumeClaims(namespace).List, everything, s.claim)
+	if s.oneWriter.Len() > 0 {
+		list(ctx, s, "deployments", session.Client.AppsV1().Deployments(namespace).List, everything, s.deployment)
+	}
 	list(ctx, s, "pods", core.Pods(namespace).List, everything, s.pod)
 	namespaces := everything
 	if namespace == "" {
-		list(ctx, s, "persistentvolumes", session.Headers(kinds.Volume, "").List, everything, s.volume)
+		list(ctx, s, "persistentvolumes", core.PersistentVolumes().List, everything, s.volume)
 	} else {
 		namespaces.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, namespace).String()
 	}
