@@ -34,7 +34,7 @@ test: ## Unit tests and tests on a real API server (K8S_VERSION=1.30, 1.34 or 1.
 	$(TEST) -p 4 -timeout 30m ./...
 
 e2e: ## Tests with real kubelets, operators and Prometheus (Linux, root)
-	go run ./hack/programs fetch helm helm3 cert-manager cloudnative-pg
+	go run ./hack/programs fetch helm helm3 cert-manager cloudnative-pg csi-folders csi-provisioner csi-attacher kustomize-controller
 	GOGC=400 $(TEST) -tags e2e -p 3 -parallel 16 -timeout 60m -v $(E2E)
 	$(TEST) -tags e2e -v -run 'AtScale|Worst' ./e2e/apiserver ./internal/plugin/check
 

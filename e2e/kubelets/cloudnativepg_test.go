@@ -29,7 +29,7 @@ func (c cluster) installCloudNativePG(t *testing.T, node *rig.Node) {
 	inImage := "operator/manager_" + runtime.GOARCH
 	c.loadImage(t, image, fstest.MapFS{inImage: copyOf(t, manager), "manager": linkTo(inImage)})
 
-	source, err := programs.OperatorSource(t.Context(), "github.com/cloudnative-pg/cloudnative-pg")
+	source, err := programs.Source(t.Context(), programs.CloudNativePG, "github.com/cloudnative-pg/cloudnative-pg")
 	testutil.Must(t, err)
 	_, version, _ := strings.Cut(filepath.Base(source), "@v")
 	manifest, err := os.ReadFile(filepath.Join(source, "releases", "cnpg-"+version+".yaml"))

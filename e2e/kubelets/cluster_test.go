@@ -3,6 +3,7 @@
 package kubelets
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -54,6 +55,14 @@ func (c cluster) do(t *testing.T, format string, args ...any) string {
 	out, err := c.try(t, fmt.Sprintf(format, args...))
 	testutil.Must(t, err)
 	return out
+}
+
+// says returns the condition that a kubectl command line prints these words.
+func (c cluster) says(line, words string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		out, err := c.Kubectl(ctx, strings.Fields(line)...)
+		return testutil.Unless(err == nil && strings.Contains(out, words), "it prints %q", out)
+	}
 }
 
 // refusal runs a kubectl command line that the guard itself must refuse, and returns what kubectl printed.

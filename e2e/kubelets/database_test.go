@@ -25,7 +25,8 @@ import (
 // database is the CloudNativePG Cluster db/pg, in a protected namespace, with the guard beside it.
 type database struct {
 	cluster
-	guard *guard.Guard
+	guard    *guard.Guard
+	manifest string
 	// rows is how many have been written.
 	rows int
 }
@@ -61,7 +62,7 @@ func newDatabase(t *testing.T) *database {
 	c := startCluster(t, rig.Options{Nodes: 4}) // This is the longest test, so it waits for no slot.
 	db := &database{cluster: c, guard: c.startGuard(t)}
 	c.serveDNS(t, "db")
-	image := c.loadPostgresImage(t)
+	db.manifest = fmt.Sprintf(databaseManifest, c.loadPostgresImage(t))
 	// The operator has a node to itself, which comes to no harm. That leaves one for each instance and one to spare.
 	c.do(t, "cordon %s", c.Nodes[0].Name)
 	c.installCloudNativePG(t, c.Nodes[0])
@@ -81,7 +82,7 @@ func newDatabase(t *testing.T) *database {
 	})
 
 	testutil.Await(t, "the operator's webhook to admit the Cluster", func(ctx context.Context) error {
-		_, err := c.Apply(ctx, fmt.Sprintf(databaseManifest, image))
+		_, err := c.Apply(ctx, db.manifest)
 		return err
 	})
 	db.await(t, "{.status.readyInstances}", "1")

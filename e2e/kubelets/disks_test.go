@@ -3,6 +3,7 @@
 package kubelets
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -102,8 +103,7 @@ func TestProtectedDisks(t *testing.T) {
 		d.mustSh(t, "kubectl -n $NS exec db-0 -- sh -c '! test -e /data/row'")
 		newer := d.other(t, d.claim)
 
-		_, err := c.plugin(t, "restore pvc/data-db-0 --replace -n "+d.namespace)
-		testutil.Must(t, err)
+		c.mustPlugin(t, "restore pvc/data-db-0 --replace -n "+d.namespace)
 		d.awaitWriter(t, nil, afresh)
 		newer.awaitTrashed(t)
 		d.mustSh(t, `kubectl -n $NS exec db-0 -- sh -c 'read row </data/row; test "$row" = `+d.volume+"'")
@@ -161,7 +161,7 @@ func (c cluster) checkRoutineOnDisks(t *testing.T, g *guard.Guard) {
 
 type decision struct {
 	Outcome, User, Summary string
-	Object                 struct{ Namespace string }
+	Object                 struct{ Namespace, Name string }
 }
 
 func denialsIn(t *testing.T, g *guard.Guard, namespace string) (denials []decision) {
@@ -169,7 +169,7 @@ func denialsIn(t *testing.T, g *guard.Guard, namespace string) (denials []decisi
 	decisions, err := guard.Decisions[decision](g.Logs())
 	testutil.Must(t, err)
 	for _, d := range decisions {
-		if d.Outcome == "deny" && d.Object.Namespace == namespace {
+		if d.Outcome == "deny" && cmp.Or(d.Object.Namespace, d.Object.Name) == namespace {
 			denials = append(denials, d)
 		}
 	}

@@ -5,6 +5,8 @@ package kubelets
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -25,8 +27,8 @@ var postgresSteps = []struct {
 	{"a fence on a Ready node", fenceOnAReadyNode},
 	{"a fence that never arrives", fenceThatNeverArrives},
 	{"the primary's node is lost", lostPrimary},
+	{"the Cluster is deleted, and restored", deleteAndRestore},
 	{"a scale-down", scaleDown}, // It leaves one instance.
-	{"a delete of the Cluster is refused", refusedDelete},
 }
 
 func TestCloudNativePG(t *testing.T) {
@@ -132,9 +134,28 @@ func scaleDown(t *testing.T, db *database) {
 	db.awaitHealthy(t, 1)
 }
 
-func refusedDelete(t *testing.T, db *database) {
-	expectWords(t, db.refusal(t, "-n db delete cluster pg"), "protected disk")
+func deleteAndRestore(t *testing.T, db *database) {
+	primary, dir := db.primary(t), t.TempDir()
+	denial := db.refusal(t, "-n db delete cluster pg")
+	expectWords(t, denial, "protected disk")
 	db.expectRows(t)
+
+	_, acknowledge, _ := strings.Cut(denial, "To accept the loss instead, then repeat the delete:")
+	_, err := db.script(t, dir, acknowledge+"\nkubectl -n db delete cluster pg")
+	testutil.Must(t, err)
+	for _, volume := range []string{"disk-a", "disk-b"} {
+		db.awaitTrashed(t, volume, db.disk(volume)+"/pgdata/PG_VERSION")
+	}
+
+	testutil.Must(t, os.WriteFile(filepath.Join(dir, "cluster.yaml"), []byte(db.manifest), 0o600))
+	out, err := db.script(t, dir, runbook(t, "After the delete of a CloudNativePG Cluster"))
+	testutil.Must(t, err)
+	t.Log(out)
+	db.awaitHealthy(t, 2)
+	db.expectRows(t)
+	if got := db.primary(t); got != primary {
+		t.Errorf("the primary is %s, and was %s", got, primary)
+	}
 }
 
 func (db *database) fence(t *testing.T, pod *corev1.Pod) (output string) {
@@ -153,8 +174,7 @@ func (db *database) releaseNodeOf(t *testing.T, old *corev1.Pod) {
 		t.Errorf("release returned while %s was on %s", old.Name, node.Name)
 	}
 	testutil.Must(t, node.PowerOn(t.Context()))
-	_, err = db.plugin(t, "release node/"+node.Name+" --undo")
-	testutil.Must(t, err)
+	db.mustPlugin(t, "release node/"+node.Name+" --undo")
 }
 
 func expectWords(t *testing.T, output, words string) {

@@ -102,6 +102,13 @@ func (c cluster) plugin(t *testing.T, args string) (string, error) {
 	return process.Output(c.Command(ctx, "sh", "-c", line, plugin))
 }
 
+func (c cluster) mustPlugin(t *testing.T, args string) {
+	t.Helper()
+	out, err := c.plugin(t, args)
+	testutil.Must(t, err)
+	t.Log(out)
+}
+
 // expectReleased runs release, which must not return before the member runs elsewhere.
 func (s *set) expectReleased(t *testing.T) {
 	t.Helper()

@@ -17,7 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
-	"atmostone.io/atmostone/internal/dev/programs"
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
@@ -200,9 +199,9 @@ func (a *attempt) finish(ctx context.Context) error {
 		return errors.Join(err, fmt.Errorf("its volume is %v", volume))
 	}
 	if a.byHand {
-		restore, err = runbook("With kubectl alone")
+		restore, err = guard.LostDiskCommands("With kubectl alone")
 	} else if a.ofVolume {
-		restore, err = runbook("If the volume is gone too")
+		restore, err = guard.LostDiskCommands("If the volume is gone too")
 	}
 	if err != nil {
 		return err
@@ -218,18 +217,4 @@ func (a *attempt) awaitNamespace(ctx context.Context) error {
 		namespace, err := a.Client.CoreV1().Namespaces().Get(ctx, a.namespace, metav1.GetOptions{})
 		return testutil.Unless(apierrors.IsNotFound(err) || err == nil && namespace.DeletionTimestamp == nil, "it has %+v (%v)", namespace.Status, err)
 	})
-}
-
-// runbook returns the first commands under a heading of the runbook.
-func runbook(heading string) (string, error) {
-	root, err := programs.Root()
-	if err != nil {
-		return "", err
-	}
-	text, err := os.ReadFile(filepath.Join(root, "docs", "runbooks", "lost-disk.md"))
-	found := regexp.MustCompile("(?s)\n## " + heading + "\n.*?```sh\n(.*?)```").FindSubmatch(text)
-	if found == nil {
-		return "", errors.Join(err, fmt.Errorf("the runbook has no commands under %q", heading))
-	}
-	return string(found[1]), nil
 }

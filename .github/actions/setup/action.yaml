@@ -17,4 +17,4 @@ runs:
     - uses: actions/cache@v4
       with:
         path: ~/.cache/atmostone
-        key: programs-${{ inputs.cache }}-${{ hashFiles('internal/dev/programs/catalog.go', 'hack/tools/go.sum', 'hack/neighbours/**') }}
+        key: programs-${{ inputs.cache }}-${{ hashFiles('internal/dev/programs/catalog.go', 'hack/tools/go.sum', 'hack/neighbours/**', 'hack/csi-flux/**') }}

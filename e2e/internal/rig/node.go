@@ -85,6 +85,15 @@ func (n *Node) LoadImage(ctx context.Context, archive string) error {
 // Run runs one of this machine's programs on the node, as from its console, so also while it is cut off.
 func (n *Node) Run(ctx context.Context, argv ...string) error { return n.run(ctx, argv) }
 
+// Serve starts one of this machine's programs on the node. It runs until the power goes.
+func (n *Node) Serve(argv ...string) error {
+	if n.machine == nil {
+		return errGone
+	}
+	_, err := n.machine.serve(n.file(filepath.Base(argv[0])+".log"), argv...)
+	return err
+}
+
 // AwaitUnreachable waits until Kubernetes has noticed that the node is silent, and schedules nothing more there.
 func (n *Node) AwaitUnreachable(ctx context.Context) error {
 	return poll.Until(ctx, n.Name+" to be unreachable", func(ctx context.Context) error {

@@ -149,6 +149,15 @@ func (r *Rig) Dial(ctx context.Context, network, address string) (conn net.Conn,
 	return conn, err
 }
 
+// Listen opens a TCP port for the programs beside the API server.
+func (r *Rig) Listen() (listener net.Listener, err error) {
+	err = r.network.do(func() (err error) {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+		return err
+	})
+	return listener, err
+}
+
 // ListenDNS opens the socket to which pods send their DNS queries. A test whose pods need names answers there.
 func (r *Rig) ListenDNS() (conn net.PacketConn, err error) {
 	err = r.network.do(func() (err error) {

@@ -32,7 +32,7 @@ const (
 // startCertManager runs its controllers and its injector beside the API server.
 func (c *cluster) startCertManager(t *testing.T) {
 	t.Helper()
-	source, err := programs.OperatorSource(t.Context(), "github.com/cert-manager/cert-manager")
+	source, err := programs.Source(t.Context(), programs.CertManager, "github.com/cert-manager/cert-manager")
 	testutil.Must(t, err)
 	crds := filepath.Join(source, "deploy", "crds")
 	c.kubectl(t, "create", "--filename", crds)

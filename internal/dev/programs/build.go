@@ -100,12 +100,14 @@ func (b build) goCommand(ctx context.Context, args ...string) (*exec.Cmd, error)
 	cmd.Dir = filepath.Join(root, b.module)
 	// No C compiler is needed, and the program is for this machine whatever the caller is building.
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOOS=", "GOARCH=")
+	// The compiler is faster with fewer garbage collections.
+	cmd.Env = append(cmd.Env, "GOGC=400", "GOMEMLIMIT=3GiB")
 	return cmd, nil
 }
 
-// OperatorSource returns the folder of an operator's pinned Go module, which holds its manifests.
-func OperatorSource(ctx context.Context, module string) (string, error) {
-	cmd, err := build{module: neighboursModule}.goCommand(ctx, "mod", "download", "-json", module)
+// Source returns the folder of an operator's pinned Go module, which holds its manifests.
+func Source(ctx context.Context, p Program, module string) (string, error) {
+	cmd, err := catalog[p].build.goCommand(ctx, "mod", "download", "-json", module)
 	if err != nil {
 		return "", err
 	}

@@ -9,6 +9,7 @@ import (
 const (
 	toolsModule      = "hack/tools"
 	neighboursModule = "hack/neighbours"
+	csiFluxModule    = "hack/csi-flux"
 
 	// The values of K8S_VERSION. The newest is the release that toolsModule pins.
 	oldest, middle, newest = "1.30", "1.34", "1.37"
@@ -37,8 +38,16 @@ var catalog = map[Program]entry{
 	GoReleaser:        tool("goreleaser", "github.com/goreleaser/goreleaser/v2", "2.11.2", 4),
 	Syft:              tool("syft", "github.com/anchore/syft/cmd/syft", "1.44.0", 6),
 	Crane:             tool("crane", "github.com/google/go-containerregistry/cmd/crane", "0.21.6", 1),
-	CertManager:       {build: build{module: neighboursModule, pkg: "./cert-manager", minutes: 2}},
-	CloudNativePG:     {build: build{module: neighboursModule, pkg: "github.com/cloudnative-pg/cloudnative-pg/cmd/manager", minutes: 1}},
+	CertManager:       pinned(neighboursModule, "./cert-manager", 2),
+	CloudNativePG:     pinned(neighboursModule, "github.com/cloudnative-pg/cloudnative-pg/cmd/manager", 1),
+	CSIDriver:         pinned(csiFluxModule, "./csi-folders", 1),
+	CSIProvisioner:    pinned(csiFluxModule, "github.com/kubernetes-csi/external-provisioner/v6/cmd/csi-provisioner", 3),
+	CSIAttacher:       pinned(csiFluxModule, "github.com/kubernetes-csi/external-attacher/v4/cmd/csi-attacher", 1),
+	Flux:              pinned(csiFluxModule, "github.com/fluxcd/kustomize-controller", 3),
+}
+
+func pinned(module, pkg string, minutes int) entry {
+	return entry{build: build{module: module, pkg: pkg, minutes: minutes}}
 }
 
 // tool has the same version on conda-forge and from source.

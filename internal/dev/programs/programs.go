@@ -38,6 +38,10 @@ const (
 	Crane             Program = "crane"
 	CertManager       Program = "cert-manager"
 	CloudNativePG     Program = "cloudnative-pg"
+	CSIDriver         Program = "csi-folders"
+	CSIProvisioner    Program = "csi-provisioner"
+	CSIAttacher       Program = "csi-attacher"
+	Flux              Program = "kustomize-controller"
 )
 
 // file is the program's name on disk, where Helm 3 is plain helm.
