@@ -8,8 +8,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"golang.org/x/sync/singleflight"
-	"k8s.io/apimachinery/pkg/util/cache"
 
 	"atmostone.io/atmostone/internal/panics"
 	"atmostone.io/atmostone/policy/machine"
@@ -27,8 +25,7 @@ const (
 type PowerReader struct {
 	client   *client
 	maxAge   time.Duration
-	inFlight singleflight.Group
-	recent   *cache.Expiring
+	recent   *memory[machine.Observation]
 	log      *slog.Logger
 	failures prometheus.Counter
 }
@@ -45,7 +42,8 @@ func NewPowerReader(settings machine.PowerSettings, log *slog.Logger, metrics pr
 	if err != nil {
 		return nil, err
 	}
-	return &PowerReader{client: client, maxAge: settings.MaxAge, recent: cache.NewExpiring(), log: log, failures: failures}, nil
+	recent := newMemory[machine.Observation](powerTimeout, powerMemory)
+	return &PowerReader{client: client, maxAge: settings.MaxAge, recent: recent, log: log, failures: failures}, nil
 }
 
 // Power gives a failed query as an observation, and not as an error, since it must change no verdict.
@@ -53,11 +51,8 @@ func (p *PowerReader) Power(ctx context.Context, node, selector string) machine.
 	if p == nil {
 		return machine.Observation{}
 	}
-	if seen, ok := p.recent.Get(selector); ok {
-		return seen.(machine.Observation)
-	}
 	unknown := machine.Observation{Source: machine.Power, Reading: machine.Unknown}
-	seen, _ := share(ctx, &p.inFlight, selector, powerTimeout, func(ctx context.Context) (machine.Observation, error) {
+	seen := p.recent.get(ctx, selector, func(ctx context.Context) machine.Observation {
 		// Looking further back than what counts tells a series that has stopped from one that never was.
 		var samples []machine.Sample
 		err := panics.Catch(func() (err error) { samples, err = p.client.newest(ctx, selector, 5*p.maxAge); return err })
@@ -69,8 +64,7 @@ func (p *PowerReader) Power(ctx context.Context, node, selector string) machine.
 			p.failures.Inc()
 			p.log.Warn("power state not read", "node", node, "error", runbook.Excerpt(err.Error()))
 		}
-		p.recent.Set(selector, seen, powerMemory)
-		return seen, nil
+		return seen
 	})
 	return cmp.Or(seen, unknown)
 }

@@ -8,9 +8,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-	"k8s.io/apimachinery/pkg/util/cache"
-
 	"atmostone.io/atmostone/policy/machine"
 )
 
@@ -26,24 +23,20 @@ type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 // witness tells a stopped kubelet from a machine that is silent altogether. Package policy chooses
 // the address.
 type witness struct {
-	dial     Dialer
-	inFlight singleflight.Group
-	recent   *cache.Expiring
+	dial   Dialer
+	recent *memory[machine.Reading]
 }
 
 func newWitness(dial Dialer) *witness {
 	if dial == nil {
 		dial = new(net.Dialer).DialContext
 	}
-	return &witness{dial: dial, recent: cache.NewExpiring()}
+	return &witness{dial: dial, recent: newMemory[machine.Reading](witnessTimeout, witnessMemory)}
 }
 
 // Probe connects, sends nothing, and hangs up.
 func (w *witness) Probe(ctx context.Context, address netip.AddrPort) machine.Reading {
-	if result, ok := w.recent.Get(address); ok {
-		return result.(machine.Reading)
-	}
-	result, _ := share(ctx, &w.inFlight, address.String(), witnessTimeout, func(ctx context.Context) (machine.Reading, error) {
+	return w.recent.get(ctx, address.String(), func(ctx context.Context) machine.Reading {
 		result := machine.Silent
 		connection, err := w.dial(ctx, "tcp", address.String())
 		if err == nil {
@@ -53,8 +46,6 @@ func (w *witness) Probe(ctx context.Context, address netip.AddrPort) machine.Rea
 		if err == nil || errors.Is(err, syscall.ECONNREFUSED) {
 			result = machine.Up
 		}
-		w.recent.Set(address, result, witnessMemory)
-		return result, nil
+		return result
 	})
-	return result
 }
