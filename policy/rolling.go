@@ -5,8 +5,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"atmostone.io/atmostone/policy/disks"
+	"atmostone.io/atmostone/policy/kinds"
 )
 
 // ReadWriteOnce keeps a disk to one node, and not to one pod. So a Deployment's rolling update runs two writers
@@ -41,4 +43,11 @@ func (c Config) MeantForOneWriter(claim *corev1.PersistentVolumeClaim) bool {
 	modes := claim.Spec.AccessModes
 	return slices.Contains(modes, corev1.ReadWriteOnce) && !slices.Contains(modes, corev1.ReadWriteMany) &&
 		c.Disks.OwnLevel(claim) != disks.Disposable
+}
+
+// Shared keeps those of a Deployment's claims that are meant for one writer.
+func Shared(deployment kinds.Ref, claims []string, oneWriter sets.Set[kinds.Ref]) []string {
+	return slices.DeleteFunc(slices.Clone(claims), func(claim string) bool {
+		return !oneWriter.Has(kinds.Claim.Ref(deployment.Namespace, claim))
+	})
 }

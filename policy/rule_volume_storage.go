@@ -32,34 +32,38 @@ func observeStorage(in *inquiry) finding {
 	if !deletes || object.GetDeletionTimestamp() != nil || in.request.User == NamespaceController {
 		return nil
 	}
-	volumes, unsure, err := in.volumesBehind(object)
+	kind := kinds.Of(object)
+	if kind != kinds.DataOwner && kind != kinds.Namespace && kind != kinds.CRD {
+		return nil
+	}
+	volumes, unsure, err := in.volumesBehind(kind, object)
 	f := storageFinding{storageSituation: storageSituation{in.caller}, hazard: hazard{object: object}}
 	if f.keepWanted(in, volumes); len(f.volumes) == 0 && err == nil {
 		return nil
 	}
 	if unsure || err != nil { // Those volumes may be anybody's, so they are neither named nor give the mode.
-		f.volumes, f.home, f.installMode = nil, "", kinds.Of(object) != kinds.Namespace
+		f.volumes, f.home, f.installMode = nil, "", kind != kinds.Namespace
 	}
 	// Longhorn goes on to delete the volume, so one disk's acknowledgement is best there.
 	f.ack = in.stored(DataLoss, object)
-	if kinds.Of(object) == kinds.DataOwner && len(f.volumes) == 1 && f.ack.State != AckValid {
+	if kind == kinds.DataOwner && len(f.volumes) == 1 && f.ack.State != AckValid {
 		f.ack = in.stored(DataLoss, f.volumes[0])
 	}
 	return f
 }
 
 // volumesBehind returns the volumes whose disks go with the object. If it is unsure of a namespace, it takes all of that system's.
-func (in *inquiry) volumesBehind(object metav1.Object) (_ []*corev1.PersistentVolume, unsure bool, _ error) {
+func (in *inquiry) volumesBehind(kind *kinds.Kind, object metav1.Object) (_ []*corev1.PersistentVolume, unsure bool, _ error) {
 	var doomed []func(*corev1.PersistentVolume) bool
 	ref := kinds.RefTo(object)
 	for _, system := range in.config.Storage {
-		if _, isNamespace := object.(*corev1.Namespace); isNamespace && system.Namespaced {
+		if kind == kinds.Namespace && system.Namespaced {
 			in.view.prefetch(storageIn(system, ref.Name))
 		}
 	}
 	for _, system := range in.config.Storage {
 		all := func(volume *corev1.PersistentVolume) bool { return system.Handle(volume) != "" }
-		switch kind := kinds.Of(object); {
+		switch {
 		case kind == kinds.CRD && (ref.Name == system.Resource || slices.Contains(system.Parts, ref.Name)):
 			doomed = append(doomed, all)
 		case kind == kinds.Namespace && system.Namespaced:

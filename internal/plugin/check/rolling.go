@@ -40,13 +40,8 @@ func (c *Checker) noteRollout(in *input, source Object) {
 // judgeRollouts knows only the claims that are among the manifests.
 func (c *Checker) judgeRollouts() (findings []Finding) {
 	for _, r := range c.rollouts {
-		var shared []string
-		for _, claim := range r.claims {
-			if c.oneWriter.Has(kinds.Claim.Ref(r.deployment.Namespace, claim)) {
-				shared = append(shared, claim)
-			}
-		}
-		if shared == nil {
+		shared := policy.Shared(r.deployment, r.claims, c.oneWriter)
+		if len(shared) == 0 {
 			continue
 		}
 		findings = append(findings, Finding{

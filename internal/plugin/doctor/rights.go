@@ -87,8 +87,9 @@ func (e *examination) checkRights() Check {
 	}
 	// The data owners are many, and most are not installed.
 	var named, owners []string
+	listed := e.guard.Config.ListedResources()
 	for _, right := range e.missing.value {
-		if !slices.Contains(e.guard.Config.ListedResources(), right.Resource) {
+		if !slices.Contains(listed, right.Resource) {
 			named = append(named, strings.TrimSuffix(right.Verb+" "+right.Resource+"/"+right.Name, "/"))
 		} else if !slices.Contains(owners, right.Resource) {
 			owners = append(owners, right.Resource)

@@ -42,10 +42,8 @@ func (in *inspector) retention(set *appsv1.StatefulSet) {
 }
 
 func (in *inspector) deployment(deployment *appsv1.Deployment) {
-	shared := slices.DeleteFunc(in.config.RollsOnto(deployment), func(claim string) bool {
-		return !in.oneWriter.Has(kinds.Claim.Ref(deployment.Namespace, claim))
-	})
-	if ref := kinds.RefTo(deployment); len(shared) > 0 {
+	ref := kinds.RefTo(deployment)
+	if shared := policy.Shared(ref, in.config.RollsOnto(deployment), in.oneWriter); len(shared) > 0 {
 		in.suggest(RollingUpdate, ref, "on one node, its old and new pods both write to the ReadWriteOnce pvc "+runbook.List(shared),
 			runbook.Do("Set its strategy to Recreate in the manifest, and keep to one replica. No pod restarts:",
 				ref.Kubectl("patch", "--type=merge", "-p", `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`)))
