@@ -151,8 +151,15 @@ func (a *attempt) lose(ctx context.Context) error {
 // byTheGuard matches a denial and a call that failed. Helm escapes the quotes.
 var byTheGuard = regexp.MustCompile(`webhook \\?"[a-z.-]+\.atmostone\.io`)
 
+// seats keep a guard that should be well from timing out, when dozens of ways meet an API server that shares its CPU with other tests.
+var seats = make(chan struct{}, 4)
+
 // take runs the steps, and returns once they have been stopped, or have reached the claim.
 func (a *attempt) take(ctx context.Context, trouble trouble) error {
+	if trouble.name == "well" {
+		seats <- struct{}{}
+		defer func() { <-seats }()
+	}
 	err := a.run(ctx, a.steps)
 	switch a.stopped = err != nil && byTheGuard.MatchString(err.Error()); {
 	case err != nil && !a.stopped:
