@@ -1,4 +1,4 @@
-# `make dist` and `make publish` run this file as a snapshot, through hack/dist. See docs/releasing.md.
+# `make dist` and `make publish` run this file as a snapshot, through hack/dist. See docs/testing.md.
 version: 2
 project_name: atmostone
 

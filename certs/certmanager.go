@@ -73,8 +73,6 @@ type CertManagerStatus struct {
 	// Message is cert-manager's own explanation. It is empty if cert-manager
 	// has not looked at the Certificate.
 	Message string
-	// NotAfter and RenewalTime are zero until a certificate has been issued.
-	NotAfter, RenewalTime time.Time
 }
 
 // ReadCertManagerStatus reads the Certificate [CertManagerCertificate]. The
@@ -95,12 +93,6 @@ func ReadCertManagerStatus(ctx context.Context, client dynamic.Interface, namesp
 		if condition.Type == cmapi.CertificateConditionReady {
 			status.Ready, status.Message = condition.Status == cmmeta.ConditionTrue, condition.Message
 		}
-	}
-	if t := certificate.Status.NotAfter; t != nil {
-		status.NotAfter = t.Time
-	}
-	if t := certificate.Status.RenewalTime; t != nil {
-		status.RenewalTime = t.Time
 	}
 	return status, nil
 }

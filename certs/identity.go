@@ -11,7 +11,7 @@ import (
 )
 
 // The keys of the Secret. Replicas of different versions share one Secret
-// during an upgrade, so their meaning never changes: see docs/certificates.md.
+// during an upgrade, so their meaning never changes: see docs/install.md.
 const (
 	keyLeaf    = corev1.TLSCertKey
 	keyLeafKey = corev1.TLSPrivateKeyKey

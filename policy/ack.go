@@ -119,21 +119,21 @@ func (r Risk) Written(object metav1.Object) Acknowledgement {
 func (a Acknowledgement) Problem(now time.Time) string {
 	switch a.State {
 	case AckWrongValue:
-		return fmt.Sprintf("%s on %s does not count: its value must be exactly %q.", a.Key, a.On, AckAccepted)
+		return fmt.Sprintf("The annotation %s on %s does not count: its value must be exactly %q.", a.Key, a.On, AckAccepted)
 	case AckInherited:
-		return fmt.Sprintf("%s on %s does not count: it was inherited, not set on this object.", a.Key, a.On)
+		return fmt.Sprintf("The annotation %s on %s does not count: it was copied from a template, a manifest or a backup.", a.Key, a.On)
 	case AckNoReason:
-		return fmt.Sprintf("%s on %s does not count: it needs a reason of your own, in %s.", a.Key, a.On, AckReasonKey)
+		return fmt.Sprintf("The annotation %s on %s does not count: it needs a reason of your own, in %s.", a.Key, a.On, AckReasonKey)
 	case AckExpired:
 		age := runbook.Age(now.Sub(a.Set))
 		switch {
 		case a.origin.estimated:
-			return fmt.Sprintf("%s on %s does not count: nothing shows when it was set, so it is taken to be as old as the object, %s.",
-				a.Key, a.On, age)
+			return fmt.Sprintf("The annotation %s on %s does not count: nothing shows when it was set, "+
+				"so it is taken to be as old as the object, %s.", a.Key, a.On, age)
 		case a.disproved:
-			return fmt.Sprintf("%s on %s has ended: the node has been running since it was set, %s ago.", a.Key, a.On, age)
+			return fmt.Sprintf("The annotation %s on %s has ended: the node has been running since it was set, %s ago.", a.Key, a.On, age)
 		}
-		return fmt.Sprintf("%s on %s has expired: it was set %s ago.", a.Key, a.On, age)
+		return fmt.Sprintf("The annotation %s on %s has expired: it was set %s ago.", a.Key, a.On, age)
 	default:
 		return ""
 	}

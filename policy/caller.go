@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/machine"
 )
 
@@ -35,10 +36,7 @@ func (c *Caller) UnmarshalText(text []byte) error { return parseName(c, callerNa
 type UserPattern string
 
 func (p UserPattern) Matches(user string) bool {
-	if prefix, ok := strings.CutSuffix(string(p), "*"); ok {
-		return strings.HasPrefix(user, prefix)
-	}
-	return user == string(p)
+	return disks.Patterns{string(p)}.Has(user)
 }
 
 // Caller tells a person from automation, by user name alone.
@@ -86,8 +84,12 @@ func (c Config) isDeployTool(user string, claim *corev1.PersistentVolumeClaim) b
 	if c.Caller(user) != Automation || isControlPlane(user) || slices.Contains(c.ClaimOperators, user) {
 		return false
 	}
-	return len(claim.OwnerReferences) == 0 && claim.Annotations[HelmAnnotation] != "" ||
-		slices.ContainsFunc(c.Deployers, func(account string) bool { return strings.HasSuffix(user, account) })
+	return len(claim.OwnerReferences) == 0 && claim.Annotations[HelmAnnotation] != "" || c.deploys(user)
+}
+
+// deploys reports whether the user has the name of a GitOps tool.
+func (c Config) deploys(user string) bool {
+	return slices.ContainsFunc(c.Deployers, func(account string) bool { return strings.HasSuffix(user, account) })
 }
 
 // Trust lets one user force on nodes in the stated states.

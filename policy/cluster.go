@@ -47,7 +47,10 @@ func (q Query) Fact() kinds.Fact {
 }
 
 func (q Query) String() string {
-	what := strings.ReplaceAll(string(q.Fact()), "_", " ")
+	what := strings.NewReplacer("pods_with_claims", "pods", "claim", "PVC", "_", " ").Replace(string(q.Fact()))
+	if !q.Resource.Empty() {
+		what = q.Resource.GroupResource().String()
+	}
 	switch name := cmp.Or(q.Name, q.Node); {
 	case name != "":
 		return what + " " + kinds.Ref{Namespace: q.Namespace, Name: name}.String()

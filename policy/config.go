@@ -70,7 +70,7 @@ func (c Config) Guards(kind *kinds.Kind) bool {
 const (
 	AutopilotCure = "GKE Autopilot rejects webhooks for Nodes and PersistentVolumes: there, set gkeAutopilot: true."
 	AutopilotGaps = "With gkeAutopilot, no request about a Node or a PersistentVolume is judged, " +
-		"and no admission policy limits the guard's right to patch volumes."
+		"and no admission policy limits atmostone's right to patch volumes."
 )
 
 // Exempt reports whether nothing in the namespace is judged.

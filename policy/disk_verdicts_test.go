@@ -38,7 +38,7 @@ func ofHelm(c *corev1.PersistentVolumeClaim) {
 	c.Annotations = map[string]string{policy.HelmAnnotation: "pg"}
 }
 
-// diskRequest is a row of the table in docs/rules/volume.md. Each verdict lists the outcomes for a person, a deploy tool and
+// diskRequest is a row of the table in docs/rules.md. Each verdict lists the outcomes for a person, a deploy tool and
 // any other controller, where "-" is no decision at all.
 type diskRequest struct {
 	name                string

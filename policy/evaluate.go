@@ -146,7 +146,9 @@ func (in *inquiry) judge(rule Rule, f finding) judgement {
 		d.Acknowledged = v.acknowledged
 	}
 	if d.Mode != Audit && (d.Outcome == Warn || d.Outcome == WouldDeny) {
-		d.Warnings = d.Runbook.Lines()
+		if d.Warnings = d.Runbook.Lines(); d.Outcome == WouldDeny {
+			d.Warnings = unenforced(d, said).Lines()
+		}
 		d.Warnings[0] = warningPrefix[d.Outcome] + d.Warnings[0]
 	}
 	return judgement{d, said.sentences}

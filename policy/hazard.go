@@ -46,7 +46,7 @@ type hazard struct {
 	forces bool
 	// peopleOnly marks a hazard that would pass if the caller were automation.
 	peopleOnly bool
-	// deployed marks a hazard that would pass if the caller were no deploy tool.
+	// deployed marks a hazard that would pass if the caller, which may be an operator, were not taken for a deploy tool.
 	deployed bool
 }
 
@@ -92,11 +92,14 @@ func (v verdict) because(waiver Reason) verdict {
 // message is what a rule has to say. Only a denial shows the steps.
 type message struct {
 	sentences []string
-	// afterwards is one more sentence for a request that is admitted.
+	// afterwards says what to do about a request that is admitted.
 	afterwards string
-	safeWay    []runbook.Step
+	// safeWay starts with a step that needs no rights beyond the request's own namespace, which may be all that its sender has.
+	safeWay []runbook.Step
 	// override replaces the usual advice, to annotate and repeat, where that would not work.
 	override []runbook.Step
+	// remedy is the lasting cure, in case the request is routine work. It has no command, which would be pasted unread.
+	remedy string
 }
 
 // add takes the sentences that are not empty.

@@ -47,7 +47,7 @@ func TestIsTheMachineOff(t *testing.T) {
 		"a fast clock that has stopped":        {with(pod(), stamped(lease(-time.Hour), time.Minute)), taint, policy.Warn, ""},
 		"a fast clock, and no time of its own": {with(pod(), lease(-time.Hour)), taint, policy.Warn, "clock is wrong"},
 		"a clock that is a little fast":        {with(pod(), lease(-30*time.Second)), taint, policy.Deny, "renewed its Lease"},
-		"the taint lifted in silence":          {with(), update(silentNode(tainted), silentNode()), policy.Warn, "frees no more"},
+		"the taint lifted in silence":          {with(), update(silentNode(tainted), silentNode()), policy.Warn, "stops moving its pods"},
 		"the taint lifted once it is back":     {with(), update(readyNode(tainted), readyNode()), policy.Admit, ""},
 	} {
 		d := tc.world.decideTwice(t, defaults(), tc.request)

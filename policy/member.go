@@ -16,6 +16,9 @@ import (
 // OverdueAfter is how long past its deletionTimestamp a pod may be before it counts as stuck.
 const OverdueAfter = 30 * time.Second
 
+// GuardLabel is the marker that users set themselves.
+const GuardLabel = "atmostone.io/guard"
+
 // Marker is a label that makes a pod a member.
 type Marker struct {
 	Key string

@@ -69,11 +69,30 @@ func (h memberHazard) describeMember(in *inquiry) (m message) {
 	}
 	m.add(fmt.Sprintf("%s may still be running %s", kinds.RefTo(h.pod), where), h.unusedOnNode.Problem(now))
 	if node.State != machine.Ready {
-		m.safeWay = append(m.safeWay, node.FenceStep())
+		m.adviseLostNode(node)
 	}
 	if h.orphaned && !node.State.Silent() {
-		m.overrideWith("To accept the risk instead, bring back the pod's namespace, then repeat the "+in.verb()+":",
+		m.overrideWith("Or accept the risk: create the pod's namespace again, annotate the pod, and then repeat the "+in.verb()+":",
 			append([]runbook.Command{kinds.Namespace.Ref("", h.pod.Namespace).Kubectl("create")}, h.ack.Commands()...)...)
 	}
 	return m
+}
+
+// adviseLostNode gives the safe way for a node that is not Ready.
+func (m *message) adviseLostNode(node *machine.Machine) {
+	lead := "The safe way:"
+	switch {
+	case node.State == machine.Unreadable: // It may be perfectly well, so nobody should power it off on this alone.
+		m.advise(retryRead)
+		lead = "If the node is unreachable, a cluster administrator can"
+	case node.From(machine.OutOfServiceTaint).Reading != machine.Off:
+		m.advise("The safe way: wait for " + node.Name + " to come back.")
+		lead = "If it does not, a cluster administrator can"
+	}
+	m.safeWay = append(m.safeWay, node.FenceStep(lead))
+}
+
+// powerOffNow is for a request that was admitted on somebody's word that the machine is off.
+func powerOffNow(node *machine.Machine) string {
+	return "If " + node.Label() + " is not off, power it off now."
 }

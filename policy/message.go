@@ -21,10 +21,10 @@ func (in *inquiry) runbook(h hazard, v verdict, m message, d *Decision) runbook.
 	}
 	failures := in.view.Failures()
 	for _, failure := range failures[:min(len(failures), runbook.MaxListed)] {
-		m.add(fmt.Sprintf("The guard could not read %s: %s", failure.Query, runbook.Excerpt(failure.Err.Error())))
+		m.add(fmt.Sprintf("atmostone could not read %s: %s", failure.Query, runbook.Excerpt(failure.Err.Error())))
 	}
 	if d.Reason == ReasonAcknowledged {
-		m.add(fmt.Sprintf("Admitted on %s on %s %s.", h.ack.Key, h.ack.On.Resource(), h.ack.On))
+		m.add(fmt.Sprintf("Admitted, since %s has the annotation %s.", h.ack.On.Noun(), h.ack.Key))
 	}
 	if d.Outcome != Deny {
 		m.add(m.afterwards)
@@ -34,12 +34,14 @@ func (in *inquiry) runbook(h hazard, v verdict, m message, d *Decision) runbook.
 	if v.acknowledged != Deny {
 		m.add(h.ack.Problem(in.view.Now()))
 		if m.override == nil {
-			steps = append(steps, runbook.Do("To accept the risk instead, then repeat the "+in.verb()+":", h.ack.Commands()...))
+			steps = append(steps, runbook.Do(in.accept(Risk(h.ack.Key)), h.ack.Commands()...))
 		}
 		if in.config.RequireReason {
-			steps = append(steps, runbook.Do(fmt.Sprintf("An acknowledgement counts here only with a reason, in your own words, in %s.",
-				AckReasonKey)))
+			steps = append(steps, runbook.Do("This cluster also asks for a reason, in your own words, in "+AckReasonKey+"."))
 		}
+	}
+	if m.remedy != "" {
+		steps = append(steps, runbook.Do(m.remedy))
 	}
 	// To a person, the advice to count them as a controller is noise. The log has it for everyone.
 	user := in.request.User
@@ -47,10 +49,16 @@ func (in *inquiry) runbook(h hazard, v verdict, m message, d *Decision) runbook.
 		(in.caller == Automation || in.config.ActsForPeople(user) || looksLikeProgram(user)) {
 		steps = append(steps, runbook.Do(d.Hint))
 	}
-	if d.Contact = runbook.Excerpt(in.config.Contact); d.Contact != "" {
-		steps = append(steps, runbook.Do("For help: "+d.Contact))
+	d.Contact = runbook.Excerpt(in.config.Contact)
+	return runbook.Runbook{Facts: m.sentences, Steps: append(steps, in.config.ForHelp()...)}
+}
+
+// ForHelp is the last step of a denial, if there is a contact.
+func (c Config) ForHelp() []runbook.Step {
+	if c.Contact == "" {
+		return nil
 	}
-	return runbook.Runbook{Facts: m.sentences, Steps: steps}
+	return []runbook.Step{runbook.Do("For help: " + runbook.Excerpt(c.Contact))}
 }
 
 var looksLikeProgram = regexp.MustCompile(`(?i)controller|operator|manager|scheduler|scaler|provisioner|supervisor|service|daemon|` +
@@ -64,20 +72,37 @@ func (in *inquiry) settingHint(h hazard, v verdict) (Setting, string) {
 		// A manifest that is checked offline has no caller.
 	case h.deployed:
 		return SettingExtraOperators, fmt.Sprintf("If %q deletes PVCs in its routine work, "+
-			"add it to the guard's setting disks.extraOperators.", user)
+			"add it to atmostone's setting disks.extraOperators.", user)
 	case h.peopleOnly && in.config.ActsForPeople(in.request.User):
-		return SettingPeople, fmt.Sprintf("%q counts as a person, by the guard's setting people.", user)
+		return SettingPeople, fmt.Sprintf("%q acts for people, and is judged as one: see atmostone's setting people.", user)
 	case h.peopleOnly:
-		return SettingExtraAutomation, fmt.Sprintf("%q counts as a person. "+
-			"If it is a controller, add it to the guard's setting extraAutomation.", user)
+		return SettingExtraAutomation, fmt.Sprintf("%q is judged as a person. "+
+			"If it is a controller, add it to atmostone's setting extraAutomation.", user)
 	case h.forces && v.hazard == ReasonNodeDeleted:
 		return SettingTrusted, fmt.Sprintf("If %q makes sure that the node's pods have stopped, "+
-			"add it to the guard's setting trusted.", user)
+			"add it to atmostone's setting trusted.", user)
 	case h.forces && in.caller == Automation && v.hazard != ReasonSpecZeroGrace:
-		return SettingTrusted, fmt.Sprintf("If %q makes sure that the pod has stopped, add it to the guard's setting trusted.", user)
+		return SettingTrusted, fmt.Sprintf("If %q makes sure that the pod has stopped, add it to atmostone's setting trusted.", user)
 	}
 	return "", ""
 }
+
+// accept introduces the commands that acknowledge a risk.
+func (in *inquiry) accept(r Risk) string {
+	if r == DataLoss {
+		return "Or accept the loss, and then repeat the " + in.verb() + ":"
+	}
+	return "Or accept the risk, and then repeat the " + in.verb() + ":"
+}
+
+// unenforced is the warning for a denial that the mode let through. Its steps come too late for this request.
+func unenforced(d *Decision, m message) runbook.Runbook {
+	m.sentences = slices.Clone(d.Runbook.Facts)
+	m.add(m.afterwards, fmt.Sprintf("It was admitted, since the rule %s only warns here. Once it is enforced, do this:", d.Rule))
+	return runbook.Runbook{Facts: m.sentences, Steps: d.Runbook.Steps}
+}
+
+const retryRead = "The safe way: try again. If this lasts, a cluster administrator must fix atmostone's access to the API server."
 
 func (in *inquiry) verb() string {
 	if in.request.Old != nil && in.request.Object != nil {

@@ -14,8 +14,8 @@ import (
 // DescribeFinalizer says which controller owns a finalizer, and what it is waiting to do.
 func (c Config) DescribeFinalizer(finalizer string) string {
 	finalizer = runbook.Excerpt(finalizer)
-	if view, ok := c.finalizerNamed(finalizer); ok {
-		return fmt.Sprintf("The finalizer %s belongs to %s, which %s.", finalizer, view.Owner, view.Job)
+	if known, ok := c.finalizerNamed(finalizer); ok {
+		return fmt.Sprintf("The finalizer %s belongs to %s, which %s.", finalizer, known.Owner, known.Job)
 	}
 	domain, _, _ := strings.Cut(finalizer, "/")
 	return fmt.Sprintf("The finalizer %s belongs to the controller behind %s.", finalizer, domain)

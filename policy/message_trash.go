@@ -27,10 +27,39 @@ func DescribeFate(going []disks.Disk, retention disks.Retention, now time.Time) 
 		subject = "Each disk"
 	}
 	if !retention.On() {
-		return subject + " is destroyed for good, since the trash is off."
+		return subject + " is then destroyed for good, since atmostone's trash is off."
 	}
-	return fmt.Sprintf("%s stays in the trash for at least %s.", subject, runbook.Age(least))
+	return fmt.Sprintf("%s then goes to atmostone's trash, and can be restored for at least %s.", subject, runbook.Age(least))
 }
+
+// describeWorth gives what shows a person that they are in the wrong cluster: how large the disks are, and how old.
+func describeWorth(going []disks.Disk, now time.Time) string {
+	var bytes int64
+	var oldest time.Duration
+	atLeast := ""
+	for _, disk := range going {
+		if disk.Volume == nil {
+			atLeast = "at least "
+			continue
+		}
+		bytes, oldest = bytes+disk.Volume.Spec.Capacity.Storage().Value(), max(oldest, now.Sub(disk.Volume.CreationTimestamp.Time))
+	}
+	switch {
+	case bytes == 0:
+		return ""
+	case len(going) == 1:
+		return fmt.Sprintf("The disk's size is %s, and it is %s old.", runbook.Size(bytes), runbook.Age(oldest))
+	}
+	return fmt.Sprintf("The disks total %s%s, and the oldest is %[1]s%[3]s old.", atLeast, runbook.Size(bytes), runbook.Age(oldest))
+}
+
+// The lasting remedies for deletes of disks that are routine.
+const (
+	makeDisposable = "If such deletes are routine and the data never matters, give the namespace the label " + disks.ProtectLabel +
+		"=false, or list it in atmostone's setting disks.disposable.namespaces. Its disks then skip the trash."
+	endProtection = "If such deletes are routine, end the protection. It comes from the label " + disks.ProtectLabel +
+		"=true on the PVC or its namespace, or from atmostone's setting disks.protected."
+)
 
 // restoreHint is one line on how to get the disks back.
 func restoreHint(going []disks.Disk) string {
@@ -62,7 +91,8 @@ const keepPatch = `{"metadata":{"labels":{"` + disks.TrashLabel + `":null}},"spe
 // so the label is a step of its own.
 func Unblock(claim *corev1.PersistentVolumeClaim) []runbook.Step {
 	return []runbook.Step{
-		runbook.Do("The safe way: fix the guard. Kubernetes then finishes the delete by itself:", DoctorCommand()),
+		runbook.Do("The safe way: wait until atmostone works again, and Kubernetes finishes the delete. To see what is wrong:",
+			DoctorCommand()),
 		runbook.Do("Or, if the disk matters, retain it:", kinds.Volume.Ref("", claim.Spec.VolumeName).Kubectl("patch", "-p", keepPatch)),
 		runbook.Do("Then let the PVC go without the trash. Its disk is destroyed unless it is retained:",
 			kinds.RefTo(claim).Kubectl("label", "--overwrite", disks.ProtectLabel+"=false")),

@@ -39,11 +39,11 @@ func ZoneConflict(view *View, pod *corev1.Pod, volume *corev1.PersistentVolume) 
 	if selector != "" {
 		show = kinds.Node.List("-l", selector)
 	}
-	cure := "add capacity in " + place + ", with a new node or room on one of these:"
+	cure := "To get the pod running, add a node in " + place + ", or make room on one of these:"
 	if TiedToOneMachine(volume) {
-		cure = "the disk is in that one machine, so bring it back or make room on it. If it is gone, so is the data:"
+		cure = "To get the pod running, bring back the one machine that has its disk, or make room on it. If it is gone, so is the data:"
 	}
-	return runbook.Runbook{Facts: sentences, Steps: []runbook.Step{runbook.Do("The safe way: "+cure, show)}}, true
+	return runbook.Runbook{Facts: sentences, Steps: []runbook.Step{runbook.Do(cure, show)}}, true
 }
 
 // TiedToOneMachine recognises a local disk. CSI drivers for those use a key of their own, such as topology.topolvm.io/node.

@@ -66,9 +66,3 @@ func IsFenced(view *View, pod *corev1.Pod) bool {
 	fenced, _ := fenceOf(cluster)
 	return slices.Contains(fenced, pod.Name) || slices.Contains(fenced, allInstances)
 }
-
-// The API groups of the two operators whose objects the rules read.
-const (
-	KruiseGroup   = "apps.kruise.io"
-	PostgresGroup = "postgresql.cnpg.io"
-)

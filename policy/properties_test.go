@@ -20,6 +20,7 @@ import (
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
+	"atmostone.io/atmostone/policy/runbook"
 )
 
 type dice struct{ *rand.Rand }
@@ -250,5 +251,32 @@ func TestTheWitnessNeverLoosens(t *testing.T) {
 func TestEveryDenialShowsTheSafeWayFirst(t *testing.T) {
 	forAll(t, func(_ dice, _ world, _ policy.Request, d *policy.Decision) bool {
 		return outcome(d) != policy.Deny || strings.HasPrefix(d.Runbook.Steps[0].Text, "The safe way")
+	})
+}
+
+func TestTheFirstStepNeedsNoRightOutsideTheRequestsNamespace(t *testing.T) {
+	forAll(t, func(_ dice, _ world, request policy.Request, d *policy.Decision) bool {
+		_, evicts := request.Object.(*policyv1.Eviction)
+		// Whoever drains a node, or deletes a storage system's disk, has more than one namespace.
+		if outcome(d) != policy.Deny || evicts || d.Hazard == policy.ReasonStorageDeleted ||
+			d.Object.Namespace == "" && d.Object.Kind != kinds.Namespace.Name {
+			return true
+		}
+		return !slices.ContainsFunc(runbook.Rights(d.Runbook.Steps[0]), func(r runbook.Right) bool {
+			return r.Namespace != d.Namespace && r != kinds.Namespace.Right("get", "", d.Namespace)
+		})
+	})
+}
+
+func TestAWarningSaysNothingUntrueOfARequestThatWasAdmitted(t *testing.T) {
+	warning := defaults()
+	warning.Mode = policy.WarnOnly
+	forAll(t, func(_ dice, w world, request policy.Request, _ *policy.Decision) bool {
+		d := w.decide(warning, request)
+		if d == nil {
+			return true
+		}
+		now, _, _ := strings.Cut(strings.Join(d.Warnings, "\n"), "It was admitted, since")
+		return !strings.Contains(now, "repeat the") && !strings.Contains(now, "The safe way")
 	})
 }

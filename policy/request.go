@@ -13,8 +13,8 @@ import (
 // Request is what somebody asks of the API server.
 //
 // Its objects are pointers to a Pod, Node, Namespace, PersistentVolumeClaim, PersistentVolume,
-// VolumeAttachment, StatefulSet, Scale, Eviction or PostgresCluster, or to the PartialObjectMetadata of
-// another custom resource.
+// VolumeAttachment, StatefulSet, Scale, Eviction, CustomResourceDefinition or PostgresCluster, or to the
+// PartialObjectMetadata of another custom resource.
 type Request struct {
 	Operation admissionv1.Operation
 	User      string

@@ -76,8 +76,8 @@ func (in *inquiry) riskAcknowledged() (acknowledged Risk, sets bool) {
 func (f ackFinding) describe(in *inquiry, v verdict) (m message) {
 	switch on := f.ack.On; {
 	case v.hazard == ReasonAckRevived:
-		m.add(fmt.Sprintf("%s %s still has an old %s, and this change would make it count again.", on.Resource(), on, f.ack.Key))
-		m.advise("The safe way: remove it, then repeat the change:", on.Kubectl("annotate", f.ack.Key+"-"))
+		m.add(fmt.Sprintf("%s still has an expired annotation %s, and this change would make it count again.", on.Noun(), f.ack.Key))
+		m.advise("The safe way: remove it, and then repeat the change:", on.Kubectl("annotate", f.ack.Key+"-"))
 	case v.plain == Warn:
 		var lines []string
 		for _, command := range f.stored.Commands() {
@@ -85,7 +85,7 @@ func (f ackFinding) describe(in *inquiry, v verdict) (m message) {
 		}
 		m.add(f.stored.Problem(in.view.Now()), "To make it count: "+strings.Join(lines, " && "))
 	default:
-		m.add(fmt.Sprintf("%s was set on %s %s.", f.ack.Key, on.Resource(), on))
+		m.add(fmt.Sprintf("%s was set on %s.", f.ack.Key, on.Noun()))
 	}
 	return m
 }

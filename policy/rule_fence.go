@@ -102,8 +102,9 @@ func (f fenceFinding) describe(in *inquiry, _ verdict) (m message) {
 		if node := instance.machine; node != nil {
 			where = fmt.Sprintf("is on %s, which %s", node.Name, node.Describe(in.view.Now()))
 		}
-		m.add(fmt.Sprintf("%s %s. The fence may never arrive.", runbook.Excerpt(instance.name), where))
+		m.add(fmt.Sprintf("%s %s. It may never see the fence, and go on taking writes.", runbook.Excerpt(instance.name), where))
 	}
+	m.afterwards = "If that is not what you meant, change " + FenceAnnotation + " again."
 	return m
 }
 

@@ -89,7 +89,7 @@ func observeFinalizer(in *inquiry) finding {
 	default:
 		return nil
 	}
-	f.finalizers, f.peopleOnly = removed, in.caller == Person
+	f.finalizers, f.peopleOnly = removed, in.caller == Person && (!f.freesName || f.node == machine.Ready)
 	return f
 }
 
@@ -97,12 +97,13 @@ func (f finalizerFinding) describe(in *inquiry, _ verdict) (m message) {
 	switch ref := kinds.RefTo(f.object); f.on {
 	case stoppedMember:
 		m.add(fmt.Sprintf("%s is not running, but removing its finalizer skips a controller's cleanup.", ref))
+		m.afterwards = "Check that this cleanup was done."
 	case runningMember:
 		m = f.describeMember(in)
 		switch {
 		case f.node.Stopped():
 		case f.freesName:
-			m.add(fmt.Sprintf("Removing its last finalizer frees the name now, and could start a second %s %s.", ref.Name, Beside(f.pod)))
+			m.add(fmt.Sprintf("Removing its last finalizer deletes it now, and could start a second %s %s.", ref.Name, Beside(f.pod)))
 		default:
 			m.add("Removing its finalizer skips a controller's cleanup, and does not stop the pod.")
 		}
@@ -110,8 +111,9 @@ func (f finalizerFinding) describe(in *inquiry, _ verdict) (m message) {
 			adviseController(&m, ref)
 		}
 	case otherObject:
-		m.add(fmt.Sprintf("Removing a finalizer from %s %s skips the cleanup that it stands for.", ref.Resource(), ref))
+		m.add(fmt.Sprintf("Removing a finalizer from %s skips a controller's cleanup.", ref.Noun()))
 		m.add(in.config.LeftBehind(in.view, f.object)...)
+		m.afterwards = "Check that this cleanup was done."
 		adviseController(&m, ref)
 		if namespace, ok := f.object.(*corev1.Namespace); ok && DiscoveryFails(namespace) {
 			m.safeWay = append(m.safeWay, FixDiscovery())
@@ -124,5 +126,5 @@ func (f finalizerFinding) describe(in *inquiry, _ verdict) (m message) {
 }
 
 func adviseController(m *message, object kinds.Ref) {
-	m.advise("The safe way: look at that controller first. It removes the finalizer once its work is done:", object.Kubectl("describe"))
+	m.advise("The safe way: find out what that controller waits for. It removes the finalizer once it is done:", object.Kubectl("describe"))
 }

@@ -145,27 +145,30 @@ func (in *inquiry) observePodUpdate(old, pod *corev1.Pod) finding {
 func (f forceFinding) describe(in *inquiry, _ verdict) (m message) {
 	ref := kinds.RefTo(f.object)
 	if f.way == ReasonPodUnreadable {
-		m.add(fmt.Sprintf("%s could not be read, so this eviction may be a forced delete of a running member.", ref))
-		m.advise("The safe way: try again. If this lasts, fix the guard's access to the API server.")
-		m.advise("An eviction that names a grace period above 0 needs no read, so give the drain the pod's own, with --grace-period:",
+		m.add(fmt.Sprintf("%s could not be read, so this eviction may be a force delete of a stateful pod that is still running.", ref))
+		m.afterwards = "If this lasts, a cluster administrator must fix atmostone's access to the API server."
+		m.advise(retryRead)
+		m.advise("Or give the drain a --grace-period above 0, which needs no read. This prints the pod's own:",
 			ref.Kubectl("get", "-o", "jsonpath={.spec.terminationGracePeriodSeconds}"))
 		return m
 	}
 	m = f.describeMember(in)
 	switch {
 	case f.way == ReasonPhaseWritten:
-		m.add(fmt.Sprintf("Writing the phase %s has its controller force delete it, and start a second %s.",
+		m.add(fmt.Sprintf("Setting its phase to %s makes its controller force delete it, and start a second %s.",
 			in.request.Object.(*corev1.Pod).Status.Phase, ref.Name))
 		if f.node == machine.Ready {
 			f.adviseGraceful(in, &m)
 		}
 	case f.way == ReasonMarkRemoved:
-		m.add(fmt.Sprintf("Removing %s takes away what marks it as a pod that must never run twice.", runbook.List(f.lostMarks)))
+		m.add(fmt.Sprintf("Without %s, it may no longer be known as a pod that must never run twice.", runbook.List(f.lostMarks)))
 		if f.node == machine.Ready {
 			m.advise("The safe way: leave it on this pod. Change the manifest or the template, so that the next pod lacks it.")
 		}
 	case !f.node.Stopped():
 		f.describeDelete(in, &m)
+	case f.seenUp:
+		m.afterwards = powerOffNow(f.machine)
 	}
 	return m
 }
@@ -173,16 +176,21 @@ func (f forceFinding) describe(in *inquiry, _ verdict) (m message) {
 func (f forceFinding) describeDelete(in *inquiry, m *message) {
 	ref := kinds.RefTo(f.pod)
 	if f.specZero {
-		m.add("Its spec has terminationGracePeriodSeconds: 0, so every delete of it is forced.")
+		m.add("Its spec has terminationGracePeriodSeconds: 0, so every delete of it is a force delete.")
+		if f.node == machine.Ready {
+			m.afterwards = raiseGrace
+		} else {
+			m.remedy = raiseGrace
+		}
 	}
-	m.add(fmt.Sprintf("A forced delete could start a second %s %s.", ref.Name, Beside(f.pod)))
+	m.add(fmt.Sprintf("A force delete could start a second %s %s.", ref.Name, Beside(f.pod)))
 	if f.ack.State == AckValid && f.node.Silent() && len(disks.Mounted(&f.pod.Spec)) > 0 && len(f.machine.Node.Status.VolumesAttached) > 0 {
 		m.add("Its volume stays attached to " + f.machine.Name +
 			" for at least six more minutes, and the new pod waits. The out-of-service taint detaches it at once.")
 	}
 	switch {
 	case f.node != machine.Ready && f.fenceListed:
-		m.add("It is listed in " + FenceAnnotation + ", but an instance fences itself: the fence may never have arrived.")
+		m.add("It is listed in " + FenceAnnotation + ", but may never have seen that, so Postgres may still be running.")
 	case f.node != machine.Ready:
 	case f.shutDown:
 		m.add("Admitted, since the instance is fenced and reports that it is not Ready.")
@@ -192,10 +200,11 @@ func (f forceFinding) describeDelete(in *inquiry, m *message) {
 		m.advise("The safe way: find what holds it, such as a process or an unmount that hangs, and fix that:", ref.Kubectl("describe"))
 	default:
 		f.adviseGraceful(in, m)
-		later := fmt.Sprintf("%s does not apply on a Ready node until the pod is %s overdue.", TwoWriters.Key(), runbook.Age(OverdueAfter))
+		later := fmt.Sprintf("On a Ready node, the annotation %s overrides this only once the pod is still terminating "+
+			"%s after its grace period.", TwoWriters.Key(), runbook.Age(OverdueAfter))
 		m.overrideWith(later)
 		if f.pod.DeletionTimestamp != nil {
-			m.overrideWith(later+" To bring its deadline forward, which does not hurry the stop:",
+			m.overrideWith(later+" To end its grace period now, which does not stop it sooner:",
 				ref.Kubectl("delete", "--now", "--wait=false"))
 		}
 	}
@@ -205,14 +214,13 @@ func (f forceFinding) describeDelete(in *inquiry, m *message) {
 func (f forceFinding) adviseGraceful(in *inquiry, m *message) {
 	switch _, evicts := in.request.Object.(*policyv1.Eviction); {
 	case evicts:
-		m.advise("The safe way: give the drain a grace period above 0, or -1 for each pod's own. The kubelet is there to confirm the stop:",
+		m.advise("The safe way: give the drain a grace period above 0, or -1 for each pod's own. It then waits until the pod has stopped:",
 			f.machine.Drain().With("--grace-period=-1"))
 	case f.pod.DeletionTimestamp != nil:
 		m.advise("The safe way: wait. The kubelet is already stopping it, and a shorter grace period does not hurry that. "+
-			"To see how far it is:",
-			kinds.RefTo(f.pod).Kubectl("describe"))
+			"To see how far it is:", kinds.RefTo(f.pod).Kubectl("describe"))
 	default:
-		m.advise("The safe way is nearly as quick, because the kubelet is there to confirm the stop:",
+		m.advise("The safe way: use --now in place of --force. It is nearly as quick, and waits until the pod has stopped:",
 			kinds.RefTo(f.pod).Kubectl("delete", "--now"))
 	}
 }

@@ -119,49 +119,53 @@ func (f nodeFinding) describe(in *inquiry, v verdict) (m message) {
 	node, now := f.machine, in.view.Now()
 	if f.way == ReasonTaintLifted {
 		m.add(fmt.Sprintf("%s %s.", node.Name, node.Describe(now)),
-			"Without the out-of-service taint, Kubernetes frees no more of its pods and volumes. Lift it once the machine is repaired.")
+			"Without the out-of-service taint, Kubernetes stops moving its pods and volumes. Leave it on until the machine is repaired.")
 		return m
 	}
-	holds := "may hold members that are still running"
+	holds := "may hold stateful pods that are still running"
 	if !f.unlisted {
 		holds = fmt.Sprintf("holds %s that may still be running: %s",
-			runbook.Count(len(f.affected), "member"), runbook.List(names(f.affected)))
+			runbook.Count(len(f.affected), "stateful pod"), runbook.List(names(f.affected)))
 	}
 	m.add(fmt.Sprintf("%s %s, and %s.", node.Name, node.Describe(now), holds))
 	if v.waiver == ReasonAutomation {
 		return m
 	}
-	switch {
+	switch m.afterwards = powerOffNow(node); {
 	case f.node == machine.Ready:
-		m.advise("The safe way: have its kubelet stop them first:", node.Drain())
+		m.advise("The safe way: drain it first, so that its kubelet stops the pods:", node.Drain())
 	case f.caller == Automation:
 		m.add(node.LeaseSentence(now))
 		m.advise("The safe way: drain it, or power off " + node.Label() + " and repeat the delete in a minute, when its Lease has run out.")
-	case f.way == ReasonOutOfService && f.node == machine.Unreadable:
-		m.advise("The safe way: try again, since the node may be healthy. If this lasts, fix the guard's access to the API server.")
+	case f.node == machine.Unreadable:
+		m.advise(retryRead)
 	case f.way == ReasonOutOfService && f.unconfirmed:
 		m.add(machine.ShutdownTaintSentence)
 		m.advise("The safe way: power off " + node.Label() + ", wait for the taint " + machine.ShutdownTaintKey +
 			", and repeat the change.")
 	case f.way == ReasonOutOfService:
-		m.advise("The safe way: power off " + node.Label() + ", give it a minute to fall silent, and repeat the change.")
+		m.advise("The safe way: power off " + node.Label() + ", wait a minute, and repeat the change.")
 	default:
-		m.safeWay = append(m.safeWay, node.FenceStep())
+		m.safeWay = append(m.safeWay, node.FenceStep("The safe way:"))
 	}
 	if f.way == ReasonNodeDeleted {
-		m.add("Deleting the Node does not stop them. A second of each starts, and shares any disk with the first.")
-		m.overrideWith("Kubernetes recommends deleting a Node once its machine is confirmed to be off. "+
-			"To give that confirmation, then repeat the delete:", f.ack.Commands()...)
+		effect := "Deleting the Node stops no pod. Kubernetes starts each one again elsewhere, so it could run twice."
+		if f.node == machine.Ready && in.config.heldForDrain(node.Node) {
+			effect = "Deleting the Node stops its pods only if its finalizer drains it. Any that is not stopped could run twice."
+			m.afterwards = "Check that the node is being drained."
+		}
+		m.add(effect)
+		m.overrideWith("Or, if you have seen that the machine is off, say so, and then repeat the delete:", f.ack.Commands()...)
 		return m
 	}
-	m.add(node.LeaseSentence(now), "The out-of-service taint is your word that the machine is off. "+
-		"If it is not, each gets a second writer.")
+	m.add(node.LeaseSentence(now), "The out-of-service taint tells Kubernetes that the machine is off. "+
+		"If it is not, each such pod will run twice.")
 	if why := machine.NotEvicted(in.request.Object.(*corev1.Node), nil); why != "" {
-		m.add("It frees only the pods that are already terminating, because " + why + ".")
+		m.add("Kubernetes moves only the pods that are already terminating, because " + why + ".")
 	}
-	if f.node == machine.Ready {
+	if f.node == machine.Ready && !f.unconfirmed {
 		m.advise("If you have just powered it off, repeat this in a minute, when its Lease has run out.")
 	}
-	m.overrideWith("If you have seen that the machine is off, say so, then repeat the change:", f.ack.Commands()...)
+	m.overrideWith("Or, if you have seen that the machine is off, say so, and then repeat the change:", f.ack.Commands()...)
 	return m
 }

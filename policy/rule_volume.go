@@ -14,7 +14,7 @@ import (
 
 // The rule volume guards disks. The trash saves the data, so it refuses only where one request is the whole accident.
 // This file has the delete of a claim. The files beside it have the requests that take claims along (cascade),
-// those on volumes and attachments (edit), those on volumes in the trash, and the labels.
+// those on volumes and attachments (edit), on volumes in the trash and on a storage system's resources, and the labels.
 
 func observeVolume(in *inquiry) finding {
 	if object, ok := deleted[metav1.Object](in.request); ok && object.GetDeletionTimestamp() != nil {
@@ -113,7 +113,7 @@ func (in *inquiry) observeClaimDelete(claim *corev1.PersistentVolumeClaim) findi
 		f.holder, f.peopleOnly = in.config.HolderOf(in.view, claim), !f.protected
 		f.usage = f.holder.Usage
 	} else {
-		f.deployed = f.deployTool
+		f.deployed = f.deployTool && !in.config.deploys(in.request.User)
 	}
 	// Kubernetes' own controllers only carry out somebody else's delete.
 	if !f.retained && !isControlPlane(in.request.User) {
@@ -127,47 +127,62 @@ func (f claimFinding) describe(in *inquiry, v verdict) (m message) {
 	if f.Volume != nil {
 		disk = DescribeDisk(f.Volume)
 	}
-	switch deleting := "Deleting pvc " + ref.String(); {
+	deleting, deletes := "Deleting "+ref.Noun(), "also deletes"
+	if f.Volume == nil { // It may be retained.
+		deletes = "may also delete"
+	}
+	switch {
 	case v.waiver == ReasonAutomation:
-		m.add(fmt.Sprintf("%s releases the volume %s.", deleting, disk))
+		m.add(fmt.Sprintf("%s unbinds the volume %s.", deleting, disk))
 		return m
 	case v.hazard == ReasonDiskRetained:
-		m.add(fmt.Sprintf("%s takes away %s. The disk %s is retained.", deleting, f.holder.whose(), disk))
+		m.add(fmt.Sprintf("%s unbinds %s. The disk %s stays, since its reclaim policy is Retain.", deleting, f.holder.whose(), disk))
+		m.afterwards = "To see how to bind it again: " + kinds.RefTo(f.Volume).Plugin("explain").String()
 		return m
 	case v.hazard == ReasonProtectedDisk:
-		m.add(fmt.Sprintf("%s takes away the disk %s, which %s protected.", deleting, disk, in.surely("is", "may be")))
+		m.add(fmt.Sprintf("%s %s the disk %s, which %s protected.", deleting, deletes, disk, in.surely("is", "may be")))
 	case v.hazard == ReasonClaimDeleted:
-		m.add(fmt.Sprintf("%s takes away the disk %s.", deleting, disk))
+		m.add(fmt.Sprintf("%s %s the disk %s.", deleting, deletes, disk))
 	case v.hazard == ReasonScaledAway:
-		m.add(fmt.Sprintf("%s takes away %s, which its StatefulSet has scaled away.", deleting, f.holder.whose()))
+		m.add(fmt.Sprintf("%s %s %s, which its StatefulSet no longer runs.", deleting, deletes, f.holder.whose()))
 	default:
-		m.add(fmt.Sprintf("%s takes away %s, on the disk %s.", deleting, f.holder.whose(), disk))
+		m.add(fmt.Sprintf("%s %s %s, on the disk %s.", deleting, deletes, f.holder.whose(), disk))
 	}
-	in.describeTrash(&m, []disks.Disk{f.Disk})
-	retain := "The safe way: keep the disk for good, then repeat the delete:"
-	if v.plain == Deny && in.describeZone(&m, f.holder.Pod, f.Volume) {
-		retain = "To start the pod afresh elsewhere and keep the old disk, then repeat the delete:"
+	in.describeLoss(&m, []disks.Disk{f.Disk}, f.protected)
+	m.advise("The safe way: leave the PVC, unless you know that its data is not needed. To see what uses it:", ref.Kubectl("describe"))
+	if v.plain == Deny {
+		in.describeZone(&m, f.holder.Pod, f.Volume)
 	}
-	m.advise(retain, retainAll(f.Claim)...)
+	in.adviseRetain(&m, f.Claim)
 	return m
 }
 
-// describeZone gives the safe way for a pod that is Pending because of where its disk is, if that is so.
-func (in *inquiry) describeZone(m *message, pod *corev1.Pod, volume *corev1.PersistentVolume) bool {
-	if pod == nil || volume == nil {
-		return false
+func (in *inquiry) adviseRetain(m *message, claims ...*corev1.PersistentVolumeClaim) {
+	keep := "disks"
+	if len(claims) == 1 {
+		keep = "disk"
 	}
-	zone, conflicts := ZoneConflict(in.view, pod, volume)
-	m.add(zone.Facts...)
-	m.safeWay = append(m.safeWay, zone.Steps...)
-	return conflicts
+	m.advise("Or, if you may patch PersistentVolumes, keep the "+keep+" for good, and then repeat the "+in.verb()+":",
+		retainAll(claims...)...)
 }
 
-// describeTrash says what becomes of these disks once their claims are gone.
-func (in *inquiry) describeTrash(m *message, going []disks.Disk) {
-	m.add(DescribeFate(going, in.config.Retention(), in.view.Now()))
+// describeZone adds the cure for a pod that is Pending because of where its disk is, if that is so.
+func (in *inquiry) describeZone(m *message, pod *corev1.Pod, volume *corev1.PersistentVolume) {
+	if pod != nil && volume != nil {
+		zone, _ := ZoneConflict(in.view, pod, volume)
+		m.add(zone.Facts...)
+		m.safeWay = append(m.safeWay, zone.Steps...)
+	}
+}
+
+// describeLoss says what these disks are worth, and what becomes of them once their claims are gone.
+func (in *inquiry) describeLoss(m *message, going []disks.Disk, protected bool) {
+	m.add(describeWorth(going, in.view.Now()), DescribeFate(going, in.config.Retention(), in.view.Now()))
 	if in.config.Retention().On() {
 		m.afterwards = restoreHint(going)
+	}
+	if m.remedy = makeDisposable; protected {
+		m.remedy = in.surely(endProtection, "")
 	}
 }
 

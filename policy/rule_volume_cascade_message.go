@@ -15,19 +15,19 @@ import (
 
 func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 	ref := kinds.RefTo(f.object)
-	request := fmt.Sprintf("Deleting %s %s", ref.Resource(), ref)
+	request := "Deleting " + ref.Noun()
 	if f.way == ReasonScaledToNone || f.way == ReasonScaledDown {
 		condition := "With"
 		if set, _ := f.object.(*appsv1.StatefulSet); kinds.Of(in.request.Old) == kinds.Scale && !disks.DeletesWhenScaled(set) {
 			condition = "If it has" // The set could not be read.
 		}
-		request = fmt.Sprintf("%s whenScaled: Delete, scaling %s %s", condition, ref.Resource(), ref)
+		request = fmt.Sprintf("%s whenScaled: Delete, scaling %s", condition, ref.Noun())
 	}
 	if f.unlisted {
 		m.add(request + " may delete PVCs, and their disks may be protected.")
-		m.advise("The safe way: try again. If this lasts, fix the guard's access to the API server.")
+		m.advise(retryRead)
 		if kinds.Of(in.request.Old) == kinds.Scale {
-			m.overrideWith("Or change spec.replicas in the StatefulSet itself, of which the guard can tell more without a read.")
+			m.overrideWith("Or change spec.replicas in the StatefulSet itself, which atmostone can judge with fewer reads.")
 		}
 		return m
 	}
@@ -37,31 +37,41 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 		names = append(names, strings.TrimPrefix(claim.String(), homeNamespace(f.object)+"/"))
 	}
 	owner, _ := disks.OwnerOfKind(in.config.DataOwners, ref.APIVersion, ref.Kind)
-	deletes, takes := in.surely("deletes", "may delete"), in.surely("takes away", "may take away")
+	deletes := in.surely("also deletes", "may also delete")
 	if owner.Caveat != "" {
-		deletes, takes = "may delete", "may take away"
+		deletes = "may also delete"
 	}
-	m.add(fmt.Sprintf("%s %s %s: %s.", request, deletes, runbook.Count(len(names), "PVC"), runbook.List(names)), owner.Caveat)
+	whose := "the disks of"
+	if len(names) == 1 {
+		whose = "the disk of"
+	}
+	m.add(fmt.Sprintf("%s %s %s %s: %s.", request, deletes, whose, runbook.Count(len(names), "PVC"), runbook.List(names)), owner.Caveat)
 	if v.waiver == ReasonAutomation {
 		return m
 	}
 	if f.protected {
-		m.add(fmt.Sprintf("That %s %s.", takes, runbook.Count(f.protectedCount, "protected disk")))
+		m.add(fmt.Sprintf("That %s %s.", in.surely("includes", "may include"), runbook.Count(f.protectedCount, "protected disk")))
 	}
-	in.describeTrash(&m, f.going)
+	doomed := in.destroysStorageOf(f.going)
+	if doomed {
+		m.add(describeWorth(f.going, in.view.Now()))
+	} else if in.describeLoss(&m, f.going, f.protected); f.ofSet {
+		m.remedy = "To have the StatefulSet keep its PVCs from now on, set its persistentVolumeClaimRetentionPolicy to Retain."
+	}
 	if len(f.unacknowledged) == 0 {
 		return m
 	}
 	if f.way != ReasonNamespaceDeleted && len(f.unacknowledged) > maxNamed {
-		m.add("An acknowledgement on a namespace covers every claim in it, and not only these.")
+		m.add("The annotation below is on the namespace, and so covers all of its PVCs.")
 	}
 	m.add(unlisted(f.unacknowledged))
-	keep := "disks"
-	if len(f.unacknowledged) == 1 {
-		keep = "disk"
+	first := f.unacknowledged[0].Namespace
+	m.advise("The safe way: check that this is the cluster that you mean, and that nobody needs this data:",
+		runbook.Kubectl(first, "get", "pvc").Needing(kinds.Claim.Right("list", first, "")))
+	if !doomed {
+		in.adviseRetain(&m, f.unacknowledged...)
 	}
-	m.advise("The safe way: keep the "+keep+" for good, then repeat the "+in.verb()+":", retainAll(f.unacknowledged...)...)
-	m.overrideWith("To accept the loss instead, then repeat the "+in.verb()+":", f.acknowledgeCommands(in)...)
+	m.overrideWith(in.accept(DataLoss), f.acknowledgeCommands(in)...)
 	return m
 }
 

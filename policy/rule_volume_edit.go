@@ -188,10 +188,10 @@ func (f editFinding) describe(in *inquiry, _ verdict) (m message) {
 			disk, f.machine.Name, f.machine.Describe(in.view.Now())),
 			"Without its attachment, the disk can be pulled from under that pod, or given to a second writer.")
 		if f.machine.State == machine.Ready {
-			m.advise("The safe way: stop the pod that uses the volume's claim. Kubernetes then detaches the disk by itself:",
+			m.advise("The safe way: stop the pod that uses the volume's PVC. Kubernetes then detaches the disk by itself:",
 				volume.Kubectl("describe"))
 		} else {
-			m.safeWay = append(m.safeWay, f.machine.FenceStep())
+			m.adviseLostNode(f.machine)
 		}
 		return m
 	}
@@ -204,8 +204,11 @@ func (f editFinding) describe(in *inquiry, _ verdict) (m message) {
 	}
 	switch f.way {
 	case ReasonReleasedDiskDeleted:
-		m.add(fmt.Sprintf("Changing the reclaim policy destroys the disk %s once pvc %s is gone, and the trash does not get it.",
-			disk, claim))
+		when := "once pvc %s is gone"
+		if f.volume.Status.Phase == corev1.VolumeReleased {
+			when = "of the deleted pvc %s at once"
+		}
+		m.add(fmt.Sprintf("Changing the reclaim policy destroys the disk %s "+when+", and it cannot be restored.", disk, claim))
 		m.advise("The safe way: leave it retained until you know that its data is not needed:", volume.Kubectl("describe"))
 	case ReasonClaimRefBroken, ReasonClaimRefChanged:
 		effect := "Changing its claimRef can give it a second writer, or take it from the first."
@@ -214,19 +217,17 @@ func (f editFinding) describe(in *inquiry, _ verdict) (m message) {
 				" no PVC that could take it, so Kubernetes would destroy the disk at once."
 		}
 		m.add(fmt.Sprintf("The disk %s is bound to pvc %s.", disk, claim), effect)
-		m.advise("The safe way: stop its pod, retain the volume, and delete the claim. "+
-			"Once the volume is Released, its claimRef may be changed:",
-			claim.Kubectl("describe"))
+		m.advise("The safe way: stop its pod, set the reclaim policy to Retain, and delete the PVC. "+
+			"Once the volume is Released, its claimRef may be changed. To see what uses the PVC:", claim.Kubectl("describe"))
 	default:
 		m.add(fmt.Sprintf("Deleting pv %s cannot be undone, and takes the disk %s from pvc %s.", volume, disk, claim))
 		if f.protected {
 			m.add("That disk " + in.surely("is", "may be") + " protected.")
+			m.remedy = in.surely(endProtection, "")
 		}
-		lead := "The safe way:"
-		if in.describeZone(&m, f.member, f.volume) {
-			lead = "Or"
-		}
-		m.advise(lead+" leave the volume, and delete its claim if the disk is not needed. See what uses that:", claim.Kubectl("describe"))
+		m.advise("The safe way: leave the volume, and delete its PVC if the disk is not needed. To see what uses the PVC:",
+			claim.Kubectl("describe"))
+		in.describeZone(&m, f.member, f.volume)
 	}
 	return m
 }

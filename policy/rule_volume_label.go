@@ -46,15 +46,15 @@ func (in *inquiry) observeLabels() finding {
 		was, had := before[key]
 		is, has := after[key]
 		// A set copies its selector's labels to its claims, and a marker may be among them.
-		isMarker := key == "atmostone.io/guard" || slices.ContainsFunc(in.config.Markers, func(m Marker) bool { return m.Key == key })
+		isMarker := key == GuardLabel || slices.ContainsFunc(in.config.Markers, func(m Marker) bool { return m.Key == key })
 		if !strings.HasPrefix(key, disks.LabelPrefix) || had == has && was == is || isMarker {
 			continue
 		}
-		on := fmt.Sprintf("%s %s", ref.Resource(), ref)
+		on := ref.Noun()
 		switch values := labelValues(f.object, key); {
 		case has && values == nil:
 			f.misspelt = true
-			f.sentences = append(f.sentences, fmt.Sprintf("The label %s on %s means nothing to the guard. "+
+			f.sentences = append(f.sentences, fmt.Sprintf("The label %s on %s means nothing to atmostone. "+
 				"Its labels are %s and, on a namespace, %s and %[4]s.RULE.",
 				key, on, disks.ProtectLabel, ModeLabel))
 		case has && !slices.Contains(values, is):
@@ -65,7 +65,8 @@ func (in *inquiry) observeLabels() finding {
 			f.sentences = append(f.sentences, fmt.Sprintf("The label %s=%s was set on %s.", key, is, on))
 		case slices.Contains(values, was):
 			f.removed = true
-			f.sentences = append(f.sentences, fmt.Sprintf("The label %s=%s no longer holds on %s.", key, was, on))
+			f.sentences = append(f.sentences, fmt.Sprintf("%s no longer has the label %s=%s. If that is a mistake, set it again.",
+				on, key, was))
 		}
 	}
 	if len(f.sentences) == 0 {

@@ -52,6 +52,14 @@ func observeStorage(in *inquiry) finding {
 	return f
 }
 
+// destroysStorageOf reports whether the request also deletes the storage behind one of these disks, which nothing can then save.
+func (in *inquiry) destroysStorageOf(going []disks.Disk) bool {
+	f, _ := observeStorage(in).(storageFinding)
+	return slices.ContainsFunc(going, func(disk disks.Disk) bool {
+		return slices.ContainsFunc(f.volumes, func(v *corev1.PersistentVolume) bool { return v.Name == disk.Claim.Spec.VolumeName })
+	})
+}
+
 // volumesBehind returns the volumes whose disks go with the object. If it is unsure of a namespace, it takes all of that system's.
 func (in *inquiry) volumesBehind(kind *kinds.Kind, object metav1.Object) (_ []*corev1.PersistentVolume, unsure bool, _ error) {
 	var doomed []func(*corev1.PersistentVolume) bool
@@ -127,10 +135,10 @@ func (f *storageFinding) keepWanted(in *inquiry, volumes []*corev1.PersistentVol
 
 func (f storageFinding) describe(in *inquiry, _ verdict) (m message) {
 	ref := kinds.RefTo(f.object)
-	deleting := fmt.Sprintf("Deleting %s %s", ref.Resource(), ref)
+	deleting := "Deleting " + ref.Noun()
 	if len(f.volumes) == 0 {
 		m.add(deleting + " may make a storage system destroy disks that are still in use.")
-		m.advise("The safe way: try again. If this lasts, fix the guard's access to the API server.")
+		m.advise(retryRead)
 		return m
 	}
 	var claims []string
@@ -145,7 +153,7 @@ func (f storageFinding) describe(in *inquiry, _ verdict) (m message) {
 		claims = append(claims, claim)
 	}
 	m.add(fmt.Sprintf("%s %s %s destroy the data of %s.", deleting, in.surely("makes", "may make"), f.volumes[0].Spec.CSI.Driver,
-		runbook.List(claims)), "Neither the trash nor the reclaim policy Retain can save it.")
+		runbook.List(claims)), "Neither atmostone's trash nor the reclaim policy Retain can save it.")
 	switch first := f.volumes[0]; {
 	case len(f.volumes) > 1:
 		m.advise("The safe way: move the data that you need, delete the PVCs, and purge their disks from the trash. To see what is left:",
@@ -153,10 +161,10 @@ func (f storageFinding) describe(in *inquiry, _ verdict) (m message) {
 	case disks.Marked(first):
 		m.advise("The safe way: leave it in the trash, or destroy the disk together with its volume:", kinds.RefTo(first).Plugin("purge"))
 	case first.Status.Phase != corev1.VolumeBound:
-		m.advise("The safe way: leave it, since its volume was retained. If the disk is not needed, delete the volume first:",
+		m.advise("The safe way: leave it, since its volume was retained. If the disk is not needed, delete the volume first. To see it:",
 			kinds.RefTo(first).Kubectl("describe"))
 	default:
-		m.advise("The safe way: if the disk is not needed, delete its PVC, and Kubernetes cleans up the rest. See what uses that:",
+		m.advise("The safe way: if the disk is not needed, start by deleting its PVC. To see what uses it:",
 			kinds.Claim.Ref(first.Spec.ClaimRef.Namespace, first.Spec.ClaimRef.Name).Kubectl("describe"))
 	}
 	return m

@@ -65,21 +65,21 @@ func (in *inquiry) observeTrash(volume *corev1.PersistentVolume) finding {
 
 func (f trashFinding) describe(in *inquiry, _ verdict) (m message) {
 	ref, disk, claim := kinds.RefTo(f.volume), DescribeDisk(f.volume), disks.MarksOf(f.volume).Claim
-	until := "until it is purged"
+	until := "until somebody purges it"
 	if goes := in.config.Disks.Trash.Goes(f.volume, in.view.Now()); !goes.IsZero() {
 		until = "until " + goes.UTC().Format(time.RFC3339)
 	}
 	switch f.way {
 	case ReasonTrashUpdated:
-		m.add(fmt.Sprintf("pv %s is in the trash %s. Its disk is then destroyed, although its reclaim policy is Retain.", ref, until),
-			"To keep it for good: "+KeepCommand(f.volume).String())
+		m.add(fmt.Sprintf("pv %s is in atmostone's trash %s. Its disk is then destroyed, although its reclaim policy is Retain.",
+			ref, until), "To keep it for good: "+KeepCommand(f.volume).String())
 	case ReasonTrashPurged:
 		m.add(fmt.Sprintf("Changing the reclaim policy of pv %s destroys the disk %s at once.", ref, disk),
-			fmt.Sprintf("It holds the data of the deleted pvc %s, and is in the trash %s.", claim, until))
+			fmt.Sprintf("It holds the data of the deleted pvc %s, and is in atmostone's trash %s.", claim, until))
 		m.advise("The safe way: leave it there, unless you know that nobody needs it:", ref.Kubectl("describe"))
 	default:
 		m.add(fmt.Sprintf("Deleting pv %s leaves the disk %s in the storage system, where nothing restores or purges it.", ref, disk),
-			fmt.Sprintf("It holds the data of the deleted pvc %s, and is in the trash %s.", claim, until))
+			fmt.Sprintf("It holds the data of the deleted pvc %s, and is in atmostone's trash %s.", claim, until))
 		m.advise("The safe way: leave it there, or destroy the disk together with its volume:",
 			ref.Plugin("purge"))
 	}

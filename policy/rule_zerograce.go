@@ -75,6 +75,8 @@ func observeZeroGrace(in *inquiry) finding {
 	return nil
 }
 
+const raiseGrace = "To fix that for good, set terminationGracePeriodSeconds to 1 or more where the pod is defined."
+
 func zeroGrace(set *appsv1.StatefulSet) bool {
 	return set != nil && isZero(set.Spec.Template.Spec.TerminationGracePeriodSeconds)
 }
@@ -83,33 +85,37 @@ func ackInTemplate(set *appsv1.StatefulSet) bool {
 	return set != nil && set.Spec.Template.Annotations[TwoWriters.Key()] == AckAccepted
 }
 
-func (f zeroGraceFinding) describe(in *inquiry, _ verdict) (m message) {
-	why := "If a node goes silent, Kubernetes would then start a second pod " + Beside(in.request.Object) + ", with no person involved."
+func (f zeroGraceFinding) describe(in *inquiry, v verdict) (m message) {
+	why := "If its node becomes unreachable, Kubernetes by itself tries to start a second pod " + Beside(in.request.Object) + "."
+	if v.plain == Warn {
+		m.afterwards = raiseGrace
+	}
 	// An object that does not exist yet cannot be annotated.
 	annotateManifest := func(whose string) {
-		m.overrideWith(fmt.Sprintf("To accept the risk instead, add %s: %q to %s metadata.annotations.",
+		m.overrideWith(fmt.Sprintf("Or accept the risk: add %s: %q to %s metadata.annotations.",
 			TwoWriters.Key(), AckAccepted, whose))
 	}
 	switch ref := kinds.RefTo(f.object); f.way {
 	case ReasonAckInTemplate:
-		m.add(fmt.Sprintf("StatefulSet %s puts %s in its pod template, which would disarm the guard for every future pod.",
-			ref, TwoWriters.Key()))
+		m.add(fmt.Sprintf("StatefulSet %s puts %s in its pod template, "+
+			"which would allow a force delete of every future pod while atmostone is down.", ref, TwoWriters.Key()))
 		m.advise("The safe way: take it out of spec.template.metadata.annotations.")
-		m.advise("It belongs on one pod, at the moment you force it, or in the set's own metadata, to allow a grace period of 0.")
+		m.advise("It belongs on one pod, at the moment you force it, or in the StatefulSet's own metadata, to allow a grace period of 0.")
 	case ReasonZeroGracePod:
-		m.add(fmt.Sprintf("%s has terminationGracePeriodSeconds: 0, which makes every delete of it forced.", ref), why)
+		m.add(fmt.Sprintf("%s has terminationGracePeriodSeconds: 0, which makes every delete of it a force delete.", ref), why)
 		m.advise("The safe way: set terminationGracePeriodSeconds to 1 or more. 1 is nearly as quick.")
 		if f.caller == Person {
 			annotateManifest("the pod's")
 		} else if f.strict {
-			m.add("The guard's setting denyAutomatedZeroGrace refuses this from a controller too.")
+			m.add("atmostone's setting denyAutomatedZeroGrace refuses this from a controller too.")
 			annotateManifest("its StatefulSet's own")
 		}
 	default:
-		m.add(fmt.Sprintf("StatefulSet %s has terminationGracePeriodSeconds: 0, which makes every delete of its pods forced.", ref), why)
+		m.add(fmt.Sprintf("StatefulSet %s has terminationGracePeriodSeconds: 0, which makes every delete of its pods a force delete.", ref),
+			why)
 		m.advise("The safe way: set spec.template.spec.terminationGracePeriodSeconds to 1 or more. 1 is nearly as quick.")
 		if in.request.User != "" && in.config.ModeFloor != Enforce {
-			m.advise("If a chart or an operator writes this set and cannot be changed, have this rule only warn in its namespace:",
+			m.advise("If a chart or an operator writes it and cannot be changed, an administrator can have this rule only warn here:",
 				kinds.Namespace.Ref("", ref.Namespace).Kubectl("label", "--overwrite", ModeLabelOf(RuleZeroGrace)+"="+WarnOnly.String()))
 		}
 		if in.request.Old == nil {

@@ -122,11 +122,12 @@ func TestEveryStorageSystemInTheCatalogIsGuarded(t *testing.T) {
 	}
 }
 
-// Retaining its own claims, as the first denial would advise, does not save the others.
+// Neither the trash nor Retain would save its disk, so the denial must offer neither.
 func TestANamespaceWithClaimsAndDisksIsJudgedForBoth(t *testing.T) {
 	disk := edit(longhornDisk("pv-1"), func(o *metav1.PartialObjectMetadata) { o.Namespace = "db" })
 	d := with(claim(), volume(onLonghorn), disk).decide(defaults(), remove(namespace()))
-	if text := d.Runbook.String(); d.Others != nil || !strings.Contains(text, "deletes 1 PVC") || !strings.Contains(text, "destroy the data") {
+	if text := d.Runbook.String(); d.Others != nil || !strings.Contains(text, "the disk of 1 PVC") || !strings.Contains(text, "destroy the data") ||
+		strings.Contains(text, "can be restored") || strings.Contains(text, "patch pv") {
 		t.Errorf("got the other rules %v, and:\n%s", d.Others, text)
 	}
 	if got := verdictOf(with(justAcked(claim()), volume(onLonghorn), disk).decide(defaults(), remove(namespace()))); got != "deny storage_deleted or warn" {

@@ -84,7 +84,7 @@ func TestADataOwnerThatKeepsItsClaimsOrGoesRoutinely(t *testing.T) {
 
 	its := labelled(labelled(claim(), "app.kubernetes.io/instance", "pg"), "apps.kubeblocks.io/pod-name", "pg-0")
 	text := protecting(volume(), its).decide(defaults(), remove(custom("apps.kubeblocks.io/v1", "Cluster"))).Runbook.String()
-	if !strings.Contains(text, "may delete 1 PVC") || !strings.Contains(text, "DoNotTerminate") {
+	if !strings.Contains(text, "may also delete the disk of 1 PVC") || !strings.Contains(text, "DoNotTerminate") {
 		t.Errorf("KubeBlocks may keep the claims, and the denial says:\n%s", text)
 	}
 }

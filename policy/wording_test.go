@@ -85,6 +85,7 @@ func examples() map[policy.Rule][]example {
 		policy.RuleFinalizer: {
 			{"member", ready, update(pod(held), pod()), policy.Deny},
 			{"member that is not running", ready, update(pod(held, failed), pod(failed)), policy.Warn},
+			{"what looks like a program frees the name", silent, by("acme-operator", update(pod(held, terminating(0, 0)), pod(terminating(0, 0)))), policy.Deny},
 			{"automation frees the name", silent, by(controller, update(pod(held, terminating(0, 0)), pod(terminating(0, 0)))), policy.Deny},
 			{"node", ready, update(finalized(readyNode(), "karpenter.sh/termination"), readyNode()), policy.Deny},
 			{"namespace", ready, update(stuck, namespace()), policy.Deny},
@@ -103,6 +104,7 @@ func examples() map[policy.Rule][]example {
 		},
 		policy.RuleNode: {
 			{"deleted", silent.hearing(machine.Up), remove(silentNode()), policy.Deny},
+			{"deleted while a finalizer holds it", ready, remove(finalized(readyNode(), "karpenter.sh/termination")), policy.Deny},
 			{"deleted, members unreadable", ready.failing(kinds.Pod.OnNode), remove(readyNode()), policy.Deny},
 			{"deleted by a controller", ready, by(controller, remove(readyNode())), policy.Deny},
 			{"deleted by a controller, the Lease unreadable", ready.failing(kinds.Lease.One), by(controller, remove(readyNode())), policy.Deny},

@@ -64,7 +64,7 @@ func sendEvent(events record.EventRecorder, request policy.Request, d *policy.De
 	switch {
 	case d.Reason == policy.ReasonAcknowledged:
 		reason = "Overridden"
-	case d.Rule == policy.RuleAcknowledgement:
+	case d.Hazard == policy.ReasonAckSet:
 		reason = "Acknowledged"
 	}
 	if d.Acknowledgement.State == policy.AckValid && d.Acknowledgement.Reason != "" {

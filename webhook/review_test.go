@@ -94,7 +94,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	for _, kind := range [][2]string{
 		{"", "Pod"}, {"", "Node"}, {"", "Namespace"}, {"", "PersistentVolume"}, {"", "PersistentVolumeClaim"}, {"", "Secret"},
-		{"apps", "StatefulSet"}, {"policy", "Eviction"}, {policy.PostgresGroup, "Cluster"},
+		{"apps", "StatefulSet"}, {"policy", "Eviction"}, {"postgresql.cnpg.io", "Cluster"},
 	} {
 		body := strings.NewReplacer(`"group":""`, `"group":"`+kind[0]+`"`, `"Pod"`, `"`+kind[1]+`"`).Replace(wholeReview)
 		f.Add([]byte(body))

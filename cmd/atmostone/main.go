@@ -1,5 +1,4 @@
-// Command atmostone is the admission webhook that keeps a StatefulSet's
-// at-most-one promise.
+// Command atmostone is the admission webhook that refuses dangerous deletes, and keeps deleted disks in a trash.
 package main
 
 import (

@@ -1,5 +1,4 @@
-// Command kubectl-atmostone is the kubectl plugin that says why a member is stuck, and walks a
-// person through the safe way out.
+// Command kubectl-atmostone is the kubectl plugin that gets a deleted disk back, or frees a stuck pod without a second writer.
 package main
 
 import (

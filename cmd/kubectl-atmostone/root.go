@@ -25,8 +25,9 @@ func rootCommand(streams genericiooptions.IOStreams) (*cobra.Command, *kube.Plug
 		Short: "Get a deleted disk back, or free a stuck pod without a second writer",
 		Long: `Get a deleted disk back, or free a stuck pod without a second writer.
 
-Start with trash or explain. They change nothing, and need no running guard.
-The exit code is 0 when all is well, 1 on findings or a refusal, and 2 on an error.`,
+A "stateful pod" is one that must never run twice, such as a StatefulSet's. Start with
+trash or explain: they change nothing, and work while atmostone's server is down.
+The exit code is 0 when all is well, 1 on findings or a refused release, and 2 on an error.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl atmostone"},
 		SilenceErrors: true,
 		SilenceUsage:  true,

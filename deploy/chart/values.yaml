@@ -1,7 +1,6 @@
-# docs/install.md explains these values.
-
 # The guard's configuration file: see docs/configuration.md. For example:
 #   config: {mode: warn}
+# A change replaces the pods.
 config: {}
 
 image:
@@ -23,12 +22,14 @@ registration:
   # With true, you apply the output of `atmostone registration` yourself, and the
   # server has no write access to it. It needs certificates that are not self-managed.
   external: false
-  # Stops AKS from adding a namespaceSelector to the entries. Other platforms ignore it.
+  # Stops AKS from adding a namespaceSelector to the webhooks, with which an object whose
+  # Namespace is gone could not be deleted. Other platforms ignore it.
   aksAnnotation: true
+  # More annotations for the ValidatingWebhookConfiguration.
   annotations: {}
 
 certificates:
-  # self-managed, cert-manager or secret: see docs/certificates.md.
+  # self-managed, cert-manager or secret: see docs/install.md.
   source: self-managed
   # For self-managed and cert-manager. Each is renewed after two thirds of its life.
   # For cert-manager, the CA's must be at least three times the leaf's.
@@ -48,7 +49,7 @@ clientVerification:
   # The common names to accept. Empty accepts any certificate under the CAs.
   names: []
 
-# Files for config.power.prometheus, from this namespace: see docs/power.md.
+# Files for config.power.prometheus, from this namespace: see docs/nodes.md.
 power:
   # {secret: NAME, key: KEY} or {configMap: NAME, key: KEY}. It is mounted as /etc/atmostone-power/ca.
   ca: {}
@@ -56,6 +57,7 @@ power:
   token: {}
 
 replicas: 2
+# It holds the last ready replica until the other is ready again, so turn it off on one node.
 podDisruptionBudget:
   enabled: true
 
@@ -65,9 +67,11 @@ ports:
   webhook: 10250
   metrics: 8080
 # For a control plane that cannot reach pod addresses, as with an overlay network on
-# EKS. The kubelet has 10250 there, so choose another webhook port.
+# EKS. The kubelet has 10250 there, so choose another webhook port. The namespace must
+# be at the privileged Pod Security level, and replicas are replaced with no surge.
 hostNetwork: false
 
+# Admits callers to the two ports only, and allows all egress.
 networkPolicy:
   enabled: false
   # NetworkPolicy peers. Empty admits any caller to that port.
@@ -91,6 +95,7 @@ canaryInterval: 30s
 # How long a replica goes on serving after it is told to stop.
 shutdownDelaySeconds: 10
 
+# Worth setting, so that the guard finds room after a node is lost.
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
@@ -99,9 +104,10 @@ affinity: {}
 topologySpreadConstraints: []
 podLabels: {}
 podAnnotations: {}
+# More flags of `atmostone serve`, such as --pprof.
 extraArgs: []
 
-# The first two need the Prometheus Operator's CRDs: see docs/alerts.md.
+# The first two need the Prometheus Operator's CRDs: see docs/monitoring.md.
 monitoring:
   serviceMonitor:
     enabled: false
@@ -112,6 +118,7 @@ monitoring:
     labels: {}
     # Where your copy of docs/alerts.md is, for the alerts' runbook links.
     runbookURL: ""
+  # A ConfigMap with the label grafana_dashboard=1, unless you give labels.
   dashboard:
     enabled: false
     labels: {}

@@ -8,7 +8,7 @@ metadata:
   name: atmostone
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
   annotations:
     admissions.enforcer/disabled: "true"
-    atmostone.io/revision: abb2dbd3ea9d7b00
+    atmostone.io/revision: ae84abc039d81874

@@ -7,7 +7,7 @@ metadata:
   namespace: "atmostone"
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   # Neither a lone replica nor a broken one holds up a drain.
   maxUnavailable: 1
@@ -23,7 +23,7 @@ metadata:
   namespace: "atmostone"
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -32,7 +32,7 @@ metadata:
   namespace: "atmostone"
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 data:
   config.yaml: |
     {}
@@ -45,7 +45,7 @@ metadata:
   namespace: "atmostone"
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 # The chart owns this object, so that it goes with the release. The server fills it.
 apiVersion: v1
@@ -62,7 +62,7 @@ metadata:
   name: atmostone
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   # The evidence for a decision.
   - apiGroups: [""]
@@ -143,7 +143,7 @@ metadata:
   name: atmostone
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -160,7 +160,7 @@ metadata:
   namespace: "atmostone"
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -182,7 +182,7 @@ metadata:
   namespace: kube-node-lease
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   # A node's Lease shows its silence before its condition does.
   - apiGroups: [coordination.k8s.io]
@@ -196,7 +196,7 @@ metadata:
   namespace: "atmostone"
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -213,7 +213,7 @@ metadata:
   namespace: "kube-node-lease"
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -230,7 +230,7 @@ metadata:
   namespace: "atmostone"
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   selector:
     app.kubernetes.io/name: atmostone
@@ -251,7 +251,7 @@ metadata:
   namespace: "atmostone"
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   # The API server must have seen a new replica's EndpointSlice before the last old replica leaves its own.
@@ -267,7 +267,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: atmostone
-        app.kubernetes.io/version: 0.2.0
+        app.kubernetes.io/version: 0.3.0
     spec:
       serviceAccountName: atmostone
       enableServiceLinks: false
@@ -297,7 +297,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: atmostone
-          image: "localhost/atmostone:0.2.0"
+          image: "localhost/atmostone:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -306,7 +306,7 @@ spec:
             - --namespace=atmostone
             - --listen=:10250
             - --metrics-listen=:8080
-            - --revision=abb2dbd3ea9d7b00
+            - --revision=ae84abc039d81874
             - --certificates=cert-manager
             - --secret=atmostone-tls
             - --sync-interval=5s
@@ -378,7 +378,7 @@ kind: Certificate
 metadata:
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: atmostone-ca
   namespace: atmostone
 spec:
@@ -400,7 +400,7 @@ kind: Certificate
 metadata:
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: atmostone-tls
   namespace: atmostone
 spec:
@@ -426,7 +426,7 @@ metadata:
   name: atmostone
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   priorityLevelConfiguration:
     name: atmostone
@@ -448,7 +448,7 @@ kind: Issuer
 metadata:
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: atmostone-selfsigned
   namespace: atmostone
 spec:
@@ -459,7 +459,7 @@ kind: Issuer
 metadata:
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   name: atmostone-ca
   namespace: atmostone
 spec:
@@ -474,7 +474,7 @@ metadata:
   name: atmostone
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   type: Limited
   limited:
@@ -493,7 +493,7 @@ metadata:
   name: atmostone-registration
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -622,7 +622,7 @@ metadata:
   name: atmostone
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -679,7 +679,7 @@ metadata:
   name: atmostone-registration
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   policyName: atmostone-registration
   validationActions: [Deny]
@@ -690,7 +690,7 @@ metadata:
   name: atmostone
   labels:
     app.kubernetes.io/name: atmostone
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   policyName: atmostone
   validationActions: [Deny]

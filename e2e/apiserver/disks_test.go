@@ -31,7 +31,7 @@ func checkCRDDelete(t *testing.T, cluster *controlplane.ControlPlane) {
 		_, err := paste(t, cluster, command)
 		testutil.Must(t, err)
 	}
-	wantText(t, deleteAs(cases.Controller), "Admitted on ack-data-loss-risk", "deleted")
+	wantText(t, deleteAs(cases.Controller), "has the annotation ack-data-loss-risk", "deleted")
 }
 
 func checkStorageCRDDelete(t *testing.T, cluster *controlplane.ControlPlane) {

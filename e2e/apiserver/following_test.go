@@ -38,7 +38,7 @@ type followed struct {
 func newFollowed(t *testing.T, namespaces int) followed {
 	t.Helper()
 	cluster := controlplane.ForTest(t, controlplane.Options{AuditPolicy: auditFollowing})
-	inParallel(t, namespaces, func(i int) error {
+	testutil.InParallel(t, 8, namespaces, func(i int) error {
 		_, err := cluster.Client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: team(i)}}, metav1.CreateOptions{})
 		return err
 	})
@@ -149,7 +149,7 @@ func TestAutomationsDeletedNodesCrowdOutNobodyAndCostLittle(t *testing.T) {
 	}
 
 	back, start := spot[689], time.Now()
-	inParallel(t, len(back.Objects), func(i int) error { return f.runTwice(t.Context(), back.Node, back.Objects[i]) })
+	testutil.InParallel(t, 8, len(back.Objects), func(i int) error { return f.runTwice(t.Context(), back.Node, back.Objects[i]) })
 	g = f.startGuard(t)
 	testutil.Await(t, "the overlaps", func(context.Context) error {
 		n := metrics(t, g).Sum("atmostone_overlaps", nil)
@@ -171,8 +171,8 @@ func TestAZonesReturnIsJudgedWithFewRequests(t *testing.T) {
 		zone = append(zone, f.release(history.Override, policy.Person, i, members))
 	}
 	f.record(t, zone)
-	inParallel(t, nodes, func(i int) error { return f.bringBack(t.Context(), zone[i].Node) })
-	inParallel(t, nodes*twice, func(i int) error { return f.runTwice(t.Context(), zone[i/twice].Node, zone[i/twice].Objects[i%twice]) })
+	testutil.InParallel(t, 8, nodes, func(i int) error { return f.bringBack(t.Context(), zone[i].Node) })
+	testutil.InParallel(t, 8, nodes*twice, func(i int) error { return f.runTwice(t.Context(), zone[i/twice].Node, zone[i/twice].Objects[i%twice]) })
 	start := time.Now()
 	g := f.startGuard(t)
 	fates := map[history.Release]int{}

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
-
 	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
@@ -56,16 +54,6 @@ func each(t *testing.T, scenes []*cases.Scene, check func(*testing.T, *cases.Sce
 	for _, scene := range scenes {
 		t.Run(scene.Case.Name, func(t *testing.T) { check(t, scene) })
 	}
-}
-
-func inParallel(t *testing.T, n int, do func(i int) error) {
-	t.Helper()
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i := range n {
-		group.Go(func() error { return do(i) })
-	}
-	testutil.Must(t, group.Wait())
 }
 
 func play(t *testing.T, scene *cases.Scene, effect cases.Effect) cases.Result {

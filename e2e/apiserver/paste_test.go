@@ -2,7 +2,6 @@ package apiserver_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -50,14 +49,10 @@ func paste(t *testing.T, cluster *controlplane.ControlPlane, command string) (st
 		command += " --wait=false"
 	case strings.Contains(command, " drain "):
 		command += " --dry-run=server"
+	case strings.HasPrefix(command, "kubectl atmostone purge "):
+		command += " --yes"
 	}
-	if strings.HasPrefix(command, "kubectl atmostone purge ") {
-		plugin, err := guard.Build(t.Context(), guard.Plugin)
-		testutil.Must(t, err)
-		command = "PATH=$PATH:'" + filepath.Dir(plugin) + "' " + command + " --yes"
-	}
-	output, err := cluster.Command(t.Context(), "/bin/sh", "-c", command).CombinedOutput()
-	return string(output), err
+	return guard.Script(t.Context(), cluster, "", command)
 }
 
 // checkOverride goes on from a real pass, since a denial leaves its scene as it was.
@@ -69,7 +64,7 @@ func checkOverride(t *testing.T, cluster *controlplane.ControlPlane, p pass) {
 		if len(override) == 0 {
 			// There is no command where no acknowledgement helps, or where the object does not exist yet.
 			noOverride := s.Want.Reason == policy.ReasonAckInTemplate || s.Want.Rule == policy.RuleFence || strings.Contains(denial, "out of the manifest")
-			if !noOverride && !strings.Contains(denial, "does not apply on a Ready node") && !strings.Contains(denial, "metadata.annotations.") {
+			if !noOverride && !strings.Contains(denial, "On a Ready node, the annotation") && !strings.Contains(denial, "metadata.annotations.") {
 				t.Fatalf("no override in:\n%s", denial)
 			}
 			return

@@ -38,9 +38,9 @@ func checkUnableToRead(t *testing.T, cluster *controlplane.ControlPlane, scenes 
 	})
 	wantText(t, play(t, find(t, scenes, "ordinary eviction"), cases.DryRun).Text(), "atmostone: ", "could not read pod")
 	for name, says := range map[string][]string{
-		"force on a Gone node":                      {"Unreadable", "could not read node $node", "forbidden"},
-		"spec 0: delete on a Ready node":            {"Unreadable"},
-		"controller frees the name on a Ready node": {"Unreadable"},
+		"force on a Gone node":                      {"which could not be read", "could not read node $node", "forbidden"},
+		"spec 0: delete on a Ready node":            {"which could not be read"},
+		"controller frees the name on a Ready node": {"which could not be read"},
 		"eviction with grace 0":                     {"could not read pod $ns/pg-0", "try again"},
 		"Node with no running member deleted":       {"could not read pods on node $node"},
 		"taint on an Unreachable node":              {"could not read lease $node"},
@@ -141,7 +141,7 @@ func TestReads(t *testing.T) {
 	})
 	t.Run("a 404 that is not the API server's does not make a node Gone", func(t *testing.T) {
 		p.reset(http.NotFound)
-		wantText(t, play(t, silent, cases.DryRun).Refusal, "Unreadable")
+		wantText(t, play(t, silent, cases.DryRun).Refusal, "which could not be read")
 	})
 }
 

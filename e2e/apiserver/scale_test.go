@@ -24,7 +24,7 @@ func TestAtScaleACRDWithClaimsIn2000Namespaces(t *testing.T) {
 	t.Parallel()
 	cluster := controlplane.ForTest(t, controlplane.Options{})
 	stage(t, cluster, "crds", nil)
-	inParallel(t, 2000, func(i int) error {
+	testutil.InParallel(t, 8, 2000, func(i int) error {
 		ctx, core, name := t.Context(), cluster.Client.CoreV1(), fmt.Sprint("team-", i)
 		_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 		err = errors.Join(err, cases.CreateDisk(ctx, cluster.Client, name, name))
@@ -61,7 +61,7 @@ func TestAtScaleANamespaceOf2000Claims(t *testing.T) {
 	cluster := controlplane.ForTest(t, controlplane.Options{})
 	kubectl(t, cluster, "create", "namespace", "big")
 	kubectl(t, cluster, "label", "namespace", "big", "atmostone.io/protect=true")
-	inParallel(t, 2000, func(i int) error { return cases.CreateDisk(t.Context(), cluster.Client, "big", fmt.Sprint("data-", i)) })
+	testutil.InParallel(t, 8, 2000, func(i int) error { return cases.CreateDisk(t.Context(), cluster.Client, "big", fmt.Sprint("data-", i)) })
 	remove := func() string {
 		output, _ := cluster.Kubectl(t.Context(), "delete", "namespace", "big", "--dry-run=server")
 		return output
@@ -69,8 +69,8 @@ func TestAtScaleANamespaceOf2000Claims(t *testing.T) {
 
 	g := guard.ForTest(t, cluster, guard.Options{})
 	denial := remove()
-	wantText(t, denial, "takes away 2000 protected disks", "and 1992 more")
-	if len(denial) > 1000 {
+	wantText(t, denial, "includes 2000 protected disks", "and 1992 more")
+	if len(denial) > 1200 {
 		t.Errorf("the denial has %d bytes:\n%s", len(denial), denial)
 	}
 	peak, err := g.PeakResident()
@@ -80,5 +80,5 @@ func TestAtScaleANamespaceOf2000Claims(t *testing.T) {
 	_, override := commands(denial)
 	_, err = paste(t, cluster, strings.Join(override, " && "))
 	testutil.Must(t, err)
-	wantText(t, remove(), "Admitted on ack-data-loss-risk")
+	wantText(t, remove(), "has the annotation ack-data-loss-risk")
 }

@@ -2,27 +2,21 @@ package apiserver_test
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 
 	"atmostone.io/atmostone/e2e/internal/cases"
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/internal/dev/manual"
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
-// recipe returns the YAML block under a heading of the docs, so that what is tested is what is printed.
 func recipe(t *testing.T, heading string) string {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/callers.md")
+	block, err := manual.Page("docs/tools.md").Block("yaml", heading)
 	testutil.Must(t, err)
-	match := regexp.MustCompile("(?s)### " + heading + "\n.*?```yaml\n(.*?)```").FindSubmatch(page)
-	if match == nil {
-		t.Fatalf("docs/callers.md has no recipe for %s", heading)
-	}
-	return string(match[1])
+	return block
 }
 
 func checkSettings(t *testing.T, cluster *controlplane.ControlPlane, scenes []*cases.Scene) {

@@ -18,7 +18,7 @@ import (
 func checkEndOfAClaim(t *testing.T, cluster *controlplane.ControlPlane) {
 	powerless, err := guard.RegistrarOnly(t.Context(), cluster)
 	testutil.Must(t, err)
-	const waits, warns = "must wait, since its disk could not be put into the trash", "may not be in the trash"
+	const waits, warns = "must wait, since its disk could not be put into atmostone's trash", "may not be in atmostone's trash"
 	for i, tc := range []struct {
 		config  string
 		trashes bool
@@ -56,8 +56,10 @@ func checkWayOutForAClaim(t *testing.T, cluster *controlplane.ControlPlane) {
 	scene := stage(t, cluster, "waits", pick(t, "protected claim ends"))[0]
 	powerless, err := guard.RegistrarOnly(t.Context(), cluster)
 	testutil.Must(t, err)
-	g := guard.ForTest(t, cluster, guard.Options{Kubeconfig: powerless.Kubeconfig})
-	steps, _ := commands(play(t, scene, cases.Real).Refusal)
+	g := guard.ForTest(t, cluster, guard.Options{Config: "contact: storage-oncall", Kubeconfig: powerless.Kubeconfig})
+	refusal := play(t, scene, cases.Real).Refusal
+	wantText(t, refusal, "For help: storage-oncall")
+	steps, _ := commands(refusal)
 	g.Kill()
 	wantText(t, play(t, scene, cases.Real).Refusal, "failed calling webhook")
 

@@ -58,7 +58,7 @@ func playAll(t *testing.T, scenes []*cases.Scene, effect cases.Effect) map[*case
 	t.Helper()
 	var mu sync.Mutex
 	results := map[*cases.Scene]cases.Result{}
-	inParallel(t, len(scenes), func(i int) error {
+	testutil.InParallel(t, 8, len(scenes), func(i int) error {
 		result, err := scenes[i].Play(t.Context(), effect)
 		if err != nil {
 			return fmt.Errorf("%s: %w", scenes[i].Case.Name, err)

@@ -21,15 +21,14 @@ func read(t *testing.T, name string) string {
 	return string(text)
 }
 
-func TestTheREADMEShowsRealOutput(t *testing.T) {
-	readme := read(t, "README.md")
-	for lead, tested := range map[string]string{
-		"denied the request: ":                 "policy/testdata/force-delete.txt",
-		"$ kubectl atmostone explain pod/pg-0": "e2e/plugin/testdata/cluster/explain-silent-node.txtar",
+func TestTheDocsShowRealOutput(t *testing.T) {
+	for _, tc := range []struct{ page, lead, tested string }{
+		{"README.md", "denied the request: ", "policy/testdata/force-delete.txt"},
+		{"docs/plugin.md", "$ kubectl atmostone explain pod/pg-0 -n db\n", "e2e/plugin/testdata/cluster/explain-silent-node.txtar"},
 	} {
-		shown := regexp.MustCompile("(?s)" + regexp.QuoteMeta(lead) + "(?: -n db\n)?(.+?)```").FindStringSubmatch(readme)
-		if shown == nil || !strings.Contains(read(t, tested), "--\n"+shown[1]) {
-			t.Errorf("what follows %q in the README is not the output in %s", lead, tested)
+		shown := regexp.MustCompile("(?s)" + regexp.QuoteMeta(tc.lead) + "(.+?)```").FindStringSubmatch(read(t, tc.page))
+		if shown == nil || !strings.Contains(read(t, tc.tested), "--\n"+shown[1]) {
+			t.Errorf("what follows %q in %s is not the output in %s", tc.lead, tc.page, tc.tested)
 		}
 	}
 }
@@ -58,8 +57,7 @@ func TestEveryLinkLeadsSomewhereAndEveryPageIsInTheREADME(t *testing.T) {
 			t.Fatalf("%s: %d pages, %v", pattern, len(pages), err)
 		}
 		for _, page := range pages {
-			listed := strings.Contains(readme, "("+page+")") || strings.Contains(readme, "("+path.Dir(page)+"/)")
-			if strings.HasPrefix(page, "docs/") && !listed {
+			if strings.HasPrefix(page, "docs/") && !strings.Contains(readme, "("+page+")") {
 				t.Errorf("the README does not link to %s", page)
 			}
 			for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {

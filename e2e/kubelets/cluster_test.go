@@ -21,7 +21,7 @@ type cluster struct {
 	spare *rig.Node
 }
 
-// slots limits the clusters of the short tests. The tests mostly wait, so `make e2e` gives -parallel no limit,
+// slots limits the clusters of the short tests. The tests mostly wait, so `make e2e` gives a high -parallel,
 // but too many clusters at once would starve each other.
 var slots = make(chan struct{}, 2)
 

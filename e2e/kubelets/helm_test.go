@@ -11,7 +11,7 @@ import (
 	"testing/fstest"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
-	"atmostone.io/atmostone/internal/dev/process"
+	"atmostone.io/atmostone/internal/dev/manual"
 	"atmostone.io/atmostone/internal/dev/programs"
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
@@ -70,23 +70,13 @@ func (c cluster) checkHelm(t *testing.T, version programs.Program) {
 	c.awaitRows(t, namespace, oldRows)
 }
 
-// script runs in a folder, and stops at the first failure. The plugin and these programs are on its PATH.
 func (c cluster) script(t *testing.T, dir, script string, tools ...string) (string, error) {
-	t.Helper()
-	plugin, err := guard.Build(t.Context(), guard.Plugin)
-	testutil.Must(t, err)
-	var path string
-	for _, tool := range append(tools, plugin) {
-		path += filepath.Dir(tool) + ":"
-	}
-	cmd := c.Command(t.Context(), "sh", "-ec", `PATH="$0$PATH"; `+script, path)
-	cmd.Dir = dir
-	return process.Output(cmd)
+	return guard.Script(t.Context(), c.ControlPlane, dir, script, tools...)
 }
 
 func runbook(t *testing.T, heading string) string {
 	t.Helper()
-	commands, err := guard.LostDiskCommands(heading)
+	commands, err := manual.LostDisk.Block("sh", heading)
 	testutil.Must(t, err)
 	return commands
 }

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"atmostone.io/atmostone/internal/dev/manual"
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
@@ -69,7 +70,7 @@ func hibernation(t *testing.T, db *database) {
 	db.awaitHealthy(t, 2)
 }
 
-// The next two follow docs/runbooks/fenced-postgres.md.
+// The next two follow docs/runbooks/lost-node.md.
 func fenceOnAReadyNode(t *testing.T, db *database) {
 	primary := db.pod(t, db.primary(t))
 	db.refusal(t, "-n db annotate cluster pg cnpg.io/fencedInstances=[%s]", primary.Name)
@@ -92,7 +93,10 @@ func fenceOnAReadyNode(t *testing.T, db *database) {
 		t.Errorf("%s has taken over from the fenced %s", got, primary.Name)
 	}
 
-	db.do(t, "-n db annotate cluster pg cnpg.io/fencedInstances-")
+	fenceAndLift, err := manual.LostNode.Block("sh", "A fenced Postgres instance")
+	testutil.Must(t, err)
+	_, err = db.script(t, t.TempDir(), strings.ReplaceAll(fenceAndLift, "pg-1", primary.Name))
+	testutil.Must(t, err)
 	db.awaitHealthy(t, 2)
 }
 
@@ -101,10 +105,10 @@ func fenceThatNeverArrives(t *testing.T, db *database) {
 	node := db.nodeOf(replica)
 	testutil.Must(t, node.Cut(t.Context()))
 	testutil.Must(t, node.AwaitUnreachable(t.Context()))
-	expectWords(t, db.fence(t, replica), "The fence may never arrive")
+	expectWords(t, db.fence(t, replica), "may never see the fence")
 
 	db.do(t, "-n db wait pod/%s --for=condition=Ready=false --timeout=3m", replica.Name)
-	expectWords(t, db.refusal(t, "-n db delete pod %s --force", replica.Name), "the fence may never have arrived")
+	expectWords(t, db.refusal(t, "-n db delete pod %s --force", replica.Name), "may never have seen that")
 	if !db.serves(t, replica) {
 		t.Errorf("%s has stopped, although it cannot have heard of the fence", replica.Name)
 	}
@@ -140,7 +144,8 @@ func deleteAndRestore(t *testing.T, db *database) {
 	expectWords(t, denial, "protected disk")
 	db.expectRows(t)
 
-	_, acknowledge, _ := strings.Cut(denial, "To accept the loss instead, then repeat the delete:")
+	_, acknowledge, _ := strings.Cut(denial, "Or accept the loss, and then repeat the delete:")
+	acknowledge, _, _ = strings.Cut(acknowledge, "\nIf such")
 	_, err := db.script(t, dir, acknowledge+"\nkubectl -n db delete cluster pg")
 	testutil.Must(t, err)
 	for _, volume := range []string{"disk-a", "disk-b"} {

@@ -12,21 +12,20 @@ import (
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/e2e/internal/rig"
 	"atmostone.io/atmostone/internal/dev/poll"
-	"atmostone.io/atmostone/internal/dev/process"
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
 // Both nodes go silent in the same way, as far as Kubernetes can see. Only one machine is off.
 func TestAStoppedKubeletAndAPoweredOffMachine(t *testing.T) {
 	t.Parallel()
-	const signOfLife = "answered just now"
+	const signOfLife = "answered a connection just now"
 	c := newCluster(t, rig.Options{Nodes: 3})
 	alive := &set{namespace: "kubelet-stopped", home: c.Nodes[0]}
 	dead := &set{namespace: "powered-off", home: c.Nodes[1]}
 	c.deploy(t, alive, dead)
 	c.startGuard(t)
 	report, _ := c.plugin(t, "doctor")
-	expectWords(t, report, "the witness hears n1, n2")
+	expectWords(t, report, "the check of the kubelet's port reaches n1, n2")
 	testutil.Must(t, alive.home.StopKubelet(t.Context()))
 	testutil.Must(t, dead.home.PowerOff(t.Context()))
 	for _, home := range c.homes() {
@@ -93,13 +92,9 @@ func (c cluster) release(t *testing.T, node *rig.Node) (string, error) {
 
 func (c cluster) plugin(t *testing.T, args string) (string, error) {
 	t.Helper()
-	plugin, err := guard.Build(t.Context(), guard.Plugin)
-	testutil.Must(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), poll.Patience)
 	defer cancel()
-	// The plugin is found by kubectl, on the PATH, as it is for a user.
-	line := `PATH="${0%/*}:$PATH" exec kubectl atmostone ` + args
-	return process.Output(c.Command(ctx, "sh", "-c", line, plugin))
+	return guard.Script(ctx, c.ControlPlane, "", "exec kubectl atmostone "+args)
 }
 
 func (c cluster) mustPlugin(t *testing.T, args string) {

@@ -90,7 +90,7 @@ func TestARealPrometheus(t *testing.T) {
 	})
 
 	t.Run("has every series and label that a query names", func(t *testing.T) {
-		queries := slices.Concat(dashboardQueries(t), docQueries(t, "rollout.md"), docQueries(t, "metrics.md"))
+		queries := slices.Concat(dashboardQueries(t), docQueries(t, "rollout.md"), docQueries(t, "monitoring.md"))
 		for _, a := range alerts(t) {
 			queries = append(queries, query(a.Expr))
 		}
@@ -114,9 +114,9 @@ func TestARealPrometheus(t *testing.T) {
 		scrape, err := cluster.Get(t.Context(), "http://"+g.MetricsAddress+"/metrics")
 		testutil.Must(t, err)
 		exported := captures(`(?m)^# TYPE (atmostone_\w+ \w+)$`, scrape)
-		table := strings.NewReplacer("` | ", " ").Replace(read(t, docsDir+"metrics.md"))
+		table := strings.NewReplacer("` | ", " ").Replace(read(t, docsDir+"monitoring.md"))
 		if diff := cmp.Diff(exported, captures("(?m)^\\| `(atmostone_\\w+ \\w+)", table)); diff != "" {
-			t.Errorf("metrics and their types (-exported +in docs/metrics.md):\n%s", diff)
+			t.Errorf("metrics and their types (-exported +in docs/monitoring.md):\n%s", diff)
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"atmostone.io/atmostone/internal/dev/manual"
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
@@ -74,10 +75,12 @@ func dashboardQueries(t *testing.T) (queries []query) {
 // docQueries gives the page's promql blocks.
 func docQueries(t *testing.T, page string) (queries []query) {
 	t.Helper()
-	for _, block := range captures("(?s)```promql\n(.*?)```", read(t, docsDir+page)) {
+	blocks, err := manual.Page("docs/"+page).Blocks("promql", "")
+	testutil.Must(t, err)
+	for _, block := range blocks {
 		queries = append(queries, query(block))
 	}
-	return some(t, "queries in "+page, queries)
+	return queries
 }
 
 // some keeps a check of "every" item from passing because nothing was found.

@@ -32,7 +32,7 @@ func TestDoctorShowsWhatPowerSays(t *testing.T) {
 	testutil.Must(t, err)
 
 	for _, step := range []struct{ page, want string }{
-		{"", "warning +the guard can see no node: power has no series for n1, n2; the witness is off"},
+		{"", "warning +atmostone can see no node: power has no series for n1, n2; the check of the kubelet's port is off"},
 		{`chassis{node="n1"} 1`, "warning +power is on for n1, and has no series for n2;"},
 		{"chassis{node=\"n1\"} 1\nchassis{node=\"n2\"} 0", "warning +power is on for n1, and is off for n2;"},
 		{"chassis{node=\"n1\"} 0\nchassis{node=\"n2\"} 1", "ok +power is on for n2, and is off for n1;"},

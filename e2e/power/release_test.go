@@ -78,7 +78,7 @@ func TestTheGuardAndRelease(t *testing.T) {
 	}
 
 	t.Run("a machine that stays on is refused", func(t *testing.T) {
-		expect(t, release(t, "running"), "running", false, "Refused: running shows a sign of life")
+		expect(t, release(t, "running"), "running", false, "Refused: running seems to be running")
 	})
 
 	t.Run("a Ready node's power is in the tokens", func(t *testing.T) {
@@ -101,7 +101,7 @@ func TestTheGuardAndRelease(t *testing.T) {
 	t.Run("losing Prometheus ends no wait, and changes no verdict", func(t *testing.T) {
 		run := release(t, "unseen", "--timeout=9s")
 		server.Kill()
-		expect(t, run, "unseen", false, "Refused: unseen shows a sign of life")
+		expect(t, run, "unseen", false, "Refused: unseen seems to be running")
 		if out, err := taint(t.Context(), "unseen"); err != nil || !strings.Contains(out, "could not be read from Prometheus") {
 			t.Errorf("want a warning alone, got %v:\n%s", err, out)
 		}

@@ -2,10 +2,8 @@ package server
 
 import (
 	"context"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +12,7 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 
 	"atmostone.io/atmostone/internal/dev/chart"
+	"atmostone.io/atmostone/internal/dev/manual"
 	"atmostone.io/atmostone/internal/dev/process"
 	"atmostone.io/atmostone/internal/dev/programs"
 	"atmostone.io/atmostone/internal/dev/testutil"
@@ -60,10 +59,9 @@ func printRegistration(t *testing.T, args ...string) string {
 // handOver is the step in CHANGELOG.md, for manifests that carried the webhooks.
 func handOver(t *testing.T) {
 	t.Helper()
-	changelog, err := os.ReadFile(filepath.Join(manifestsDir(t), "..", "..", "CHANGELOG.md"))
+	step, err := manual.Changelog.Block("sh", "Upgrading the plain manifests")
 	testutil.Must(t, err)
-	step := regexp.MustCompile("(?s)```sh\n(kubectl patch validatingwebhookconfiguration.*?)```").FindSubmatch(changelog)
-	_, err = process.Output(siteOf(t).Command(t.Context(), "sh", "-ec", string(step[1])))
+	_, err = process.Output(siteOf(t).Command(t.Context(), "sh", "-ec", step))
 	testutil.Must(t, err)
 }
 

@@ -53,8 +53,8 @@ func refuse(t *testing.T, user string, n int) {
 	t.Helper()
 	client := podsAs(t, user, newWorkload(t))
 	testutil.Must(t, createMember(t.Context(), client, "pg-0"))
-	inParallel(t, n, func(ctx context.Context, i int) error {
-		err := force(ctx, client, "pg-0")
+	testutil.InParallel(t, 32, n, func(i int) error {
+		err := force(t.Context(), client, "pg-0")
 		return testutil.Unless(err != nil && guard.Refused(err.Error()), "force delete %d got %.300v", i, err)
 	})
 }
@@ -81,7 +81,7 @@ func refuseDirectly(t *testing.T, g *guard.Guard, n int) {
 	roots.AppendCertsFromPEM(caBundle(t))
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, MaxIdleConnsPerHost: n}}
 	defer client.CloseIdleConnections()
-	inParallel(t, n, func(_ context.Context, i int) error {
+	testutil.InParallel(t, 32, n, func(i int) error {
 		response, err := client.Post(url, "application/json", bytes.NewReader(review))
 		if err != nil {
 			return err

@@ -61,8 +61,8 @@ func TestTwoReplicasRecordEachAcknowledgedDeleteOnce(t *testing.T) {
 
 	// A round in which the API server's cache never lags would show nothing.
 	testutil.Await(t, "a call that the API server repeats", func(context.Context) error {
-		inParallel(t, round, func(ctx context.Context, n int) error {
-			name := fmt.Sprint("pg-", sent+n)
+		testutil.InParallel(t, 32, round, func(n int) error {
+			ctx, name := t.Context(), fmt.Sprint("pg-", sent+n)
 			if err := createMember(ctx, client, name); err != nil {
 				return err
 			}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
@@ -49,15 +48,4 @@ func createMember(ctx context.Context, client corev1client.PodInterface, name st
 
 func force(ctx context.Context, client corev1client.PodInterface, name string) error {
 	return client.Delete(ctx, name, *metav1.NewDeleteOptions(0))
-}
-
-// inParallel does n jobs, 32 at a time, and ends the test at the first error.
-func inParallel(t *testing.T, n int, do func(ctx context.Context, i int) error) {
-	t.Helper()
-	group, ctx := errgroup.WithContext(t.Context())
-	group.SetLimit(32)
-	for i := range n {
-		group.Go(func() error { return do(ctx, i) })
-	}
-	testutil.Must(t, group.Wait())
 }

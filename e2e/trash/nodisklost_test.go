@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/e2e/internal/guard"
+	"atmostone.io/atmostone/internal/dev/manual"
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
@@ -206,9 +207,9 @@ func (a *attempt) finish(ctx context.Context) error {
 		return errors.Join(err, fmt.Errorf("its volume is %v", volume))
 	}
 	if a.byHand {
-		restore, err = guard.LostDiskCommands("With kubectl alone")
+		restore, err = manual.LostDisk.Block("sh", "With kubectl alone")
 	} else if a.ofVolume {
-		restore, err = guard.LostDiskCommands("If the volume is gone too")
+		restore, err = manual.LostDisk.Block("sh", "If the volume is gone too")
 	}
 	if err != nil {
 		return err

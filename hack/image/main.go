@@ -1,5 +1,5 @@
 // Command image writes the guard's container image to an archive. It reads VERSION, IMAGE_ENGINE and
-// IMAGE_BUILDER, which docs/releasing.md explains. Run it from the checkout's root.
+// IMAGE_BUILDER, which docs/testing.md explains. Run it from the checkout's root.
 package main
 
 import (

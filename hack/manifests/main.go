@@ -1,5 +1,4 @@
-// Command manifests writes the generated files under deploy: the chart's cert-manager resources, from
-// cert-manager's Go types, and the plain manifests, from the chart and the guard's own entries.
+// Command manifests writes deploy/chart/generated from Go, and then the plain manifests from the chart.
 package main
 
 import (

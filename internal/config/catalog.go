@@ -15,7 +15,7 @@ import (
 )
 
 // Tool is one entry of the catalog, tools.yaml, which is all that atmostone knows of other tools. The default
-// configuration, the presets, scan, the tables in docs/callers.md and a test of each entry come from it.
+// configuration, the presets, scan, the tables in docs/tools.md and a test of each entry come from it.
 type Tool struct {
 	Name string
 	// Accounts, as "namespace:name", and Users are those of its upstream default install.
@@ -65,7 +65,8 @@ type Request string
 // Answer is "admitted" or "denied".
 type Answer string
 
-// AnyState in Trust also covers a node that cannot be read.
+// AnyState is the choice that also covers a node that cannot be read. Trusting that state alone would
+// let a failed read loosen a verdict.
 const AnyState = "Any"
 
 // Scan says how scan recognises a tool, and what it adds to the advice that follows from the entry.

@@ -13,7 +13,7 @@ import (
 	"atmostone.io/atmostone/internal/dev/testutil"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables in docs/callers.md")
+var update = flag.Bool("update", false, "rewrite the tables in docs/tools.md")
 
 func code(items ...string) string {
 	if len(items) == 0 {
@@ -43,41 +43,36 @@ func (t Tool) answerInWords() string {
 	return strings.TrimSpace(answer + ". " + t.Note)
 }
 
+// tables gives a row only to the tools about which a user may have to do something.
 func tables() map[string]string {
-	all := map[string]string{
-		"requests": "| Tool | Accounts | What it sends | Default answer |\n|---|---|---|---|\n",
-		"members":  "| Tool | Controller kinds | Marker labels |\n|---|---|---|\n",
-		"disks":    "| Tool | Data owners |\n|---|---|\n",
-		"storage":  "| System | Its disks | CSI driver |\n|---|---|---|\n",
-		"scratch":  "| Tool | Controller kinds | Labels |\n|---|---|---|\n",
-	}
+	requests := "| Tool | What it sends | Default answer |\n|---|---|---|\n"
+	var admitted, owners, scratch []string
 	for _, t := range Tools() {
-		if t.Sends != "" {
-			all["requests"] += fmt.Sprintf("| %s | %s | %s | %s |\n", t.Name, code(slices.Concat(t.Accounts, t.Users)...), t.Sends, t.answerInWords())
+		if t.Answer == "admitted" && t.Note == "" && t.Preset == "" {
+			admitted = append(admitted, t.Name)
+		} else if t.Sends != "" {
+			requests += fmt.Sprintf("| %s | %s | %s |\n", t.Name, t.Sends, t.answerInWords())
 		}
-		if len(t.Scratch.Owners)+len(t.Scratch.Labels) > 0 {
-			all["scratch"] += fmt.Sprintf("| %s | %s | %s |\n", t.Name, code(t.Scratch.Owners...), code(t.Scratch.Labels...))
+		var kinds []string
+		for _, owner := range t.DataOwners {
+			kinds = append(kinds, owner.Kind)
 		}
-		for _, s := range t.Storage {
-			all["storage"] += fmt.Sprintf("| %s | %s | %s |\n", t.Name, code(s.Resource), code(s.Driver))
+		if kinds != nil {
+			owners = append(owners, fmt.Sprintf("- %s: %s\n", t.Name, code(kinds...)))
 		}
-		if len(t.DataOwners) > 0 {
-			var resources []string
-			for _, owner := range t.DataOwners {
-				resources = append(resources, owner.Resource)
-			}
-			all["disks"] += fmt.Sprintf("| %s | %s |\n", t.Name, code(resources...))
-		}
-		if len(t.Owners)+len(t.Markers) > 0 {
-			name := t.Name + map[bool]string{true: ", with its preset"}[t.OwnersNeedPreset]
-			all["members"] += fmt.Sprintf("| %s | %s | %s |\n", name, code(t.Owners...), code(t.Markers...))
+		if marks := slices.Concat(t.Scratch.Owners, t.Scratch.Labels); marks != nil {
+			scratch = append(scratch, fmt.Sprintf("- %s: %s\n", t.Name, code(marks...)))
 		}
 	}
-	return all
+	return map[string]string{
+		"requests": requests + "\nThese need no setting: " + strings.Join(admitted, "; ") + ".\n",
+		"disks":    strings.Join(owners, ""),
+		"scratch":  strings.Join(scratch, ""),
+	}
 }
 
 func TestTheDocsShowTheCatalog(t *testing.T) {
-	const path = "../../docs/callers.md"
+	const path = "../../docs/tools.md"
 	page, err := os.ReadFile(path)
 	testutil.Must(t, err)
 	want := string(page)

@@ -3,7 +3,6 @@ package config
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"atmostone.io/atmostone/internal/dev/manual"
+	"atmostone.io/atmostone/internal/dev/testutil"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/machine"
@@ -91,11 +92,8 @@ func TestTheTrashsBounds(t *testing.T) {
 }
 
 func TestTheDefaults(t *testing.T) {
-	page, err := os.ReadFile("../../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	documented := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(string(page))[1]
+	documented, err := manual.Page("docs/configuration.md").Block("yaml", "Configuration")
+	testutil.Must(t, err)
 	for _, text := range []string{"", "# nothing\n", "{}", "---\n", "exemptNamespaces:\n#  - x\nmembers:\n", documented} {
 		if diff := cmp.Diff(Default(), parse(t, text), cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", text, diff)
@@ -191,6 +189,16 @@ func TestAContactAsPeoplePasteIt(t *testing.T) {
 	} {
 		if got := parse(t, `contact: "`+pasted+`"`).Contact; got != want || runbook.Printable(got) != want {
 			t.Errorf("%+q: got %+q, which is shown as %+q", pasted, got, runbook.Printable(got))
+		}
+	}
+}
+
+func TestTheRecipesParse(t *testing.T) {
+	blocks, err := manual.Recipes.Blocks("yaml", "")
+	testutil.Must(t, err)
+	for _, block := range blocks {
+		if cmp.Equal(Default(), parse(t, block)) {
+			t.Errorf("this changes nothing:\n%s", block)
 		}
 	}
 }

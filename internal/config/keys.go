@@ -184,10 +184,6 @@ type trustAt struct {
 	at value
 }
 
-// anyState is the choice that also covers a node that cannot be read. Trusting that state alone would
-// let a failed read loosen a verdict.
-const anyState = "Any"
-
 func trust(v value) trustAt {
 	t, faults := trustAt{at: v}, len(*v.faults)
 	states := map[string]machine.NodeState{}
@@ -195,7 +191,7 @@ func trust(v value) trustAt {
 	for _, state := range []machine.NodeState{machine.Ready, machine.NotReady, machine.Unreachable} {
 		states[state.String()], names = state, append(names, state.String())
 	}
-	names = append(names, anyState)
+	names = append(names, AnyState)
 	v.fields(fields{
 		"user": func(v value) { t.User = exactUser(v) },
 		"nodeStates": func(v value) {
@@ -203,7 +199,7 @@ func trust(v value) trustAt {
 				if state, ok := states[name]; ok {
 					t.NodeStates = append(t.NodeStates, state)
 				}
-				t.AnyState = t.AnyState || name == anyState
+				t.AnyState = t.AnyState || name == AnyState
 			}
 		},
 	})

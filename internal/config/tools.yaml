@@ -1,5 +1,5 @@
 # All that atmostone knows of other tools. catalog.go explains the keys.
-# After a change, run `go test ./internal/config -update`, which rewrites the tables in docs/callers.md.
+# After a change, run `go test ./internal/config -update`, which rewrites the tables in docs/tools.md.
 #
 # Each marker label has webhooks that are numbered by its place here, so add new ones after the others.
 
@@ -17,11 +17,11 @@
     - {name: foregroundDeletion, owner: the garbage collector, job: deletes the dependents first}
     - {name: orphan, owner: the garbage collector, job: releases the dependents first}
     - {name: batch.kubernetes.io/job-tracking, owner: the Job controller, job: counts the pod's result}
-    - {name: kubernetes.io/pvc-protection, owner: claim protection, job: waits until no pod uses the claim}
-    - {name: kubernetes.io/pv-protection, owner: volume protection, job: waits until no claim is bound to the volume}
+    - {name: kubernetes.io/pvc-protection, owner: PVC protection, job: waits until no pod uses the PVC}
+    - {name: kubernetes.io/pv-protection, owner: PV protection, job: waits until no PVC is bound to the volume}
     - {name: kubernetes.io/pv-controller, owner: the volume controller, job: deletes the disk}
     - {name: external-provisioner.volume.kubernetes.io/finalizer, owner: the CSI provisioner, job: deletes the disk}
-    - {name: provisioner.storage.kubernetes.io/cloning-protection, owner: the CSI provisioner, job: is still cloning the claim}
+    - {name: provisioner.storage.kubernetes.io/cloning-protection, owner: the CSI provisioner, job: is still cloning the PVC}
     - {name: external-attacher/, owner: the CSI attacher, job: detaches the disk}
     - {name: snapshot.storage.kubernetes.io/, owner: the snapshot controller, job: waits for a snapshot}
     - {name: service.kubernetes.io/load-balancer-cleanup, owner: the cloud's service controller, job: deletes the load balancer}
@@ -49,10 +49,10 @@
   markers: [atmostone.io/guard=true]
 
 - name: "`kubectl cnpg destroy`"
-  sends: a delete of an instance's claims, as the person
+  sends: a delete of an instance's PVCs, as the person
   request: delete-claim
   answer: denied
-  note: Acknowledge the data loss on the claims first, or pass `--keep-pvc`.
+  note: Acknowledge the data loss on the PVCs first, or pass `--keep-pvc`.
   source: [cloudnative-pg/cloudnative-pg internal/cmd/plugin/destroy/destroy.go]
 
 - name: Strimzi
@@ -136,7 +136,7 @@
   sends: a force delete of its own temporary pods
   request: force-on-ready-node
   answer: denied
-  note: Its pods are members only with the preset.
+  note: Its pods are guarded only with the preset.
   scan: {if: its virtual machines should be guarded}
   owners: [kubevirt.io/VirtualMachineInstance]
   ownersNeedPreset: true
@@ -197,7 +197,7 @@
 - name: Altinity ClickHouse
   accounts: ["kube-system:clickhouse-operator"]
   deletesClaims: true
-  sends: the deletes of a removed replica's claims, to which it has copied Helm's annotation
+  sends: the deletes of a removed replica's PVCs, to which it has copied Helm's annotation
   request: delete-helm-claim
   answer: admitted
   scan: {none: it only cleans up after a replica}
@@ -336,7 +336,7 @@
 - name: Cluster API
   users: [kubernetes-admin]
   needs: automation
-  sends: a Node delete with members still bound, which it gives up after 10 seconds
+  sends: a Node delete with stateful pods still on it, which it gives up after 10 seconds
   request: delete-node
   answer: denied
   note: See [the recipe](#cluster-api).
@@ -408,6 +408,7 @@
   accounts: ["team-a:vc-team-a"]
   trust: [Any]
   sends: its tenants' force deletes, under its own account
+  note: Then run the guard inside the virtual cluster too.
   request: force-on-ready-node
   answer: denied
   # Its second account is for the pods that it runs.
@@ -419,7 +420,7 @@
   sends: a force delete for a pod-kill
   request: force-on-ready-node
   answer: denied
-  note: See [the recipe](#chaos-mesh).
+  note: "Set `gracePeriod: 1` in the PodChaos, or label its namespace `atmostone.io/mode.force-delete=warn`."
   scan: {optional: "gracePeriod: 1 in each pod-kill, or the label atmostone.io/mode=warn on the namespace"}
   source: [chaos-mesh/chaos-mesh controllers/chaosimpl/podchaos/podkill/impl.go]
 
@@ -427,7 +428,7 @@
   sends: the StatefulSet `user-placeholder`, with a grace period of 0 that no value changes
   request: create-zero-grace-set
   answer: denied
-  note: See [the recipe](#jupyterhub).
+  note: Label its namespace `atmostone.io/mode.zero-grace=warn`.
   source: [jupyterhub/zero-to-jupyterhub-k8s jupyterhub/templates/scheduling/user-placeholder/statefulset.yaml]
 
 - name: Argo CD
@@ -445,7 +446,7 @@
   request: delete-claim
   answer: admitted
   deploys: true
-  note: The disk goes to [the trash](trash.md), and a protected claim is refused.
+  note: The disk goes to [the trash](trash.md), and a protected PVC is refused.
   scan: {optional: "the label atmostone.io/protect=true on each namespace with data, since its Delete button counts as automation"}
   source: [argoproj/argo-cd util/clusterauth/clusterauth.go]
 
@@ -455,7 +456,7 @@
   sends: the delete of whatever has left Git
   request: delete-protected-claim
   answer: denied
-  note: That is for a protected claim. Any other is admitted, and its disk goes to the trash.
+  note: That is for a protected PVC. Any other is admitted, and its disk goes to the trash.
 
 - name: Flux
   accounts: ["flux-system:kustomize-controller", "flux-system:helm-controller"]
@@ -463,14 +464,14 @@
   sends: the delete of whatever has left Git
   request: delete-protected-claim
   answer: denied
-  note: That is for a protected claim. Any other is admitted, and its disk goes to the trash.
+  note: That is for a protected PVC. Any other is admitted, and its disk goes to the trash.
 
 - name: CI accounts
   accounts: ["ci:deployer"]
   sends: whatever a pipeline runs
   request: delete-claim
   answer: admitted
-  note: They count as automation, and so skip the finalizer rule, most of the node rule, and the refusals about ordinary disks. List them under `extraPeople`.
+  note: They count as automation. To have them judged as people, list them under `extraPeople`.
   needs: person
   scan: {accounts: [ci, "ci-*", "*-ci", "*deployer", "*jenkins*", "*gitlab-runner*", "*github-actions*"], if: its pipelines should be judged as a person is}
 

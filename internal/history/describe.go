@@ -65,25 +65,25 @@ func (m Member) Outcome() string {
 	}
 	switch m.Release {
 	case Pending:
-		return "is to be freed from " + node + ", and has not been seen to go"
+		return "is to be removed from " + node + ", and has not been seen to go"
 	case Open:
-		return "was freed from " + node + ", which has not been heard from since. If that machine is on, it runs twice"
+		return "was removed from " + node + ", which has not been heard from since. If that machine is on, it runs twice"
 	case Returned:
-		return "was freed from " + node + ", which is back. The guard is looking for an overlap"
+		return "was removed from " + node + ", which is back. atmostone is checking whether it ran twice"
 	case NotFreed:
-		return "was not freed while " + node + " was silent"
+		return "was not removed while " + node + " was unreachable"
 	case NotReplaced:
 		return "was not found to have started elsewhere before " + node + " was back"
 	case Rebooted:
-		return "was freed from " + node + ", which came back with another boot ID"
+		return "was removed from " + node + ", which has been rebooted since"
 	default:
-		return "was freed from " + node + ", which did not come back within a week"
+		return "was removed from " + node + ", which did not come back within a week"
 	}
 }
 
 // MarkStep is what to do about the overlaps of these members, or of the first few. Its reason is for the reader to replace.
 func MarkStep(members ...Member) runbook.Step {
-	step := runbook.Do("Check each member's data for the work of two writers. Then mark its overlap as dealt with, which ends the alert:")
+	step := runbook.Do("Check each pod's data for damage from two writers. Then mark it as dealt with, which ends the alert:")
 	if len(members) > runbook.MaxListed {
 		step.Text = fmt.Sprintf("This covers %d of the %d overlaps, so look again afterwards. %s",
 			runbook.MaxListed, len(members), step.Text)

@@ -32,7 +32,7 @@ func entriesFor(d *policy.Decision, user string, now time.Time) (entries []Entry
 	for claims := range slices.Chunk(d.Affected, maxObjects) {
 		e := NewEntry(ClaimDeleted, user, d.Caller, claims[0], now)
 		if e.Hazard = d.Hazard; d.Object.Kind != kinds.Claim.Name {
-			e.Summary = "The request was about " + d.Object.Resource() + " " + d.Object.String() + "."
+			e.Summary = "The request was about " + d.Object.Noun() + "."
 		}
 		for _, claim := range claims {
 			e.Objects = append(e.Objects, Object{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID})

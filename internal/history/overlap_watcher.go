@@ -61,8 +61,8 @@ func NewWatcher(o WatcherOptions) *Watcher {
 	}
 	return &Watcher{
 		o: o, known: &History{}, gone: sets.New[string](), panics: panics.NewRecorder("overlap_read", o.Log, o.Metrics),
-		releases: gauge("atmostone_open_releases", "Members whose names were freed on a silent node that has not come back."),
-		overlaps: gauge("atmostone_overlaps", "Members that ran twice, or may have, and that nobody has marked as dealt with."),
+		releases: gauge("atmostone_open_releases", "Stateful pods that were removed from a lost node that has not come back."),
+		overlaps: gauge("atmostone_overlaps", "Stateful pods that ran twice, or may have, and that nobody has marked as dealt with."),
 		taintedReady: gauge("atmostone_out_of_service_ready_nodes",
 			"Ready nodes that still have an out-of-service taint that the guard admitted."),
 	}

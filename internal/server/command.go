@@ -13,7 +13,7 @@ import (
 func NewCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:               "atmostone",
-		Short:             "An admission webhook that keeps a StatefulSet's at-most-one promise",
+		Short:             "An admission webhook that refuses dangerous deletes, and keeps deleted disks in a trash",
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},

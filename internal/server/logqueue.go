@@ -12,9 +12,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-// A logQueue stands between a log and its output, so that an output which is stuck, full or closed
-// holds nothing up. What it cannot write, it counts.
-
 const (
 	// logQueueBytes holds the 5,000 decisions of a zone failure, even if none of them can be written meanwhile.
 	logQueueBytes = 8 << 20
@@ -24,7 +21,8 @@ const (
 	logRetryInterval = time.Second
 )
 
-// logQueue takes one line of JSON in each Write, and writes them in order in the background.
+// logQueue takes one line of JSON in each Write, and writes them in order in the background. So an output that is
+// stuck, full or closed holds nothing up. What it cannot write, it counts.
 type logQueue struct {
 	out           lineWriter
 	lost          prometheus.Counter

@@ -80,14 +80,14 @@ func (k *Keeper) checkRights(ctx context.Context) error {
 		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
 		review, err := k.o.Authorization.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
 		if err != nil {
-			return fmt.Errorf("the guard cannot review its rights: %w", err)
+			return fmt.Errorf("atmostone cannot review its rights: %w", err)
 		}
 		if !review.Status.Allowed {
 			missing = append(missing, right.Verb+" "+right.Resource)
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("the guard may not %s", strings.Join(missing, ", "))
+		return fmt.Errorf("atmostone may not %s", strings.Join(missing, ", "))
 	}
 	return nil
 }
@@ -96,7 +96,7 @@ func (k *Keeper) checkRights(ctx context.Context) error {
 func (k *Keeper) checkMark(ctx context.Context) error {
 	page, err := k.o.Core.PersistentVolumes().List(ctx, metav1.ListOptions{LabelSelector: "!" + disks.TrashLabel, Limit: 100})
 	if err != nil {
-		return fmt.Errorf("the guard cannot list volumes: %w", err)
+		return fmt.Errorf("atmostone cannot list volumes: %w", err)
 	}
 	i := slices.IndexFunc(page.Items, func(volume corev1.PersistentVolume) bool { return !disks.Retained(&volume) })
 	if i < 0 {
@@ -106,7 +106,7 @@ func (k *Keeper) checkMark(ctx context.Context) error {
 	dryRun.DryRun = []string{metav1.DryRunAll}
 	_, err = Mark(&corev1.PersistentVolumeClaim{}, volume, Deletion{}, time.Now()).Write(ctx, k.o.Core, volume, dryRun)
 	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("the guard cannot mark a volume: %w", err)
+		return fmt.Errorf("atmostone cannot mark a volume: %w", err)
 	}
 	return nil
 }

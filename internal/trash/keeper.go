@@ -60,7 +60,7 @@ func (k *Keeper) Admit(ctx context.Context, request policy.Request) *Failure {
 	select {
 	case err = <-done:
 	case <-ctx.Done():
-		err = errors.New("the API server did not answer the guard in time")
+		err = errors.New("the API server did not answer atmostone in time")
 	}
 	if err == nil {
 		return nil
@@ -74,12 +74,12 @@ func (k *Keeper) failure(claim *corev1.PersistentVolumeClaim, err error) *Failur
 	ref, cause := kinds.RefTo(claim), runbook.Excerpt(err.Error())
 	if !k.o.Config.WaitsForTrash(claim.Namespace) {
 		return &Failure{
-			Runbook: runbook.Runbook{Facts: []string{fmt.Sprintf("The disk of pvc %s may not be in the trash: %s", ref, cause)}},
+			Runbook: runbook.Runbook{Facts: []string{fmt.Sprintf("The disk of pvc %s may not be in atmostone's trash: %s", ref, cause)}},
 		}
 	}
 	return &Failure{Refuses: true, Runbook: runbook.Runbook{
-		Facts: []string{fmt.Sprintf("pvc %s must wait, since its disk could not be put into the trash: %s", ref, cause)},
-		Steps: policy.Unblock(claim),
+		Facts: []string{fmt.Sprintf("pvc %s must wait, since its disk could not be put into atmostone's trash: %s", ref, cause)},
+		Steps: append(policy.Unblock(claim), k.o.Config.ForHelp()...),
 	}}
 }
 

@@ -61,6 +61,9 @@ func (r Ref) Resource() string {
 	return strings.ToLower(schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).GroupKind().String())
 }
 
+// Noun names the object in a sentence, such as "pod db/pg-0".
+func (r Ref) Noun() string { return r.Resource() + " " + r.String() }
+
 // Kubectl returns the command that applies a verb to the object.
 func (r Ref) Kubectl(verb string, args ...string) runbook.Command {
 	return runbook.Kubectl(r.Namespace, verb, r.Resource(), r.Name).With(args...).Needing(r.right(verb))

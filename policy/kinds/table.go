@@ -48,7 +48,7 @@ var (
 		APIVersion: "v1", Name: "PersistentVolume", Plural: "persistentvolumes", Words: []string{"pv", "volume"},
 		One: "volume", All: "volumes",
 	}, "spec.claimRef", "spec.persistentVolumeReclaimPolicy", "spec.nodeAffinity", "spec.csi.driver", "spec.csi.volumeHandle",
-		"spec.storageClassName", "status.phase", "status.lastPhaseTransitionTime")
+		"spec.storageClassName", "spec.capacity", "status.phase", "status.lastPhaseTransitionTime")
 
 	Attachment = row[storagev1.VolumeAttachment](Kind{
 		APIVersion: "storage.k8s.io/v1", Name: "VolumeAttachment", Plural: "volumeattachments", Words: []string{"volumeattachment"},

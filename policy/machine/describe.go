@@ -17,11 +17,17 @@ func (m Machine) Describe(now time.Time) string {
 	state := "unreachable"
 	switch m.State {
 	case Unreadable:
-		return "could not be read (state Unreadable)"
+		if m.Node != nil {
+			return "has a Lease that could not be read"
+		}
+		return "could not be read"
 	case Ready:
 		return "is Ready"
 	case Fenced:
-		return "is marked as powered off"
+		if m.OffByCloudAlone() {
+			return "has the cloud's shutdown taint"
+		}
+		return "has the out-of-service taint"
 	case Gone:
 		return "is no longer in the cluster"
 	case NotReady:
@@ -51,15 +57,15 @@ func (m Machine) LeaseSentence(now time.Time) string {
 	case lease.Reading == Up:
 		return fmt.Sprintf("Its kubelet renewed its Lease %s ago.", runbook.Age(now.Sub(lease.At)))
 	case lease.Reading == Ahead:
-		return fmt.Sprintf("Its kubelet's clock is wrong: its Lease is dated %s ahead, which is no sign of life.",
+		return fmt.Sprintf("Its kubelet's clock is wrong: its Lease is dated %s ahead, so it proves nothing.",
 			runbook.Age(lease.At.Sub(now)))
 	}
 	return ""
 }
 
 var witnessSentences = map[Reading]string{
-	Up:     "The machine answered just now, so its containers are probably running.",
-	Silent: "The machine did not answer just now, which does not prove that it is off.",
+	Up:     "The machine answered a connection just now, so its containers are probably running.",
+	Silent: "The machine did not answer a connection just now, which does not prove that it is off.",
 }
 
 // ProbeSentences say what the guard's own probes found, and what follows for the cloud's word.
@@ -77,7 +83,7 @@ func (m Machine) Sentences(now time.Time) []string {
 
 func (m Machine) cloudSentence() string {
 	if m.OffByCloudAlone() && m.State.Silent() {
-		return "The cloud's shutdown taint does not count while the machine shows a sign of life."
+		return "The cloud's shutdown taint does not count while the machine seems to be running."
 	}
 	return ""
 }
@@ -100,19 +106,14 @@ func NotEvicted(node *corev1.Node, pod *corev1.Pod) string {
 	return ""
 }
 
-// FenceStep is the safe way to free the pods of a node that cannot confirm anything.
-func (m Machine) FenceStep() runbook.Step {
+// FenceStep is the safe way to free the pods of a node that cannot confirm anything. The lead starts its sentence.
+func (m Machine) FenceStep(lead string) runbook.Step {
 	if m.From(OutOfServiceTaint).Reading == Off {
-		return runbook.Do("The safe way: make sure that " + m.Label() + " is off. It has the out-of-service taint, " +
-			"so once it stops reading Ready, Kubernetes frees each of its pods that is terminating. Delete any other without --force.")
+		return runbook.Do(lead + " make sure that " + m.Label() + " is off. It has the out-of-service taint, so once it " +
+			"is no longer Ready, Kubernetes removes each of its pods that is terminating. Delete any other without --force.")
 	}
-	lead, taint := "The safe way:", OutOfService()
-	if m.State == Unreadable {
-		// The node may be perfectly well, so nobody should power it off on this alone.
-		lead = "The safe way: try again, and look at the node yourself. If it is silent,"
-	}
-	return runbook.Do(
-		lead+" power off "+m.Label()+", then let Kubernetes free its pods and volumes:",
+	taint := OutOfService()
+	return runbook.Do(lead+" power off "+m.Label()+", and then let Kubernetes move its pods and volumes:",
 		kinds.Node.Ref("", m.Name).Kubectl("taint", taint.ToString()))
 }
 
@@ -124,11 +125,6 @@ func (m Machine) Drain() runbook.Command {
 // WitnessResult is the name of a reading of the witness, in the log and in the plugin's JSON.
 type WitnessResult string
 
-// WitnessResult takes nil for a decision on which no node bears.
-func (m *Machine) WitnessResult() WitnessResult {
-	var r Reading
-	if m != nil {
-		r = m.From(Witness).Reading
-	}
-	return map[Reading]WitnessResult{None: "not_asked", Silent: "silent", Up: "answered"}[r]
+func (m Machine) WitnessResult() WitnessResult {
+	return map[Reading]WitnessResult{None: "not_asked", Silent: "silent", Up: "answered"}[m.From(Witness).Reading]
 }

@@ -55,9 +55,9 @@ func PowerSentence(o Observation) string {
 		Off:     "Its power read as off at " + at + ", which is no proof: a suspended machine reads the same.",
 		Stale:   "Its power was last reported at " + at + ", which is too long ago to count.",
 		Missing: "Prometheus has no power state for it.",
-		Unknown: "Its power state could not be read from Prometheus. The guard's log says why.",
+		Unknown: "Its power state could not be read from Prometheus. atmostone's log says why.",
 	}[o.Reading]
 }
 
 // ShutdownTaintSentence is why the setting requireShutdownTaint holds back the out-of-service taint.
-const ShutdownTaintSentence = "The cloud has not marked it as shut down, which the guard's setting power.requireShutdownTaint asks for."
+const ShutdownTaintSentence = "The cloud has not marked it as shut down, which atmostone's setting power.requireShutdownTaint asks for."

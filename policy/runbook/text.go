@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/duration"
 )
 
@@ -75,4 +76,13 @@ func Count(n int, noun string) string {
 // Age writes a duration as kubectl does. A negative one, which is clock skew, is "0s".
 func Age(d time.Duration) string {
 	return duration.HumanDuration(max(d, 0))
+}
+
+// Size writes a number of bytes as a manifest would, in whichever of Gi and G is shorter.
+func Size(bytes int64) string {
+	binary, decimal := resource.NewQuantity(bytes, resource.BinarySI).String(), resource.NewQuantity(bytes, resource.DecimalSI).String()
+	if len(decimal) < len(binary) {
+		return decimal
+	}
+	return binary
 }

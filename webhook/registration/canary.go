@@ -24,7 +24,7 @@ const CanaryName = "atmostone-canary"
 
 // ErrCanaryAdmitted says that the canary got past the API server with no word from
 // the guard.
-var ErrCanaryAdmitted = errors.New("the API server admitted the canary: the guard is not registered, or cannot be reached")
+var ErrCanaryAdmitted = errors.New("the API server admitted the canary: atmostone is not registered, or cannot be reached")
 
 // CanaryNamespace returns where the canary of the guard at client lives: beside its
 // Service, or in the default namespace for a guard outside the cluster.

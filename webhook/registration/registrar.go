@@ -26,7 +26,6 @@ const (
 	autopilotRefusal = "pairs are not allowed in webhook rules"
 )
 
-// Options configures a Registrar.
 type Options struct {
 	Client registrationv1client.ValidatingWebhookConfigurationInterface
 	// Entries is what should be registered, without a caBundle. The registrar chooses their path.

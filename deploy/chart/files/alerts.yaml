@@ -13,8 +13,8 @@ groups:
         annotations:
           summary: No replica of atmostone can be scraped.
           description: >-
-            If none runs, a bare force delete of a member is still refused and deleted PVCs stay
-            Terminating, but nodes and zero grace periods are not guarded.
+            If none runs, in enforce mode a force delete of a stateful pod is still refused and deleted
+            PVCs stay Terminating. Most other requests are admitted unchecked.
           runbook_url: docs/alerts.md#atmostonedown
 
       - alert: AtmostoneUnprotected
@@ -221,9 +221,9 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: A member ran twice, or may have.
+          summary: A stateful pod ran twice, or may have.
           description: >-
-            {{ $value }} member(s) were replaced while their old machine was still on. Their data may be
+            {{ $value }} pod(s) were replaced while their old machine was still on. Their data may be
             damaged. "kubectl atmostone history" has the names and the times.
           runbook_url: docs/alerts.md#atmostoneoverlap
 
@@ -236,7 +236,7 @@ groups:
           summary: A Ready node still has the out-of-service taint.
           description: >-
             {{ $value }} node(s) are back and still tainted. They take no pods, and any pod that tolerates
-            the taint counts as stopped the moment that its node goes silent.
+            the taint counts as stopped the moment that its node becomes unreachable.
           runbook_url: docs/alerts.md#atmostonetaintlefton
 
       - alert: AtmostoneHistoryFailing

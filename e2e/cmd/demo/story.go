@@ -54,13 +54,13 @@ func (s story) play(ctx context.Context) error {
 	}{
 		{"A StatefulSet runs a database. Kubernetes promises at most one pg-0.", s.deploy},
 		{"Someone force deletes pg-0. Its node is healthy, so there is no need.", s.forceOnHealthyNode},
-		{"n1 goes silent. It may be dead, or cut off and still writing.", s.loseNode},
+		{"n1 becomes unreachable. It may be dead, or cut off and still writing.", s.loseNode},
 		{"Now a force delete is tempting, and could give two writers.", s.forceOnSilentNode},
 		{"Someone who knows that pg-0 has stopped says so, and is let through.", s.override},
 		{"Someone deletes the wrong namespace. It has a disk, so they are stopped.", s.deleteByHand},
 		{"A pipeline deletes it too, and is not stopped. The disk goes to the trash.", s.deleteByPipeline},
-		{"One command brings the namespace and its claim back, with the data.", s.restore},
-		{"The metrics count the forced deletes.", s.showMetrics},
+		{"One command brings the namespace and its PVC back, with the data.", s.restore},
+		{"The metrics count the force deletes.", s.showMetrics},
 	} {
 		s.heading(ctx, fmt.Sprintf("%d. %s", i+1, step.title))
 		if err := step.play(ctx); err != nil {

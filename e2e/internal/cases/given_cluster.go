@@ -132,11 +132,11 @@ func postgres(fence string) When {
 		"status": {"instanceNames": ["pg-0", "pg-1"], "currentPrimary": "pg-1"}}`, policy.FenceAnnotation, fence))
 }
 
-// installCRDs stands in for two operators, with schemas that keep every field.
+// installCRDs stands in for three operators, with schemas that keep every field.
 func installCRDs(ctx context.Context, admin kubernetes.Interface) error {
 	for _, crd := range []struct{ group, version, plural, kind string }{
-		{policy.PostgresGroup, "v1", "clusters", "Cluster"},
-		{policy.KruiseGroup, "v1beta1", "statefulsets", "StatefulSet"},
+		{"postgresql.cnpg.io", "v1", "clusters", "Cluster"},
+		{"apps.kruise.io", "v1beta1", "statefulsets", "StatefulSet"},
 		{"longhorn.io", "v1beta2", "volumes", "Volume"},
 	} {
 		name := crd.plural + "." + crd.group

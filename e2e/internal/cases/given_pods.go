@@ -92,7 +92,7 @@ func stateless(p *corev1.Pod) {
 
 func instance(p *corev1.Pod) {
 	p.Labels = map[string]string{"cnpg.io/podRole": "instance", "cnpg.io/cluster": "pg"}
-	ownedBy(policy.PostgresGroup+"/v1", "Cluster")(p)
+	ownedBy("postgresql.cnpg.io/v1", "Cluster")(p)
 }
 
 func mountingClaim(p *corev1.Pod) {
@@ -149,7 +149,7 @@ func templateZero(s *appsv1.StatefulSet) {
 func templateAcked(s *appsv1.StatefulSet)   { s.Spec.Template.Annotations = acknowledged }
 func setAcknowledged(s *appsv1.StatefulSet) { s.Annotations = acknowledged }
 func kruise(s *appsv1.StatefulSet) {
-	s.APIVersion, s.Kind = policy.KruiseGroup+"/v1beta1", "StatefulSet"
+	s.APIVersion, s.Kind = "apps.kruise.io/v1beta1", "StatefulSet"
 }
 
 func scaled(first, replicas int32) setOption {

@@ -42,7 +42,7 @@ func podFinalizerCases() []Case {
 		{Name: "finalizer swapped for another", Given: given(held), When: leaving(`["` + otherFinalizer + `"]`), Want: denyFinalizer, Closed: true},
 		{Name: "finalizers cleared on a Ready node", Given: given(ready, pod(finalized)), When: clearPod, Want: denyFinalizer, Closed: true},
 		{Name: "finalizers cleared on a member known by its owner", Given: given(unreachable, pod(finalized, unlabelled)), When: clearPod, Want: denyFinalizer, Closed: true},
-		{Name: "finalizers cleared after a force", Given: given(held, forced), When: clearPod, Want: denyFinalizer, Closed: true, Says: says("frees the name now")},
+		{Name: "finalizers cleared after a force", Given: given(held, forced), When: clearPod, Want: denyFinalizer, Closed: true, Says: says("deletes it now")},
 		{Name: "finalizers cleared, acknowledged", Given: given(held, ack(podPath)), When: clearPod, Want: finalizer.overridden()},
 		{Name: "finalizers cleared and acknowledged at once", Given: given(held), Want: finalizer.overridden(),
 			When: patching(podPath, `{"metadata":{"finalizers":null,"annotations":{"ack-at-most-one-risk":"true"}}}`)},
@@ -88,7 +88,7 @@ func objectFinalizerCases() []Case {
 	}{
 		{"Node", nodePath, together(ready, holding(nodePath, "karpenter.sh/termination")), ack(nodePath), says("Karpenter", "aws:///eu-west-1a/i-0abc")},
 		{"Namespace", namespacePath, holding(namespacePath, ownFinalizer), ack(namespacePath), says("the controller behind example.com")},
-		{"claim", claimPath, disk, dataLossAck(claimPath), says("claim protection", "vol-0abc", policy.DataLoss.Key())},
+		{"claim", claimPath, disk, dataLossAck(claimPath), says("PVC protection", "vol-0abc", policy.DataLoss.Key())},
 		{"volume", volumePath, together(disk, holding(volumePath, provisioner)), dataLossAck(volumePath), says("the CSI provisioner", "vol-0abc")},
 	} {
 		name, clearing := object.name+" finalizers cleared", patching(object.path, clearFinalizers)

@@ -116,7 +116,7 @@ func disguiseCases() []Case {
 	const noLabels, noOwner = `{"metadata":{"labels":null}}`, `{"metadata":{"ownerReferences":null}}`
 	written, removed := forceDelete.deny(policy.ReasonPhaseWritten), forceDelete.deny(policy.ReasonMarkRemoved)
 	return []Case{
-		{Name: "phase Failed", Given: given(unreachable, pod()), When: fail, Want: written, Closed: true, Says: says("phase Failed")},
+		{Name: "phase Failed", Given: given(unreachable, pod()), When: fail, Want: written, Closed: true, Says: says("phase to Failed")},
 		{Name: "phase Succeeded on a Ready node", Given: given(ready, pod()), When: succeed, Want: written, Closed: true},
 		{Name: "phase Failed, acknowledged", Given: given(unreachable, pod(), ack(podPath)), When: fail, Want: forceDelete.overridden()},
 		{Name: "phase Failed on a Fenced node", Given: given(fenced, pod()), When: fail, Want: nodeStopped, Closed: true},

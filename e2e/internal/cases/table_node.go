@@ -16,7 +16,7 @@ func nodeCases() []Case {
 	denyTaint, warnTaint := nodeRule.deny(policy.ReasonOutOfService), nodeRule.warn(policy.ReasonOutOfService)
 	return []Case{
 		{Name: "Unreachable Node deleted", Given: given(unreachable, pod(), pod(named("pg-1")), pod(named("web"), stateless)), When: deleteNode, Want: denyNodeDelete, Closed: true,
-			Says: says("2 members that may still be running: $ns/pg-0, $ns/pg-1.", "Kubernetes recommends deleting a Node once")},
+			Says: says("2 stateful pods that may still be running: $ns/pg-0, $ns/pg-1.", "if you have seen that the machine is off")},
 		{Name: "Ready Node deleted", Given: given(ready, pod()), When: deleteNode, Want: denyNodeDelete, Closed: true, Says: says("kubectl drain $node")},
 		{Name: "Node deleted, acknowledged", Given: given(unreachable, pod(), ack(nodePath)), When: deleteNode, Want: nodeRule.overridden()},
 		{Name: "Node deleted with only its pod acknowledged", Given: given(unreachable, pod(), ack(podPath)), When: deleteNode, Want: denyNodeDelete, Closed: true},
@@ -42,7 +42,7 @@ func nodeCases() []Case {
 		{Name: "taint on a Ready node", Given: given(ready, pod()), When: outOfService, Want: denyTaint},
 		{Name: "taint on a NotReady node with a fresh Lease", Given: given(notReady, pod()), When: outOfService, Want: denyTaint, Says: says("renewed its Lease")},
 		{Name: "taint on a Ready node, acknowledged", Given: given(ready, pod(), ack(nodePath)), When: outOfService, Want: nodeRule.overridden()},
-		{Name: "taint on an Unreachable node", Given: given(unreachable, pod()), When: outOfService, Want: warnTaint, Says: says("$ns/pg-0", "your word")},
+		{Name: "taint on an Unreachable node", Given: given(unreachable, pod()), When: outOfService, Want: warnTaint, Says: says("$ns/pg-0", "tells Kubernetes that the machine is off")},
 		{Name: "taint on a node whose Lease has run out", Given: given(justSilent, pod()), When: outOfService, Want: warnTaint},
 		{Name: "taint on a Ready node with no member", Given: given(ready, pod(stateless)), When: outOfService},
 		{Name: "taint lifted", Given: given(fenced, pod()), When: patching(nodePath, `{"spec":{"taints":null}}`), Want: nodeRule.warn(policy.ReasonTaintLifted)},

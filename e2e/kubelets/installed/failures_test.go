@@ -65,7 +65,7 @@ func refusedReads(t *testing.T, c *cluster) {
 
 	s := c.startStream(t)
 	c.kubectl(t, "delete", "clusterrolebinding", "atmostone")
-	c.awaitDenial(t, "state Unreadable")
+	c.awaitDenial(t, "which could not be read")
 	s.awaitRun(refused, steadyRun)
 	testutil.Must(t, c.answers(t.Context(), acknowledged.member(), admitted))
 

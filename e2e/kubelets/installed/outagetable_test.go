@@ -17,7 +17,7 @@ const (
 	failedOpen answer = "admitted because the call failed"
 )
 
-// outageRows is most of the table of "When the guard is down" in docs/operations.md. Each is a kubectl command,
+// outageRows is most of "What is refused meanwhile" in docs/runbooks/guard-down.md. Each is a kubectl command,
 // run as a dry run in the namespace "table".
 var outageRows = []struct {
 	name, command string

@@ -70,7 +70,7 @@ func helmUpgrades(t *testing.T, c *cluster, program programs.Program) {
 	s.finish()
 
 	if program == programs.Helm3 {
-		// It replaces the webhooks and the Secret with the chart's empty ones, as docs/operations.md warns.
+		// It replaces the webhooks and the Secret with the chart's empty ones, as docs/install.md warns.
 		s, before := c.startStream(t), c.registrationGeneration(t)
 		helm("upgrade", "atmostone", next, "--wait", "--reuse-values", "--force")
 		s.finish(admitted)

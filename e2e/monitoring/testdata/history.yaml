@@ -14,9 +14,9 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations:
-              summary: A member ran twice, or may have.
+              summary: A stateful pod ran twice, or may have.
               description: >-
-                2 member(s) were replaced while their old machine was still on. Their data may be
+                2 pod(s) were replaced while their old machine was still on. Their data may be
                 damaged. "kubectl atmostone history" has the names and the times.
               runbook_url: docs/alerts.md#atmostoneoverlap
       - {eval_time: 31m, alertname: AtmostoneOverlap}
@@ -35,7 +35,7 @@ tests:
               summary: A Ready node still has the out-of-service taint.
               description: >-
                 1 node(s) are back and still tainted. They take no pods, and any pod that tolerates
-                the taint counts as stopped the moment that its node goes silent.
+                the taint counts as stopped the moment that its node becomes unreachable.
               runbook_url: docs/alerts.md#atmostonetaintlefton
       - {eval_time: 31m, alertname: AtmostoneTaintLeftOn}
 

@@ -17,7 +17,7 @@ tests:
             exp_annotations:
               summary: No replica of atmostone can be scraped.
               description: >-
-                If none runs, a bare force delete of a member is still refused and deleted PVCs stay
+                If none runs, a force delete of a stateful pod is still refused and deleted PVCs stay
                 Terminating, but nodes and zero grace periods are not guarded.
               runbook_url: docs/alerts.md#atmostonedown
 

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"atmostone.io/atmostone/internal/dev/poll"
 )
 
@@ -40,4 +42,15 @@ func Installed(t testing.TB, program, debianPackage string) string {
 		t.Fatalf("%v; on Debian: apt-get install %s", err, debianPackage)
 	}
 	return path
+}
+
+// InParallel does n jobs, width at a time, and fails with the first error.
+func InParallel(t *testing.T, width, n int, do func(i int) error) {
+	t.Helper()
+	var group errgroup.Group
+	group.SetLimit(width)
+	for i := range n {
+		group.Go(func() error { return do(i) })
+	}
+	Must(t, group.Wait())
 }

@@ -45,8 +45,8 @@ func TestDataLossOnASetGoesToItsOwnClaims(t *testing.T) {
 		t.Errorf("got %v, %v", carriers, err)
 	}
 	for want, object := range map[string]Object{
-		"has no claims of its own": {kinds.Set, &appsv1.StatefulSet{ObjectMeta: meta("web")}},
-		"and not pod db/pg-0":      {kinds.Pod, &corev1.Pod{ObjectMeta: meta("pg-0")}},
+		"has no PVCs of its own": {kinds.Set, &appsv1.StatefulSet{ObjectMeta: meta("web")}},
+		"and not pod db/pg-0":    {kinds.Pod, &corev1.Pod{ObjectMeta: meta("pg-0")}},
 	} {
 		if _, err := ForDataLoss(t.Context(), session, []Object{object}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -18,13 +18,13 @@ func Command(p *kube.Plugin) *cobra.Command {
 	var which selection
 	cmd := p.Reporting(&cobra.Command{
 		Use:   "ack (TYPE/NAME... | TYPE -l SELECTOR) (--reason TEXT | --remove)",
-		Short: "Accept a risk on an object, so that the guard lets you through",
-		Long: `Accept a risk on an object, so that the guard lets you through.
+		Short: "Accept a risk on an object, so that atmostone lets you through",
+		Long: `Accept a risk on an object, so that atmostone lets you through.
 
-It sets or renews ack-data-loss-risk on a claim or a volume, and ack-at-most-one-risk
+It sets or renews ack-data-loss-risk on a PVC or a volume, and ack-at-most-one-risk
 on a pod, node, namespace, StatefulSet or VolumeAttachment. With --data-loss, it sets
-ack-data-loss-risk on a namespace, or on the claims of a StatefulSet. Each is bound
-to its object's UID, and the reason goes into the guard's audit trail.`,
+ack-data-loss-risk on a namespace, or on the PVCs of a StatefulSet. Each is bound
+to its object's UID, and the reason goes into atmostone's audit trail.`,
 		Example: `  kubectl atmostone ack pod/pg-0 -n db --reason 'INC-42: n7 is off at the console'
   kubectl atmostone ack statefulset/pg -n db --data-loss --reason 'moved to pg-new'
   kubectl atmostone ack pods -l app=pg -n db --remove`,
@@ -40,6 +40,7 @@ to its object's UID, and the reason goes into the guard's audit trail.`,
 		if err != nil {
 			return nil, err
 		}
+		output.New(p.ErrOut).Say(output.Caution, guard.Caveat())
 		objects, err := which.read(cmd.Context(), session)
 		if err == nil && change.DataLoss {
 			objects, err = ForDataLoss(cmd.Context(), session, objects)

@@ -81,7 +81,7 @@ func (r *Report) Print(out *output.Printer) {
 	var rows []output.Row
 	var warnings, failures []string
 	for _, result := range r.Results {
-		name := output.Name(result.Object)
+		name := result.Object.Noun()
 		rows = append(rows, output.Cells(output.Plain, name, result.Key, result.Was.String(), r.describe(result)))
 		warnings = append(warnings, result.Warnings...)
 		if result.Error != "" {

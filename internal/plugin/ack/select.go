@@ -14,7 +14,6 @@ import (
 
 	"atmostone.io/atmostone/internal/cluster"
 	"atmostone.io/atmostone/internal/plugin/kube"
-	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
@@ -65,8 +64,8 @@ func ForDataLoss(ctx context.Context, session *kube.Session, objects []Object) (
 		set, isSet := object.Object.(*appsv1.StatefulSet)
 		if !isSet {
 			if !slices.Contains(policy.RisksOn(object.Object), policy.DataLoss) {
-				return nil, fmt.Errorf("--data-loss takes a namespace, a StatefulSet, a claim or a volume, and not %s",
-					output.Name(kinds.RefTo(object.Object)))
+				return nil, fmt.Errorf("--data-loss takes a namespace, a StatefulSet, a PVC or a volume, and not %s",
+					kinds.RefTo(object.Object).Noun())
 			}
 			carriers = append(carriers, object)
 			continue
@@ -76,7 +75,7 @@ func ForDataLoss(ctx context.Context, session *kube.Session, objects []Object) (
 			err := cluster.Each(ctx, session.Client.CoreV1().PersistentVolumeClaims(set.Namespace).List, metav1.ListOptions{},
 				func(claim *corev1.PersistentVolumeClaim) { claims = append(claims, claim) })
 			if err != nil {
-				return nil, fmt.Errorf("finding the claims of %s: %w", output.Name(kinds.RefTo(set)), err)
+				return nil, fmt.Errorf("finding the PVCs of %s: %w", kinds.RefTo(set).Noun(), err)
 			}
 			byNamespace[set.Namespace] = claims
 		}
@@ -87,7 +86,7 @@ func ForDataLoss(ctx context.Context, session *kube.Session, objects []Object) (
 		}
 	}
 	if len(carriers) == 0 {
-		return nil, fmt.Errorf("%s has no claims of its own", output.Name(kinds.RefTo(objects[0].Object)))
+		return nil, fmt.Errorf("%s has no PVCs of its own", kinds.RefTo(objects[0].Object).Noun())
 	}
 	seen := map[types.UID]bool{}
 	return slices.DeleteFunc(carriers, func(object Object) (again bool) {

@@ -51,7 +51,7 @@ func committedAcks(in *input, source Object, object metav1.Object) (findings []F
 		look(policy.DataLoss.Key(), set.Spec.Template.Annotations, "its pod template", "spec", "template")
 		for i, claim := range set.Spec.VolumeClaimTemplates {
 			for _, key := range []string{policy.TwoWriters.Key(), policy.DataLoss.Key()} {
-				look(key, claim.Annotations, "its claim template "+claim.Name, "spec", "volumeClaimTemplates", strconv.Itoa(i))
+				look(key, claim.Annotations, "its volumeClaimTemplate "+claim.Name, "spec", "volumeClaimTemplates", strconv.Itoa(i))
 			}
 		}
 	}

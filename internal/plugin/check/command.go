@@ -27,8 +27,8 @@ func Command(p *kube.Plugin) *cobra.Command {
 		Short: "Check manifests offline, for CI",
 		Long: `Check manifests offline, for CI.
 
-It reports, with file and line, what the guard would refuse if the objects were
-created. It needs no cluster and reads no kubeconfig. Give it the guard's
+It reports, with file and line, what atmostone would refuse if the objects were
+created. It needs no cluster and reads no kubeconfig. Give it atmostone's
 configuration with --config, unless that is the default.`,
 		Example: `  kubectl atmostone check -f deploy/ --exclude testdata
   kubectl atmostone check -k overlays/production

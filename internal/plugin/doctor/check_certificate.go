@@ -18,7 +18,7 @@ const lateAt = 0.8
 
 func (e *examination) checkCertificate() Check {
 	if e.namespace == "" {
-		return result(Skipped, "a guard outside the cluster keeps its certificate in memory")
+		return result(Skipped, "outside the cluster, atmostone keeps its certificate in memory")
 	}
 	if e.deployment.err != nil {
 		return result(Skipped, "without the Deployment, its Secret is not known")
@@ -78,7 +78,7 @@ func (e *examination) renew(check Check) Check {
 	case e.usesCertManager():
 		return e.askCertManager(check)
 	case e.flag("certificates") == "secret":
-		return check.cure("You supply this Secret. Put a new certificate in it, and the guard loads that by itself.")
+		return check.cure("You supply this Secret. Put a new certificate in it, and atmostone loads that by itself.")
 	}
 	return e.withLog(check, "A running replica issues and renews the certificate, if it may write that Secret.")
 }
@@ -92,7 +92,7 @@ func (e *examination) checkCertManager() Check {
 	switch status, err := e.certManager.value, e.certManager.err; {
 	case apierrors.IsNotFound(err):
 		return result(Fault, "there is no Certificate %s/%s", e.namespace, certs.CertManagerCertificate).
-			cure("Install cert-manager, and then upgrade the release or apply the manifests again.")
+			cure("Install cert-manager, and then upgrade the Helm release or apply the manifests again.")
 	case err != nil:
 		return notChecked("reading the Certificate", err)
 	case status.Ready:

@@ -13,33 +13,33 @@ import (
 	"atmostone.io/atmostone/policy"
 )
 
-const reinstall = "Upgrade the release, or apply this version's manifests: a new image alone brings no rights."
+const reinstall = "Upgrade the Helm release, or apply this version's manifests: a new image alone brings no rights."
 
 // checkTrash goes by the guard's own word, since it has tried its rights and a dry run under its own account.
 func (e *examination) checkTrash() Check {
 	if !e.reached() {
-		return result(NotChecked, "only a canary that reaches the guard can show it")
+		return result(NotChecked, "atmostone could not be asked")
 	}
 	switch e.trash.State {
 	case trash.Working:
 		if !e.sendsToTrash() {
 			return result(Fault, "the registration has no webhook for it, so a deleted PVC's disk is destroyed at once")
 		}
-		return result(OK, "the guard can put a deleted PVC's disk into the trash, and empty it")
+		return result(OK, "atmostone can put a deleted PVC's disk into the trash, and empty it")
 	case trash.Broken:
 		return result(Fault, "%s", e.trash.Cause).cure("Until that is fixed, deleted PVCs may stay Terminating. " +
-			"For a missing right, upgrade the release or apply this version's manifests. " +
-			"If a policy or another webhook refuses, exempt the guard's account from it.")
+			"For a missing right, upgrade the Helm release or apply this version's manifests. " +
+			"If a policy or another webhook refuses, exempt atmostone's account from it.")
 	case trash.Off:
 		return result(Warning, "it is off, so a deleted PVC's disk is destroyed at once").
-			cure("Remove disks.trash.max from the guard's configuration.")
+			cure("Remove disks.trash.max from atmostone's configuration.")
 	case trash.Idle:
 		if e.expected() == policy.Audit {
-			return result(OK, "the guard has what it needs, and keeps no disk in audit mode")
+			return result(OK, "atmostone has what it needs, and keeps no disk in audit mode")
 		}
 		return result(Warning, "it keeps no disk while the rule volume is in audit mode").cure(e.modeCure())
 	}
-	return result(Fault, "this guard has none").cure("Upgrade the guard to this plugin's version.")
+	return result(Fault, "this version of atmostone has none").cure("Upgrade atmostone to this plugin's version.")
 }
 
 // sendsToTrash takes a registration that may not be read for one that does.

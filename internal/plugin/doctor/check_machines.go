@@ -87,37 +87,37 @@ func (e *examination) checkMachines() Check {
 	switch {
 	case untried && !e.guard.Dials && e.guard.Config.Power.URL == "":
 	case untried && e.machines.err != nil:
-		return notChecked("a dry run on a member", e.machines.err)
+		return notChecked("a dry run on a stateful pod", e.machines.err)
 	case untried:
-		return result(Skipped, "the guard has looked at no node with a running member")
+		return result(Skipped, "atmostone has looked at no node with a running stateful pod")
 	}
 	if len(power) == 0 {
 		power = []string{"is not set up"}
 	}
-	witness, witnessFails := "has no address to dial", true
+	witness, witnessFails := "has no address to try", true
 	switch {
 	case len(s.answered) > 0:
-		witness, witnessFails = "hears "+runbook.List(s.answered), false
+		witness, witnessFails = "reaches "+runbook.List(s.answered), false
 	case !e.guard.Dials:
 		witness = "is off"
 	case len(s.unheard) > 0:
-		witness = "does not hear " + runbook.List(s.unheard) + ", whose kubelet still reports"
+		witness = "does not reach " + runbook.List(s.unheard) + ", whose kubelet still reports"
 	case len(s.silent) > 0:
-		witness, witnessFails = "does not hear "+runbook.List(s.silent)+", which may be off", false
+		witness, witnessFails = "does not reach "+runbook.List(s.silent)+", which may be off", false
 	default:
 		witnessFails = false
 	}
-	detail := fmt.Sprintf("power %s; the witness %s", strings.Join(power, ", and "), witness)
+	detail := fmt.Sprintf("power %s; the check of the kubelet's port %s", strings.Join(power, ", and "), witness)
 
 	powerSees := len(s.power[machine.Up]) > 0 || len(s.power) > 0 && !s.powerWrong
-	const checkPower = "Check power.prometheus in the guard's configuration: its selector must give each running node a fresh 1."
+	const checkPower = "Check power.prometheus in atmostone's configuration: its selector must give each running node a fresh 1."
 	switch seesNone := witnessFails && !powerSees; {
 	case seesNone && len(s.power) == 0:
-		return result(Warning, "the guard can see no node: %s", detail).
+		return result(Warning, "atmostone can see no node: %s", detail).
 			cure("It cannot tell a machine that is off from one that still runs. " +
-				"Set up power, or let the witness reach the kubelets' port.")
+				"Set up power.prometheus, or let atmostone reach the kubelets' port.")
 	case seesNone:
-		return e.withLog(result(Warning, "the guard can see no node: %s", detail), checkPower)
+		return e.withLog(result(Warning, "atmostone can see no node: %s", detail), checkPower)
 	case s.powerWrong:
 		return e.withLog(result(Warning, "%s", detail), checkPower)
 	case !powerSees && len(s.answered) == 0:

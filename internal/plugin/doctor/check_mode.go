@@ -56,7 +56,7 @@ func modeWords(mode policy.Mode) string {
 }
 
 func (e *examination) modeCure() string {
-	return fmt.Sprintf("Set mode: %s in the guard's configuration, and look at its rules and at the namespace's label %s.",
+	return fmt.Sprintf("Set mode: %s in atmostone's configuration, and look at its rules and at the namespace's label %s.",
 		e.expected(), policy.ModeLabel)
 }
 
@@ -96,7 +96,7 @@ func (e *examination) unenforced() (found []Unenforced) {
 
 func (e *examination) checkMode() Check {
 	if e.guard.ConfigErr != nil {
-		return notChecked("reading the guard's configuration", e.guard.ConfigErr)
+		return notChecked("reading atmostone's configuration", e.guard.ConfigErr)
 	}
 	config, wanted := e.guard.Config, modeWords(e.expected())
 	if e.guard.Origin == "" {
@@ -129,7 +129,7 @@ func (e *examination) checkMode() Check {
 	case e.labelled.err != nil:
 		return notChecked("listing the namespaces", e.labelled.err)
 	case e.guard.Origin == "":
-		return result(Skipped, "the guard's configuration is not known; the dry runs show the mode of two rules")
+		return result(Skipped, "atmostone's configuration is not known; the dry runs show the mode of two rules")
 	}
 	return result(OK, "every rule is %s, by %s", wanted, e.guard.Origin)
 }

@@ -19,10 +19,10 @@ func (e *examination) checkRegistration() Check {
 	case e.guard.Presence == kube.PresenceUnknown:
 		return result(NotChecked, "you may not read %s", object)
 	case stored == nil && e.namespace != "":
-		return result(Fault, "%s is gone, which turns the guard off", object).
-			cure("The guard never recreates it. Upgrade the release with registration.enabled=true, or apply the manifests again.")
+		return result(Fault, "%s is gone, which turns atmostone off", object).
+			cure("atmostone never recreates it. Upgrade the Helm release with registration.enabled=true, or apply the manifests again.")
 	case stored == nil:
-		return result(Fault, "%s does not exist", object).cure("Install the guard, with its Helm chart or its plain manifests.")
+		return result(Fault, "%s does not exist", object).cure("Install atmostone, with its Helm chart or its plain manifests.")
 	case len(stored.Webhooks) == 0:
 		cure := "A replica fills them in once it has a certificate."
 		if !e.guard.Config.GKEAutopilot {
@@ -33,8 +33,8 @@ func (e *examination) checkRegistration() Check {
 	differences := registration.Diff(registration.Entries(e.guard.Config, e.guard.Client()), e.guard.Registration.Webhooks)
 	switch {
 	case len(differences) == 0 && !registration.IsRandom(registration.Paths(e.guard.Registration.Webhooks)[0]):
-		return result(Warning, "the webhooks call at a path that can be guessed, so any pod can send the guard a made-up review").
-			cure("The guard chooses a random one when its rollout has finished. " +
+		return result(Warning, "the webhooks call at a path that can be guessed, so any pod can send atmostone a made-up review").
+			cure("atmostone chooses a random one when its rollout has finished. " +
 				"With registration.external, generate the registration again.")
 	case len(differences) == 0 && e.guard.Config.GKEAutopilot:
 		return result(OK, "the webhooks match the configuration. %s", strings.TrimSuffix(policy.AutopilotGaps, "."))
@@ -42,7 +42,7 @@ func (e *examination) checkRegistration() Check {
 		return result(OK, "the webhooks match the configuration")
 	case e.guard.Origin == "":
 		return result(NotChecked, "the webhooks are not those of the default configuration").
-			cure("Pass the guard's configuration with --config.")
+			cure("Pass atmostone's configuration with --config.")
 	}
 	detail := differences[0]
 	if len(differences) > 1 {
@@ -58,17 +58,17 @@ func (e *examination) withLog(check Check, text string) Check {
 	if e.namespace == "" {
 		return check.cure(text)
 	}
-	return check.cure(text+" Read the guard's log:", runbook.Kubectl(e.namespace, "logs", "deployment/"+registration.Name))
+	return check.cure(text+" Read atmostone's log:", runbook.Kubectl(e.namespace, "logs", "deployment/"+registration.Name))
 }
 
 func (e *examination) checkCanary() Check {
 	switch {
 	case e.canary == nil:
-		return result(OK, "the API server reaches the guard")
+		return result(OK, "the API server reaches atmostone")
 	case e.callFailure != "":
 		return e.unreachable(e.callFailure)
 	case errors.Is(e.canary, registration.ErrCanaryAdmitted):
-		return e.withLog(result(Fault, "the API server admitted the canary, so it does not reach the guard"),
+		return e.withLog(result(Fault, "the API server admitted a dry run that atmostone always refuses, so it does not reach it"),
 			"Check that a replica is ready, and that the control plane may reach its port.")
 	}
 	return notChecked("sending the canary", e.canary)
@@ -80,11 +80,11 @@ var callFaults = []struct {
 	cause, cure string
 }{
 	{[]string{"x509:", "tls:", "root certificates"}, "the TLS handshake fails",
-		"The registered caBundle must vouch for the serving certificate, and the guard must accept the API server's."},
+		"The registered caBundle must vouch for the serving certificate, and atmostone must accept the API server's."},
 	{[]string{"no endpoints", "connection refused"}, "nothing listens there", "Bring a replica back."},
-	{[]string{"not found"}, "its Service is gone", "Install the guard again, or delete the registration that it left behind."},
+	{[]string{"not found"}, "its Service is gone", "Install atmostone again, or delete the registration that it left behind."},
 	{[]string{"deadline exceeded", "timeout", "Timeout", "no route"}, "the call times out",
-		"Let the control plane reach the guard's port, through the firewall and any NetworkPolicy. " +
+		"Let the control plane reach atmostone's port, through the firewall and any NetworkPolicy. " +
 			"On an overlay network, set hostNetwork=true."},
 }
 
@@ -95,10 +95,10 @@ func (e *examination) unreachable(failure string) Check {
 	failure = requestLine.ReplaceAllString(failure, "")
 	for _, fault := range callFaults {
 		if slices.ContainsFunc(fault.signs, func(sign string) bool { return strings.Contains(failure, sign) }) {
-			return e.withLog(result(Fault, "the API server cannot call the guard: %s", fault.cause), fault.cure)
+			return e.withLog(result(Fault, "the API server cannot call atmostone: %s", fault.cause), fault.cure)
 		}
 	}
-	return e.withLog(result(Fault, "the API server cannot call the guard: %s", runbook.Excerpt(failure)), "Find out why the call fails.")
+	return e.withLog(result(Fault, "the API server cannot call atmostone: %s", runbook.Excerpt(failure)), "Find out why the call fails.")
 }
 
 // checkProbe takes only the guard's own denial for protection.
@@ -112,23 +112,23 @@ func (e *examination) checkProbe(p probe) Check {
 	failure, callFailed := p.reply.CallFailure()
 	switch {
 	case p.what == "" && len(e.otherModes()) > 0:
-		return result(Skipped, "there is no running member to try it on, unless in a namespace with another mode")
+		return result(Skipped, "there is no running stateful pod to try it on, unless in a namespace with another mode")
 	case p.what == "":
-		return result(Skipped, "there is no running member to try it on")
+		return result(Skipped, "there is no running stateful pod to try it on")
 	case p.reply.Denied():
-		return inMode(policy.Enforce, "the guard refused %s")
+		return inMode(policy.Enforce, "atmostone refused %s")
 	case callFailed:
 		check := e.unreachable(failure)
-		check.Detail = p.what + " was refused only because the call to the guard failed"
+		check.Detail = p.what + " was refused only because the call to atmostone failed"
 		return check
 	case p.reply.Err != nil:
 		return notChecked("a dry run of "+p.what, p.reply.Err)
 	case p.reply.Outcome == policy.WouldDeny && p.reply.Mode == policy.WarnOnly:
 		return inMode(policy.WarnOnly, "%s was admitted with a warning: warn mode")
 	case e.canary == nil:
-		return inMode(policy.Audit, "%s was admitted in silence: audit mode, or an exemption")
+		return inMode(policy.Audit, "%s was admitted silently: audit mode, or an exemption")
 	case e.expected() == policy.Audit && e.checkCanary().Status == NotChecked:
-		return result(NotChecked, "%s was admitted in silence, which shows audit mode only beside the canary", p.what)
+		return result(NotChecked, "%s was admitted silently: audit mode, or the API server does not reach atmostone", p.what)
 	}
-	return result(Fault, "%s was admitted, with no word from the guard", p.what)
+	return result(Fault, "%s was admitted, and atmostone was not asked or did not object", p.what)
 }

@@ -17,13 +17,13 @@ func (e *examination) checkReplicas() Check {
 	switch {
 	case apierrors.IsNotFound(e.deployment.err):
 		return result(Fault, "there is no Deployment %s in %s", registration.Name, e.namespace).
-			cure("Install the guard again, or delete the registration that it left behind:",
+			cure("Install atmostone again, or delete the registration that it left behind:",
 				runbook.Kubectl("", "delete", "validatingwebhookconfiguration", registration.Name))
 	case e.deployment.err != nil:
 		return notChecked("reading the Deployment", e.deployment.err)
 	case apierrors.IsNotFound(e.service):
 		return result(Fault, "there is no Service %s in %s", registration.Name, e.namespace).
-			cure("Upgrade the release, or apply the manifests again.")
+			cure("Upgrade the Helm release, or apply the manifests again.")
 	}
 	deployment := e.deployment.value
 	ready, wanted := deployment.Status.ReadyReplicas, *deployment.Spec.Replicas
@@ -45,7 +45,7 @@ func (e *examination) checkReplicas() Check {
 		return result(Fault, "%s", state).cure("See what holds the pods:",
 			runbook.Kubectl(e.namespace, "describe", "pods", "-l", metav1.FormatLabelSelector(deployment.Spec.Selector)))
 	case wanted == 1:
-		return result(Warning, "%s, so a lost node can take the guard with it", state).cure("Set replicas to 2 or more.")
+		return result(Warning, "%s, so a lost node can take atmostone with it", state).cure("Set replicas to 2 or more.")
 	case len(e.pods) > 1 && nodes.Len() == 1:
 		return result(Warning, "%s, but all on %s", state, e.pods[0].Spec.NodeName).
 			cure("Once there is room on another node, spread them:",

@@ -71,7 +71,7 @@ func TestReplicasMustSurviveANode(t *testing.T) {
 	}
 	want(t, check("n1", "n2"), OK, "2 of 2 ready")
 	want(t, check("n1", "n1"), Warning, "2 of 2 ready, but all on n1")
-	want(t, check("n1"), Warning, "1 of 1 ready, so a lost node can take the guard with it")
+	want(t, check("n1"), Warning, "1 of 1 ready, so a lost node can take atmostone with it")
 	want(t, check(), Fault, "the Deployment is scaled to 0")
 }
 
@@ -82,6 +82,6 @@ func TestAFailedCallIsGivenItsCause(t *testing.T) {
 		`Post "https://atmostone.guard.svc:443/validate?timeout=5s": service "atmostone" not found`:                  "its Service is gone",
 		`Post "https://atmostone.guard.svc:443/validate?timeout=5s": EOF`:                                            "EOF",
 	} {
-		want(t, new(examination).unreachable(failure), Fault, "the API server cannot call the guard: "+cause)
+		want(t, new(examination).unreachable(failure), Fault, "the API server cannot call atmostone: "+cause)
 	}
 }

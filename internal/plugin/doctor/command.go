@@ -16,11 +16,11 @@ func Command(p *kube.Plugin) *cobra.Command {
 	var expected string
 	cmd := p.Surveying(&cobra.Command{
 		Use:   "doctor",
-		Short: "Prove that the guard protects this cluster, or say why it does not",
-		Long: `Prove that the guard protects this cluster, or say why it does not.
+		Short: "Prove that atmostone protects this cluster, or say why it does not",
+		Long: `Prove that atmostone protects this cluster, or say why it does not.
 
-It sends dry runs that the guard must refuse, and checks the registration, the
-mode, the trash, the replicas, the certificate, the guard's rights and history, and
+It sends dry runs that atmostone must refuse, and checks the registration, the
+mode, the trash, the replicas, the certificate, atmostone's rights and history, and
 whether it can see the machines. It changes nothing. With -n, the dry runs
 go to that namespace.`,
 		Example: `  kubectl atmostone doctor --all-contexts --strict

@@ -47,7 +47,7 @@ func probeZeroGrace(ctx context.Context, session *kube.Session, namespace string
 			},
 		},
 	}
-	return probe{what: "a StatefulSet with grace 0 in " + namespace, reply: kube.Send(ctx, func(ctx context.Context) error {
+	return probe{what: "a StatefulSet with a grace period of 0 in " + namespace, reply: kube.Send(ctx, func(ctx context.Context) error {
 		_, err := session.Client.AppsV1().StatefulSets(namespace).Create(ctx, set, metav1.CreateOptions{DryRun: kube.DryRun(true)})
 		return err
 	})}

@@ -1,6 +1,6 @@
 // Package doctor proves that the guard protects a cluster, or says why it does not.
 //
-// examine.go reads, and sends dry runs. The check_*.go files judge what it saw, with no I/O.
+// An examination first reads, and sends dry runs. Its checks then judge what it saw, with no I/O.
 package doctor
 
 import (
@@ -152,15 +152,15 @@ func (r *Report) verdict() string {
 	}
 	switch {
 	case r.proved && faults > 0:
-		return "The guard " + shown + ", but has " + runbook.Count(faults, "fault")
+		return "atmostone " + shown + ", but has " + runbook.Count(faults, "fault")
 	case r.proved && r.count(NotChecked) > 0:
-		return "The guard " + shown + ", but not everything could be checked"
+		return "atmostone " + shown + ", but not everything could be checked"
 	case r.proved && !r.keepsDisks:
-		return "The guard " + shown + ", but keeps no deleted disk"
+		return "atmostone " + shown + ", but keeps no deleted disk"
 	case r.proved:
-		return "The guard " + holds
+		return "atmostone " + holds
 	case faults > 0:
-		return "The guard " + fails + ": " + runbook.Count(faults, "fault")
+		return "atmostone " + fails + ": " + runbook.Count(faults, "fault")
 	case r.expected() != policy.Enforce:
 		return "The mode could not be proved"
 	}

@@ -83,7 +83,7 @@ func missingRights(
 
 func (e *examination) checkRights() Check {
 	if e.missing.err != nil {
-		return notChecked("reviewing the guard's rights", e.missing.err)
+		return notChecked("reviewing atmostone's rights", e.missing.err)
 	}
 	// The data owners are many, and most are not installed.
 	var named, owners []string
@@ -96,12 +96,12 @@ func (e *examination) checkRights() Check {
 		}
 	}
 	if len(owners) > 0 {
-		named = append(named, "read "+runbook.Count(len(owners), "data owner")+", such as "+owners[0])
+		named = append(named, "read "+runbook.Count(len(owners), "custom resource")+", such as "+owners[0])
 	}
 	if len(named) == 0 {
-		return result(OK, "the guard has the rights that it needs")
+		return result(OK, "atmostone has the rights that it needs")
 	}
-	return result(Warning, "the guard may not %s", runbook.List(named)).
+	return result(Warning, "atmostone may not %s", runbook.List(named)).
 		cure(reinstall + " -o json lists each one.")
 }
 
@@ -118,10 +118,10 @@ func (e *examination) checkAdmissionPolicy() Check {
 	what := "the ValidatingAdmissionPolicy " + e.admissionPolicy.value
 	switch err := e.admissionPolicy.err; {
 	case apierrors.IsNotFound(err):
-		return result(Warning, "%s, or its binding, is missing, so the guard's account can do more than it needs to", what).
-			cure("Upgrade the release, or apply this version's manifests, which creates both.")
+		return result(Warning, "%s, or its binding, is missing, so atmostone's account can do more than it needs to", what).
+			cure("Upgrade the Helm release, or apply this version's manifests, which creates both.")
 	case err != nil:
 		return notChecked("reading "+what, err)
 	}
-	return result(OK, "admission policies bound what the guard may write")
+	return result(OK, "found %s", runbook.List(e.admissionPolicies()))
 }

@@ -42,11 +42,6 @@ func (d *draft) ask(try attempt) Answer {
 		answer.Outcome, answer.Acknowledged, answer.Basis = policy.Deny, policy.Deny, DryRun
 	case reply.Rule != "" && (reply.Err == nil || reply.Denied()):
 		answer.Rule, answer.Outcome, answer.Acknowledged, answer.Basis = reply.Rule, reply.Outcome, reply.Acknowledged, DryRun
-	case reply.Denied(): // An older guard sends no digest.
-		if answer.Basis = DryRun; !answer.Outcome.Refuses() {
-			answer.Acknowledged = policy.Deny
-		}
-		answer.Outcome = policy.Deny
 	case sent && reply.Err == nil && len(reply.Warnings)+len(reply.Observations) == 0:
 		answer.Outcome, answer.Acknowledged, answer.Basis = policy.Admit, policy.Admit, DryRun
 	default:

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"atmostone.io/atmostone/internal/plugin/kube"
-	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -33,7 +32,7 @@ func (s situation) endsClaim(a attempt) bool {
 
 func forceDelete(pod *corev1.Pod) attempt {
 	return attempt{
-		what:    "force delete " + output.Name(kinds.RefTo(pod)),
+		what:    "force delete " + kinds.RefTo(pod).Noun(),
 		request: policy.Request{Operation: admissionv1.Delete, Old: pod, Grace: new(int64(0))},
 		dryRun:  func(ctx context.Context, s *kube.Session) kube.Reply { return s.TryForceDelete(ctx, pod) },
 	}
@@ -41,7 +40,7 @@ func forceDelete(pod *corev1.Pod) attempt {
 
 func deletion(object metav1.Object) attempt {
 	return attempt{
-		what:    "delete " + output.Name(kinds.RefTo(object)),
+		what:    "delete " + kinds.RefTo(object).Noun(),
 		request: policy.Request{Operation: admissionv1.Delete, Old: object},
 		dryRun: sending(func(ctx context.Context, s *kube.Session) error {
 			return s.Objects(kinds.Of(object), object.GetNamespace()).Delete(ctx, object.GetName(),
@@ -60,7 +59,7 @@ func outOfService(node *corev1.Node) attempt {
 
 func scaleToNone(set *appsv1.StatefulSet) attempt {
 	return attempt{
-		what:    "scale " + output.Name(kinds.RefTo(set)) + " to 0",
+		what:    "scale " + kinds.RefTo(set).Noun() + " to 0",
 		request: updating(set, func(set *appsv1.StatefulSet) { set.Spec.Replicas = new(int32) }),
 		dryRun:  patching(set, `{"spec":{"replicas":0}}`, "scale"),
 	}
@@ -70,7 +69,7 @@ const noFinalizers = `{"metadata":{"finalizers":null}}`
 
 func finalizerRemoval(object metav1.Object) attempt {
 	try := attempt{
-		what:    "remove the finalizers of " + output.Name(kinds.RefTo(object)),
+		what:    "remove the finalizers of " + kinds.RefTo(object).Noun(),
 		request: updating(object, func(object metav1.Object) { object.SetFinalizers(nil) }),
 		dryRun:  patching(object, noFinalizers),
 	}

@@ -57,7 +57,7 @@ func (s situation) claims() (claims []*corev1.PersistentVolumeClaim, err error) 
 func (d *draft) explainSet(set *appsv1.StatefulSet) {
 	wanted := disks.RangeOf(set)
 	ready := fmt.Sprintf("%d Ready of %d wanted", set.Status.ReadyReplicas, wanted.End-wanted.First)
-	d.seeObject(set, phase(set, ready))
+	d.seeObject(set, output.Status(set, ready))
 	d.diagnoseTrash()
 	if set.DeletionTimestamp != nil && len(set.Finalizers) > 0 {
 		d.diagnoseFinalizers(set)
@@ -65,17 +65,17 @@ func (d *draft) explainSet(set *appsv1.StatefulSet) {
 		d.diagnoseHolders()
 	}
 	if d.podsErr != nil || d.Node != nil && d.Node.State == machine.Unreadable {
-		d.otherwise("%s has %s. Its pods, or their nodes, could not be read.", output.Name(d.Object), ready)
+		d.otherwise("%s has %s. Its pods, or their nodes, could not be read.", d.Object.Noun(), ready)
 	}
-	d.otherwise("%s has no pod that is stuck, and %s.", output.Name(d.Object), ready)
+	d.otherwise("%s has no pod that is stuck, and %s.", d.Object.Noun(), ready)
 
 	orphans := slices.Contains(set.Finalizers, metav1.FinalizerOrphanDependents)
 	if d.sayLoss(func(c *corev1.PersistentVolumeClaim) bool { return disks.Owns(set, c) && !orphans }); len(d.Destroys) > 0 {
-		d.say("The claims name it as their owner. A delete with --cascade=orphan leaves them, and its pods.")
+		d.say("The PVCs name it as their owner. A delete with --cascade=orphan leaves them, and its pods.")
 	}
 	d.answerDelete(set)
 	if disks.DeletesWhenScaled(set) && wanted.End > wanted.First && set.DeletionTimestamp == nil {
-		d.say("It has whenScaled: Delete, so scaling it down deletes the claims of each pod that goes.")
+		d.say("It has whenScaled: Delete, so scaling it down deletes the PVCs of each pod that goes.")
 		d.ask(scaleToNone(set))
 	}
 	d.answerFinalizers(set)
@@ -86,10 +86,10 @@ func (d *draft) sayLoss(goes func(*corev1.PersistentVolumeClaim) bool) {
 	if d.object.GetDeletionTimestamp() != nil {
 		return
 	}
-	deleting := "Deleting " + output.Name(d.Object)
+	deleting := "Deleting " + d.Object.Noun()
 	claims, err := d.claims()
 	if err != nil {
-		d.say(deleting + " may destroy disks: the claims could not be listed.")
+		d.say(deleting + " may destroy disks: the PVCs could not be listed.")
 		return
 	}
 	claims = slices.DeleteFunc(claims, func(c *corev1.PersistentVolumeClaim) bool { return !disks.Live(c) })
@@ -100,12 +100,12 @@ func (d *draft) sayLoss(goes func(*corev1.PersistentVolumeClaim) bool) {
 	}
 	switch count := runbook.Count(len(going), "disk"); {
 	case len(going) == 0:
-		d.say(deleting + " would take away no disk.")
+		d.say(deleting + " would delete no disk.")
 		return
 	case slices.ContainsFunc(going, func(disk disks.Disk) bool { return disk.Volume == nil }):
-		d.say(fmt.Sprintf("%s would take away up to %s, unless they are retained, by deleting %s.", deleting, count, runbook.List(names)))
+		d.say(fmt.Sprintf("%s would also delete up to %s, unless they are retained: %s.", deleting, count, runbook.List(names)))
 	default:
-		d.say(fmt.Sprintf("%s would take away %s, by deleting %s.", deleting, count, runbook.List(names)))
+		d.say(fmt.Sprintf("%s would also delete %s: %s.", deleting, count, runbook.List(names)))
 	}
 	if kept := len(claims) - len(going); kept > 0 {
 		d.see("disks that would be kept", fmt.Sprint(kept), time.Time{})
@@ -114,11 +114,11 @@ func (d *draft) sayLoss(goes func(*corev1.PersistentVolumeClaim) bool) {
 }
 
 func (d *draft) sayClaimLoss(claim *corev1.PersistentVolumeClaim) {
-	deleting := "Deleting " + output.Name(d.Object)
+	deleting := "Deleting " + d.Object.Noun()
 	volume, err := d.volumeOf(claim)
 	switch {
 	case err != nil:
-		d.say(fmt.Sprintf("%s would take away the disk %s, unless it is retained.", deleting, claim.Spec.VolumeName))
+		d.say(fmt.Sprintf("%s would also delete the disk %s, unless it is retained.", deleting, claim.Spec.VolumeName))
 	case !disks.Paired(claim, volume):
 		d.say(deleting + " would destroy no disk: it has no volume.")
 		return
@@ -126,7 +126,7 @@ func (d *draft) sayClaimLoss(claim *corev1.PersistentVolumeClaim) {
 		d.say(fmt.Sprintf("%s would destroy no disk: %s is retained.", deleting, policy.DescribeDisk(volume)))
 		return
 	default:
-		d.say(fmt.Sprintf("%s would take away the disk %s.", deleting, policy.DescribeDisk(volume)))
+		d.say(fmt.Sprintf("%s would also delete the disk %s.", deleting, policy.DescribeDisk(volume)))
 	}
 	d.atStake(disks.Disk{Claim: claim, Volume: volume})
 }
@@ -147,12 +147,14 @@ func (d *draft) atStake(going ...disks.Disk) {
 	}
 	switch disposable := len(going) - len(kept); {
 	case d.guard.Presence == kube.NotRegistered:
-		d.say("With no guard there is no trash, so that could not be undone.")
+		d.say("Without atmostone there is no trash, so that could not be undone.")
+	case d.skipsTrash():
+		d.say("While atmostone is down, that could not be undone.")
 	case len(kept) == 0:
-		d.say("That could not be undone: the trash takes no disposable disk.")
+		d.say("That could not be undone: a disk that is marked as disposable skips the trash.")
 	case disposable > 0:
-		d.say(fmt.Sprintf("The trash takes no disposable disk, and so leaves out %d of them.",
-			disposable), policy.DescribeFate(kept, d.config.Retention(), d.now))
+		d.say(fmt.Sprintf("Disks that are marked as disposable skip the trash: here, %d of %d. As for the rest:", disposable, len(going)),
+			policy.DescribeFate(kept, d.config.Retention(), d.now))
 	default:
 		d.say(policy.DescribeFate(kept, d.config.Retention(), d.now))
 	}

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -22,7 +21,7 @@ func (d *draft) diagnoseFinalizers(object metav1.Object) {
 		return
 	}
 	d.found(Finalizers, fmt.Sprintf("%s was deleted %s ago, and waits on %s.",
-		output.Name(ref), d.age(deletedAt(object)), runbook.Count(len(finalizers), "finalizer")))
+		ref.Noun(), d.age(deletedAt(object)), runbook.Count(len(finalizers), "finalizer")))
 	for _, finalizer := range finalizers[:min(len(finalizers), runbook.MaxListed)] {
 		d.say(d.config.DescribeFinalizer(finalizer))
 	}

@@ -19,7 +19,7 @@ import (
 // seeHistory shows the open releases and overlaps of the object's members.
 func (d *draft) seeHistory() {
 	if d.historyFault != "" {
-		d.see("history of overlaps", "not read: "+d.historyFault, time.Time{})
+		d.see("history", "not read: "+d.historyFault, time.Time{})
 	}
 	var overlaps, releases []history.Member
 	for _, member := range d.history.Unsettled() {
@@ -38,21 +38,21 @@ func (d *draft) seeHistory() {
 		if len(d.Causes) > 0 {
 			at = len(d.Summary)
 		}
-		d.Summary = slices.Insert(d.Summary, at, sentences(overlaps, "overlap")...)
+		d.Summary = slices.Insert(d.Summary, at, sentences(overlaps)...)
 		d.found(Overlap)
 		mark := history.MarkStep(overlaps...)
 		mark.Commands[0].Needs = kinds.ConfigMap.Right("update", registration.CanaryNamespace(d.guard.Client()), history.Name)
 		d.Steps = append(d.Steps, mark)
 	}
-	d.say(sentences(releases, "open release")...)
+	d.say(sentences(releases)...)
 }
 
-func sentences(members []history.Member, noun string) (lines []string) {
+func sentences(members []history.Member) (lines []string) {
 	for _, member := range members[:min(len(members), runbook.MaxListed)] {
 		lines = append(lines, member.Sentence())
 	}
 	if more := len(members) - len(lines); more > 0 {
-		lines = append(lines, fmt.Sprintf("kubectl atmostone history shows %s.", runbook.Count(more, "more "+noun)))
+		lines = append(lines, fmt.Sprintf("kubectl atmostone history shows %d more.", more))
 	}
 	return lines
 }

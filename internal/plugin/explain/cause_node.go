@@ -23,9 +23,9 @@ func (d *draft) explainNode(object *corev1.Node) {
 	for _, pod := range members[:min(len(members), runbook.MaxListed)] {
 		d.seeObject(pod, d.describePod(pod))
 	}
-	holds := "holds " + runbook.Count(len(members), "member")
+	holds := "holds " + runbook.Count(len(members), "stateful pod")
 	if err != nil {
-		holds = "may hold members"
+		holds = "may hold stateful pods"
 	}
 	state := fmt.Sprintf("%s %s, and %s", node.Name, node.Describe(d.now), holds)
 
@@ -35,13 +35,15 @@ func (d *draft) explainNode(object *corev1.Node) {
 		d.diagnoseSilentNode(node)
 	case node.State.Silent():
 		d.found(SilentNode, state+" that may still be running.",
-			"Kubernetes replaces a member only once it knows that the old pod has stopped.")
+			"Kubernetes replaces such a pod only once it knows that the old one has stopped.")
 		d.diagnoseSilentNode(node)
 	case node.State == machine.Fenced && (len(members) > 0 || err != nil):
 		d.found(StoppedNode, state+".")
 		d.diagnoseStoppedNode(node)
 	case machine.HasTaint(object, corev1.TaintNodeOutOfService):
-		d.found(LeftoverTaint, state+".", "It has the out-of-service taint.")
+		if d.found(LeftoverTaint, state+"."); node.State != machine.Fenced {
+			d.say("It has the out-of-service taint.")
+		}
 		d.Steps = append(d.Steps, output.LiftTaint(d.Object))
 	}
 	d.diagnoseFinalizers(object)
@@ -57,8 +59,8 @@ var readings = map[machine.Observation][2]string{
 	{Source: machine.Lease, Reading: machine.Ahead}:           {"kubelet's lease", "is dated ahead: its clock is wrong"},
 	{Source: machine.OutOfServiceTaint, Reading: machine.Off}: {"taint", corev1.TaintNodeOutOfService},
 	{Source: machine.ShutdownTaint, Reading: machine.Off}:     {"taint", machine.ShutdownTaintKey},
-	{Source: machine.Witness, Reading: machine.Up}:            {"witness", "the machine answered"},
-	{Source: machine.Witness, Reading: machine.Silent}:        {"witness", "the machine did not answer"},
+	{Source: machine.Witness, Reading: machine.Up}:            {"kubelet's port", "the machine answered"},
+	{Source: machine.Witness, Reading: machine.Silent}:        {"kubelet's port", "the machine did not answer"},
 	{Source: machine.Power, Reading: machine.Up}:              {"power", "on"},
 	{Source: machine.Power, Reading: machine.Off}:             {"power", "reads as off"},
 	{Source: machine.Power, Reading: machine.Stale}:           {"power", "last reported too long ago"},
@@ -124,22 +126,22 @@ func (d *draft) diagnoseSilentNode(node machine.Machine) {
 	default:
 		d.advise("If you can bring " + node.Name + " back, do that. Its kubelet then carries on by itself.")
 	}
-	d.advise("Or power off "+node.Label()+", then let Kubernetes free its pods and volumes:", ref.Plugin("release"))
+	d.advise("Or power off "+node.Label()+", and then let Kubernetes move its pods and volumes:", ref.Plugin("release"))
 }
 
 // diagnoseStoppedNode is for a node whose pods count as stopped, and are still there.
 func (d *draft) diagnoseStoppedNode(node machine.Machine) {
 	if node.State == machine.Gone {
-		d.say("Kubernetes frees the pods of a deleted Node within a minute or so.")
+		d.say("Kubernetes removes the pods of a deleted Node within a minute or so.")
 		return
 	}
 	release := kinds.Node.Ref("", node.Name).Plugin("release")
 	switch {
 	case node.Life == machine.SeenUp:
 		d.say(node.Sentences(d.now)...)
-		d.advise("Power off " + node.Label() + " now. Its members may be about to get a second writer.")
+		d.advise("Power off " + node.Label() + " now. Its stateful pods may be about to run twice.")
 	case node.From(machine.OutOfServiceTaint).Reading == machine.Off:
-		d.say("Kubernetes frees the terminating pods of an out-of-service node within a minute or so.")
+		d.say("Kubernetes removes the terminating pods of an out-of-service node within a minute or so.")
 		for _, member := range d.atRisk[:min(len(d.atRisk), runbook.MaxListed)] {
 			// A listed pod has no tolerations.
 			pod, _ := d.view.Pod(member.Namespace, member.Name)
@@ -152,12 +154,12 @@ func (d *draft) diagnoseStoppedNode(node machine.Machine) {
 			}
 		}
 		if len(d.atRisk) > runbook.MaxListed {
-			d.say(fmt.Sprintf("Only %d of its %d members were checked for a toleration that keeps them there.",
+			d.say(fmt.Sprintf("Only %d of its %d stateful pods were checked for a toleration that keeps them there.",
 				runbook.MaxListed, len(d.atRisk)))
 		}
-		d.advise("Follow its members until they run elsewhere:", release)
+		d.advise("Follow its stateful pods until they run elsewhere:", release)
 	default:
-		d.say("The cloud says that the machine is off, but Kubernetes frees its pods only on the out-of-service taint.")
-		d.advise("Keep "+node.Label()+" off, and let Kubernetes free its pods and volumes:", release)
+		d.say("The cloud says that the machine is off, but Kubernetes moves its pods only on the out-of-service taint.")
+		d.advise("Keep "+node.Label()+" off, and let Kubernetes move its pods and volumes:", release)
 	}
 }

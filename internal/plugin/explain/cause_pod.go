@@ -68,14 +68,13 @@ func (d *draft) diagnosePod(pod *corev1.Pod) {
 }
 
 func (d *draft) describePod(pod *corev1.Pod) string {
-	role := "not a member"
-	if d.config.IsMember(pod) {
-		role = "a member"
-		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
-			role += " of " + owner.Kind + " " + owner.Name
-		}
+	role := "not a stateful pod"
+	if owner := metav1.GetControllerOfNoCopy(pod); d.config.IsMember(pod) && owner != nil {
+		role = "a pod of " + owner.Kind + " " + owner.Name
+	} else if d.config.IsMember(pod) {
+		role = "a stateful pod"
 	}
-	return output.PodStatus(pod) + ", " + role
+	return output.Status(pod, pod.Status.Phase) + ", " + role
 }
 
 func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
@@ -101,7 +100,7 @@ func (d *draft) diagnoseBoundPod(pod *corev1.Pod) {
 				fmt.Sprintf("Kubernetes starts no new %s until it knows that the old one has stopped.", pod.Name))
 		default:
 			d.found(SilentNode, fmt.Sprintf("%s may still be running on %s.", ref, where),
-				"It is not a member, so no replacement waits for its name.")
+				"It is not a stateful pod, so no replacement waits for it to stop.")
 		}
 		d.diagnoseSilentNode(node)
 	case node.State == machine.Ready && policy.Overdue(pod, d.now) && !policy.AwaitsOnlyFinalizers(pod):
@@ -194,7 +193,7 @@ func (d *draft) diagnoseFence(pod *corev1.Pod) {
 	d.see("fence", "listed in "+policy.FenceAnnotation+" of Cluster "+postgres.Name, time.Time{})
 	d.found(PostgresFence, fmt.Sprintf("%s is fenced: its Cluster has asked it to shut Postgres down, and to stay.", ref))
 	if d.Node != nil && d.Node.State != machine.Ready && !d.Node.State.Stopped() {
-		d.say("An instance fences itself, so the fence may never have arrived: Postgres may still be taking writes.")
+		d.say("The instance may never have seen that, so Postgres may still be taking writes.")
 		return
 	}
 	d.advise("To start Postgres again, take the instance out of "+policy.FenceAnnotation+":", postgres.Kubectl("edit"))

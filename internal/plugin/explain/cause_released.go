@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/disks"
 	"atmostone.io/atmostone/policy/kinds"
@@ -26,9 +25,9 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 	// Clearing the whole claimRef would offer the disk to any claim in the cluster.
 	reserve := d.Object.Kubectl("patch", "--type=merge", "-p", `{"spec":{"claimRef":{"uid":null,"resourceVersion":null}}}`)
 	if volume.Spec.ClaimRef.UID == "" {
-		d.say(fmt.Sprintf("%s is reserved for %s, and is not bound to it yet.", output.Name(d.Object), output.Name(ref)))
+		d.say(fmt.Sprintf("%s is reserved for %s, and is not bound to it yet.", d.Object.Noun(), ref.Noun()))
 	} else {
-		d.say(fmt.Sprintf("%s is Released: %s, whose data it holds, was deleted.", output.Name(d.Object), output.Name(ref)))
+		d.say(fmt.Sprintf("%s is Released: %s, whose data it holds, was deleted.", d.Object.Noun(), ref.Noun()))
 	}
 	claim, err := d.view.Claim(ref.Namespace, ref.Name)
 	switch {
@@ -39,20 +38,21 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 	case err != nil:
 		return
 	case claim == nil:
-		d.advise("To bind it again, reserve it for the next claim of that name:", reserve)
-		d.advise(fmt.Sprintf("Then bring back the set, or whatever else makes %s. It must ask for %s.",
-			output.Name(ref), policy.Offered(volume)))
+		d.advise("To bind it again, reserve it for the next PVC of that name:", reserve)
+		d.advise(fmt.Sprintf("Then bring back the StatefulSet, or whatever else makes %s. It must ask for %s.",
+			ref.Noun(), policy.Offered(volume)))
 		return
 	case !disks.Fits(claim, volume):
-		d.say(fmt.Sprintf("A new claim has that name, and this volume cannot serve it: it must ask for %s.", policy.Offered(volume)))
-		d.advise("Make the set's volumeClaimTemplates, or whatever else makes that claim, ask for that. Otherwise copy the data across.")
+		d.say(fmt.Sprintf("A new PVC has that name, and this volume cannot serve it: it must ask for %s.", policy.Offered(volume)))
+		d.advise("Make the StatefulSet's volumeClaimTemplates, or whatever else makes that PVC, ask for that. " +
+			"Otherwise copy the data across.")
 		return
 	case claim.Spec.VolumeName == "" || claim.Spec.VolumeName == volume.Name:
-		d.advise("To bind it to the new claim of that name, which is not bound yet:", reserve, ref.Kubectl("get"))
+		d.advise("To bind it to the new PVC of that name, which is not bound yet:", reserve, ref.Kubectl("get"))
 		return
 	}
 
-	d.say(fmt.Sprintf("A new claim has that name, with the volume %s. What was written there does not move to this disk.",
+	d.say(fmt.Sprintf("A new PVC has that name, with the volume %s. What was written there does not move to this disk.",
 		claim.Spec.VolumeName))
 	switch newer, err := d.volumeOf(claim); {
 	case err != nil || d.podsErr != nil:
@@ -63,9 +63,9 @@ func (d *draft) diagnoseReleased(volume *corev1.PersistentVolume) {
 		for _, pod := range d.pods {
 			commands = append(commands, kinds.RefTo(pod).Kubectl("delete"))
 		}
-		d.advise("To bind it again, reserve it, and delete the new claim and its pod. "+
-			"A set makes both anew; any other claim is yours to create:", commands...)
-		d.advise("Check that the claim is Bound to "+volume.Name+":", ref.Kubectl("get"))
+		d.advise("To bind it again, reserve it, and delete the new PVC and its pod. "+
+			"A StatefulSet creates both again; any other PVC is yours to create:", commands...)
+		d.advise("Check that the PVC is Bound to "+volume.Name+":", ref.Kubectl("get"))
 	}
 }
 

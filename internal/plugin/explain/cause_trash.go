@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/internal/plugin/trash"
 	marking "atmostone.io/atmostone/internal/trash"
 	"atmostone.io/atmostone/policy"
@@ -29,7 +28,7 @@ func (d *draft) diagnoseTrash() {
 		if cause == "" {
 			continue
 		}
-		sentence := fmt.Sprintf("%s %s.", output.Name(kinds.RefTo(claim)), notice.Detail)
+		sentence := fmt.Sprintf("%s %s.", kinds.RefTo(claim).Noun(), notice.Detail)
 		if counts[cause]++; counts[cause] > runbook.MaxListed {
 			sentence = "kubectl atmostone scan lists more such PVCs."
 		}
@@ -77,7 +76,7 @@ func (d *draft) withStatus(claim *corev1.PersistentVolumeClaim, notice trash.Not
 	case marking.Broken:
 		notice.Detail += ", but " + d.trashStatus.Cause
 	case marking.Working:
-		notice.Detail = "was deleted, and waits for Kubernetes to ask the guard again, which can now put its disk into the trash"
+		notice.Detail = "was deleted, and waits for Kubernetes to ask atmostone again, which can now put its disk into the trash"
 		notice.Steps = []runbook.Step{runbook.Do("After an outage that can take 17 minutes. Any change to the PVC makes it ask at once:",
 			kinds.RefTo(claim).Kubectl("annotate", "--overwrite", "retried-at="+d.now.UTC().Format(time.RFC3339)))}
 	default:
@@ -95,7 +94,7 @@ func (d *draft) trashHolds(object metav1.Object) bool {
 	if err == nil && (!disks.Paired(claim, volume) || disks.Retained(volume)) || d.levelOf(claim) == disks.Disposable {
 		return false
 	}
-	d.say(fmt.Sprintf("%s cannot go until its disk is in the trash, but %s.", output.Name(kinds.RefTo(claim)), d.trashStatus.Cause))
+	d.say(fmt.Sprintf("%s cannot go until its disk is in the trash, but %s.", kinds.RefTo(claim).Noun(), d.trashStatus.Cause))
 	return true
 }
 
@@ -103,14 +102,14 @@ func (d *draft) trashHolds(object metav1.Object) bool {
 func (d *draft) diagnoseMarked(volume *corev1.PersistentVolume) {
 	marks, restore := disks.MarksOf(volume), d.Object.Plugin("restore")
 	if !disks.InTrash(volume) {
-		d.say(fmt.Sprintf("%s is being restored from the trash, and is not bound yet.", output.Name(d.Object)))
+		d.say(fmt.Sprintf("%s is being restored from the trash, and is not bound yet.", d.Object.Noun()))
 		d.advise("To finish that:", restore)
 		return
 	}
 	d.say(fmt.Sprintf("%s is in the trash %s: %s, whose data it holds, was deleted.",
-		output.Name(d.Object), trash.Until(volume, d.guard, d.now), output.Name(marks.Claim)))
+		d.Object.Noun(), trash.Until(volume, d.guard, d.now), marks.Claim.Noun()))
 	if marks.Fault != nil {
-		d.say("The guard never purges it: " + marks.Fault.Error() + ".")
+		d.say("atmostone never purges it: " + marks.Fault.Error() + ".")
 	}
 	d.advise("To bring it back:", restore)
 	d.advise("Or take it out of the trash, and keep it for good:", policy.KeepCommand(volume))

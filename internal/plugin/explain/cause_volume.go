@@ -17,19 +17,19 @@ import (
 )
 
 func (d *draft) explainClaim(claim *corev1.PersistentVolumeClaim) {
-	d.seeObject(claim, phase(claim, string(claim.Status.Phase)))
+	d.seeObject(claim, output.Status(claim, claim.Status.Phase))
 	volume, _ := d.volumeOf(claim)
 	d.explainStorage(claim, volume, string(claim.Status.Phase))
 }
 
 func (d *draft) explainVolume(volume *corev1.PersistentVolume) {
-	d.seeObject(volume, phase(volume, string(volume.Status.Phase)))
+	d.seeObject(volume, output.Status(volume, volume.Status.Phase))
 	var claim *corev1.PersistentVolumeClaim
 	if bound := volume.Spec.ClaimRef; bound != nil {
 		claim, _ = d.view.Claim(bound.Namespace, bound.Name)
 	}
 	if claim != nil && claim.Spec.VolumeName == volume.Name && !awaitsClaim(volume) {
-		d.seeObject(claim, phase(claim, string(claim.Status.Phase)))
+		d.seeObject(claim, output.Status(claim, claim.Status.Phase))
 	} else {
 		switch {
 		case volume.DeletionTimestamp != nil || !awaitsClaim(volume):
@@ -49,7 +49,7 @@ func (d *draft) explainStorage(claim *corev1.PersistentVolumeClaim, volume *core
 	terminating := d.object.GetDeletionTimestamp() != nil
 	d.diagnoseTrash()
 	if phase == string(corev1.ClaimLost) || phase == string(corev1.VolumeFailed) {
-		d.found(StorageFault, fmt.Sprintf("%s is %s.", output.Name(d.Object), phase))
+		d.found(StorageFault, fmt.Sprintf("%s is %s.", d.Object.Noun(), phase))
 		d.advise("Its Events say why. Deleting it brings no data back:", d.Object.Kubectl("describe"))
 	}
 	if slices.Contains(d.Causes, WaitsForGuard) {
@@ -61,16 +61,16 @@ func (d *draft) explainStorage(claim *corev1.PersistentVolumeClaim, volume *core
 	} else {
 		d.diagnoseHolders()
 	}
-	d.otherwise("%s is not stuck: it is %s.", output.Name(d.Object), phase)
+	d.otherwise("%s is not stuck: it is %s.", d.Object.Noun(), phase)
 	if volume != nil && !slices.Contains(d.Causes, ZoneConflict) {
 		d.see("disk", describeDisk(volume), time.Time{})
 	}
 	if claim != nil {
 		switch holder := d.config.HolderOf(d.view, claim); holder.Usage {
 		case policy.UsedByMember:
-			d.say(fmt.Sprintf("The claim holds the data of %s.", holder.Name))
+			d.say(fmt.Sprintf("The PVC holds the data of %s.", holder.Name))
 		case policy.ScaledAway:
-			d.say(fmt.Sprintf("The claim holds the data of %s, which its set has scaled away.", holder.Name))
+			d.say(fmt.Sprintf("The PVC holds the data of %s, which its StatefulSet no longer runs.", holder.Name))
 		case policy.NoMember, policy.UsageUnknown:
 		}
 	}
@@ -80,7 +80,7 @@ func (d *draft) explainStorage(claim *corev1.PersistentVolumeClaim, volume *core
 	if terminating && volume != nil && !disks.Retained(volume) {
 		text := "A delete cannot be taken back, and the disk goes with it. To keep the disk:"
 		if claim != nil && d.guard.Presence != kube.NotRegistered && d.config.Retention().On() && d.levelOf(claim) != disks.Disposable &&
-			volume.DeletionTimestamp == nil {
+			!d.skipsTrash() && volume.DeletionTimestamp == nil {
 			text = "A delete cannot be taken back, but the disk goes to the trash. To keep it for good:"
 		}
 		d.Steps = slices.Insert(d.Steps, 0, runbook.Do(text, policy.RetainCommand(volume)))
@@ -100,13 +100,6 @@ func (d *draft) sayUsers() {
 	if len(users) > 0 {
 		d.say("It is still in use by " + runbook.List(users) + ".")
 	}
-}
-
-func phase(object metav1.Object, phase string) string {
-	if object.GetDeletionTimestamp() != nil {
-		return "Terminating"
-	}
-	return phase
 }
 
 func describeDisk(volume *corev1.PersistentVolume) string {

@@ -10,10 +10,10 @@ func Command(p *kube.Plugin) *cobra.Command {
 	return p.Reporting(&cobra.Command{
 		Use:   "explain TYPE/NAME",
 		Short: "Say why an object is stuck, and what deleting it would destroy",
-		Long: `Say why a pod, StatefulSet, node, namespace, claim or volume is stuck, and which
+		Long: `Say why a pod, StatefulSet, node, namespace, PVC or volume is stuck, and which
 disks would go with it. For a volume in the trash, say how to get it back.
 
-It shows the evidence with its age, what the guard would answer, and the next
+It shows the evidence with its age, what atmostone would answer, and the next
 steps, safest first. It changes nothing, and works with no guard installed.`,
 		Example: `  kubectl atmostone explain pod/pg-0 -n db
   kubectl atmostone explain statefulset/pg -n db

@@ -42,7 +42,7 @@ func TestTwoThousandClaimsMakeAShortMessage(t *testing.T) {
 		objects = append(objects, claim, volume)
 	}
 	if report, text := explainAmong(t, situation{object: namespace}, objects...); len(report.Destroys) != 2000 ||
-		!strings.Contains(text, "would take away 2000 disks") || len(text) > 1000 {
+		!strings.Contains(text, "would also delete 2000 disks") || len(text) > 1000 {
 		t.Errorf("%d would go, in %d bytes:\n%s", len(report.Destroys), len(text), text)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/internal/plugin/kube"
-	"atmostone.io/atmostone/internal/plugin/output"
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/machine"
@@ -35,7 +34,7 @@ type draft struct {
 func (s situation) explain() *draft {
 	d := &draft{situation: s, config: s.guard.Config, Report: Report{
 		Object: kinds.RefTo(s.object), Guard: s.guard, User: s.user, GuardDown: s.outage != nil,
-		Witness: new(machine.Machine).WitnessResult(), now: s.view.Now(),
+		Witness: machine.Machine{}.WitnessResult(), now: s.view.Now(),
 	}}
 	// The rules ask for these only once the guard has told of them.
 	told := machine.Machine{}.With(s.told...)
@@ -103,7 +102,7 @@ func (d *draft) see(subject, state string, since time.Time) {
 
 // seeObject notes an object's state. That of one that is being deleted dates from the delete.
 func (d *draft) seeObject(object metav1.Object, state string) {
-	d.see(output.Name(kinds.RefTo(object)), state, deletedAt(object))
+	d.see(kinds.RefTo(object).Noun(), state, deletedAt(object))
 }
 
 func (d *draft) seeAcknowledgement(object metav1.Object) {
@@ -112,7 +111,7 @@ func (d *draft) seeAcknowledgement(object metav1.Object) {
 		if ack.State == policy.AckAbsent {
 			continue
 		}
-		state := fmt.Sprintf("%s on %s", ack.State, output.Name(ack.On))
+		state := fmt.Sprintf("%s on %s", ack.State, ack.On.Noun())
 		if ack.Reason != "" {
 			state += ": " + ack.Reason
 		}
@@ -140,23 +139,19 @@ func deletedAt(object metav1.Object) time.Time {
 	return deadline.Time
 }
 
-// finishSteps marks those that the user may not take. Whom to ask comes before the overrides, which are
-// often all that such a user could do alone.
+// finishSteps marks those that the user may not take, and says whom to ask before the first of them.
+// The overrides stay last, although they are often all that such a user could do alone.
 func (d *draft) finishSteps(lacking func([]runbook.Right) []runbook.Right) {
-	lacks := lacking(runbook.Rights(slices.Concat(d.Steps, d.overrides)...))
-	var marked bool
-	for _, steps := range [][]runbook.Step{d.Steps, d.overrides} {
-		for i, step := range steps {
-			if lacks := slices.DeleteFunc(runbook.Rights(step), func(r runbook.Right) bool {
-				return !slices.Contains(lacks, r)
-			}); len(lacks) > 0 {
-				steps[i].Text, marked = "(You may not "+lacks[len(lacks)-1].String()+".) "+step.Text, true
-			}
+	steps := slices.Concat(d.Steps, d.overrides)
+	lacks, first := lacking(runbook.Rights(steps...)), -1
+	for i, step := range slices.Backward(steps) {
+		needs := slices.DeleteFunc(runbook.Rights(step), func(r runbook.Right) bool { return !slices.Contains(lacks, r) })
+		if len(needs) > 0 {
+			steps[i].Text, first = "(You may not "+needs[len(needs)-1].String()+".) "+step.Text, min(i, len(d.Steps))
 		}
 	}
-	if marked {
-		contact := cmp.Or(d.contact, d.config.Contact, "whoever administers the cluster")
-		d.advise("For a step that you may not take, ask: " + runbook.Excerpt(contact))
+	if d.Steps = steps; first >= 0 {
+		contact := cmp.Or(d.contact, d.config.Contact, "your cluster administrator")
+		d.Steps = slices.Insert(steps, first, runbook.Do("For the steps below that you may not take, ask: "+runbook.Excerpt(contact)))
 	}
-	d.Steps = append(d.Steps, d.overrides...)
 }

@@ -22,7 +22,8 @@ func TestAStepThatTheUserMayNotTakeIsMarked(t *testing.T) {
 		got = append(got, step.Text)
 	}
 	want := []string{
-		"Look:", "(You may not patch nodes.) Release:", "For a step that you may not take, ask: #storage", "(You may not delete pods.) Last:",
+		"Look:", "For the steps below that you may not take, ask: #storage",
+		"(You may not patch nodes.) Release:", "(You may not delete pods.) Last:",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

@@ -92,14 +92,7 @@ func Explain(ctx context.Context, session *kube.Session, guard kube.Guard, targe
 }
 
 func (s *situation) readHistory(ctx context.Context, session *kube.Session) {
-	if s.guard.Presence == kube.PresenceUnknown {
-		s.historyFault = "you lack the right"
-	}
-	if s.guard.Presence != kube.Registered {
-		return
-	}
-	store := session.History(s.guard)
-	if stored, err := store.Read(ctx); err == nil {
+	if store, stored, err := session.ReadHistory(ctx, s.guard); err == nil {
 		s.history = *stored
 	} else {
 		s.historyFault, _ = kube.HistoryFault(store, err)

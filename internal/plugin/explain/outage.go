@@ -19,20 +19,26 @@ func (d *draft) sayOutage() {
 	switch {
 	case d.outage == nil:
 		if d.Node != nil && (machine.Machine{}).With(d.told...).From(machine.Condition).Reading == machine.Unknown {
-			d.say("The guard could not read " + d.Node.Name + ", and so takes its members to be running.")
+			d.say("atmostone could not read " + d.Node.Name + ", and so takes its stateful pods to be running.")
 		}
 	case !d.outage.registered:
-		d.Summary = slices.Insert(d.Summary, 0, "The guard is down, or is not installed: nothing judges your requests.")
+		d.Summary = slices.Insert(d.Summary, 0, "atmostone is down, or is not installed: nothing checks your requests.")
 	default:
-		d.Summary = slices.Concat([]string{
-			"The guard is down: the API server cannot call it.",
-			"Meanwhile the API server refuses the few requests that fail closed, such as a bare force delete of a member, " +
-				"and admits all others unjudged.",
-		}, d.outageAdvice(), d.Summary)
+		meanwhile := "Meanwhile the API server admits nearly every request unchecked."
+		if d.config.ModeOf(policy.RuleForceDelete) == policy.Enforce {
+			meanwhile = "Meanwhile the API server refuses a few requests, such as a force delete of a stateful pod, " +
+				"and admits all others unchecked."
+		}
+		d.Summary = slices.Concat([]string{"atmostone is down: the API server cannot call it.", meanwhile}, d.outageAdvice(), d.Summary)
 		if !slices.Contains(d.Causes, WaitsForGuard) { // Its own first step is the same.
-			d.Steps = slices.Insert(d.Steps, 0, runbook.Do("Find out why the guard is down:", policy.DoctorCommand()))
+			d.Steps = slices.Insert(d.Steps, 0, runbook.Do("Find out why atmostone is down:", policy.DoctorCommand()))
 		}
 	}
+}
+
+// skipsTrash reports whether a PVC that is deleted now would not wait for a guard that is down.
+func (d *draft) skipsTrash() bool {
+	return d.outage != nil && (!d.outage.registered || !d.config.WaitsForTrash(d.namespace()))
 }
 
 func (d *draft) outageAdvice() []string {
@@ -44,7 +50,7 @@ func (d *draft) outageAdvice() []string {
 			"Do not delete the webhook: that would destroy each disk that waits for the trash. An acknowledgement does not end the wait.",
 		}
 	case d.config.WaitsForTrash(d.namespace()):
-		return []string{past, "A PVC that is deleted meanwhile stays Terminating until the guard is back."}
+		return []string{past, "A PVC that is deleted meanwhile stays Terminating until atmostone is back."}
 	case d.config.Retention().On():
 		return []string{past, "A PVC that is deleted meanwhile does not go to the trash."}
 	}

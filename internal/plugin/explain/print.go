@@ -40,10 +40,10 @@ func (r *Report) Print(out *output.Printer) {
 }
 
 // downWords are for a guard that is down, when each webhook's failurePolicy decides.
-var downWords = map[policy.Outcome]string{policy.Deny: "refuses: failed calling webhook", policy.Admit: "admits, unjudged"}
+var downWords = map[policy.Outcome]string{policy.Deny: "refuses: failed calling webhook", policy.Admit: "admits, unchecked"}
 
 func (r *Report) printAnswers(out *output.Printer) {
-	who, words := "THE GUARD", outcomeWords
+	who, words := "ATMOSTONE", outcomeWords
 	if r.GuardDown {
 		who, words = "THE API SERVER", downWords
 	}
@@ -64,12 +64,12 @@ func (r *Report) printAnswers(out *output.Printer) {
 	}
 	out.Gap()
 	if r.Guard.Presence == kube.NotRegistered {
-		out.Say(output.Caution, "No guard is registered, so nothing stops these requests. If one were:")
+		out.Say(output.Caution, "atmostone is not installed, or is turned off, so nothing stops these requests. If it were on:")
 	} else {
 		out.Say(output.Plain, r.Guard.Caveat())
 	}
 	out.Table([]string{"IF YOU", who, "ONCE ACKNOWLEDGED"}, rows)
 	if computed {
-		out.Say(output.Caution, "* Only computed here, since no dry run got through. The guard may know more, or be down.")
+		out.Say(output.Caution, "* Only computed here, since no dry run got through. atmostone may know more, or be down.")
 	}
 }

@@ -1,7 +1,7 @@
 // Package explain says why a pod, set, node, namespace, claim or volume is stuck, and what to do about it.
 //
-// gather.go and dryrun.go talk to the API server. The other files turn what they learnt into a [Report],
-// with no I/O, and print.go prints that.
+// gather.go reads the object's surroundings, and dryrun.go sends the attempts. The cause_*.go files turn that into a [Report],
+// and read only through the view.
 package explain
 
 import (

@@ -47,23 +47,23 @@ func TestAMachineThatAnswersIsSaidToBeUp(t *testing.T) {
 		Digest: policy.Digest{Rule: policy.RuleNode, Outcome: policy.Deny, Acknowledged: policy.Warn},
 	}
 	explainHeard(t, answered(), map[string]kube.Reply{"delete node n7": denied, "taint node n7 out-of-service": denied}).Print(output.New(&got))
-	want := `n7 is unreachable, and holds 1 member that may still be running.
-Kubernetes replaces a member only once it knows that the old pod has stopped.
-The machine answered just now, so its containers are probably running.
+	want := `n7 is unreachable, and holds 1 stateful pod that may still be running.
+Kubernetes replaces such a pod only once it knows that the old one has stopped.
+The machine answered a connection just now, so its containers are probably running.
 
-EVIDENCE      STATE                  AGE
-node n7       Unreachable
-witness       the machine answered   0s
-pod db/pg-0   Running, a member
+EVIDENCE         STATE                     AGE
+node n7          Unreachable
+kubelet's port   the machine answered      0s
+pod db/pg-0      Running, a stateful pod
 
-IF YOU                         THE GUARD   ONCE ACKNOWLEDGED
+IF YOU                         ATMOSTONE   ONCE ACKNOWLEDGED
 delete node n7                 denies      admits, and warns
 taint node n7 out-of-service   denies      admits, and warns
 
 Next steps, safest first:
 1. The machine is up, so fix or restart its kubelet, which then carries on by itself:
      kubectl describe node n7
-2. Or power off n7, then let Kubernetes free its pods and volumes:
+2. Or power off n7, and then let Kubernetes move its pods and volumes:
      kubectl atmostone release node/n7
 `
 	if diff := cmp.Diff(want, got.String()); diff != "" {

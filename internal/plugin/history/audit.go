@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"atmostone.io/atmostone/internal/config"
 	stored "atmostone.io/atmostone/internal/history"
 	"atmostone.io/atmostone/internal/plugin/kube"
 	"atmostone.io/atmostone/internal/plugin/output"
@@ -42,7 +43,7 @@ func showAudit(ctx context.Context, s *kube.Session, g kube.Guard, q Query) (*Au
 	a := &Audit{Source: store.String(), Dropped: h.WouldDeny.Dropped}
 	for _, c := range h.WouldDeny.Counts {
 		if (q.Since == 0 || s.Now().Sub(c.Last) <= q.Since) && (q.Namespace == "" || c.Namespaces[q.Namespace]+c.Elsewhere > 0) {
-			a.Counts = append(a.Counts, Advised{c, advise(c)})
+			a.Counts = append(a.Counts, Advised{c, advise(c, g.Config.ModeFloor)})
 		}
 	}
 	slices.SortStableFunc(a.Counts, func(x, y Advised) int {
@@ -51,7 +52,7 @@ func showAudit(ctx context.Context, s *kube.Session, g kube.Guard, q Query) (*Au
 	return a, nil
 }
 
-func advise(c stored.Count) (steps []runbook.Step) {
+func advise(c stored.Count, floor policy.Mode) (steps []runbook.Step) {
 	setting := func(condition, format string, args ...any) {
 		steps = append(steps, runbook.Do("If "+condition+", add to the configuration:", runbook.Verbatim(fmt.Sprintf(format, args...))))
 	}
@@ -76,7 +77,7 @@ func advise(c stored.Count) (steps []runbook.Step) {
 	if c.Caller == policy.Person {
 		return append(steps, runbook.Do("A person needs no setting: warn mode shows them the safe way."))
 	}
-	if len(namespaces) > 0 && slices.Contains(policy.Rules(), c.Rule) {
+	if len(namespaces) > 0 && slices.Contains(policy.Rules(), c.Rule) && floor != policy.Enforce {
 		label := slices.Concat([]string{"label", "namespace"}, namespaces, []string{policy.ModeLabelOf(c.Rule) + "=warn"})
 		steps = append(steps, runbook.Do("To have this rule only warn there, for every user:", runbook.Kubectl("", label...)))
 	}
@@ -88,11 +89,11 @@ func trustedStates(seen []machine.NodeState) string {
 	var names []string
 	for _, state := range seen {
 		if state != machine.Ready && state != machine.NotReady && state != machine.Unreachable {
-			return "Any"
+			return config.AnyState
 		}
 		names = append(names, state.String())
 	}
-	return cmp.Or(strings.Join(names, ", "), "Any")
+	return cmp.Or(strings.Join(names, ", "), config.AnyState)
 }
 
 func busiest(c stored.Count) []string {
@@ -146,7 +147,7 @@ func (a *Audit) Print(p *output.Printer) {
 		}
 	}
 	if p.Gap(); a.Dropped.Entries > 0 {
-		p.Sayf(output.Caution, "There was no room for %s, the newest from %s. The guard's log has them.",
+		p.Sayf(output.Caution, "There was no room for %s, the newest from %s. atmostone's log has them.",
 			runbook.Count(a.Dropped.Entries, "older count"), stored.Stamp(a.Dropped.Newest))
 	}
 	p.Say(output.ToneOf(a.Code()), a.Summary())
@@ -159,7 +160,7 @@ func AuditCommand(p *kube.Plugin) *cobra.Command {
 		Short: "Say what enforce would have refused, and which setting fits each",
 		Long: `Say what enforce would have refused, and which setting fits each.
 
-In audit and warn mode the guard counts those requests by user, rule and namespace.
+In audit and warn mode atmostone counts those requests by user, rule and namespace.
 The exit code is 1 if any came from automation, which enforce would break.`,
 		Example:           `  kubectl atmostone audit --since 168h --all-contexts`,
 		Args:              cobra.NoArgs,

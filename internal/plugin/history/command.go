@@ -20,9 +20,9 @@ func Command(p *kube.Plugin) *cobra.Command {
 		Short: "Say who overrode what, when, why, and what came of it",
 		Long: `Say who overrode what, when, why, and what came of it.
 
-It reads the guard's history, and needs no running guard. It covers the whole cluster
+It reads a ConfigMap, and so works while atmostone is down. It covers the whole cluster
 unless -n names a namespace. The exit code is 1 while it shows an overlap, a time in
-which a member ran twice, that nobody has dealt with.`,
+which a pod ran twice, that nobody has dealt with.`,
 		Example: `  kubectl atmostone history --since 12h
   kubectl atmostone history node/n7 -o json
   kubectl atmostone history pod/pg-0 -n db --dealt-with --reason 'restored from backup'`,

@@ -47,9 +47,16 @@ func TestTheSettingThatAuditSuggestsIsValidAndWorks(t *testing.T) {
 		policy.SettingExtraOperators:  func(c policy.Config) bool { return slices.Contains(c.ClaimOperators, user) },
 	} {
 		count := stored.Count{Cause: stored.Cause{User: user, Setting: setting}, NodeStates: []machine.NodeState{machine.NotReady}}
-		line := advise(count)[0].Commands[0].String()
+		line := advise(count, policy.Audit)[0].Commands[0].String()
 		if parsed, err := config.Parse("advice", []byte(line)); err != nil || !works(parsed) {
 			t.Errorf("%s: %v", line, err)
 		}
+	}
+}
+
+func TestAuditSuggestsNoLabelThatTheFloorIgnores(t *testing.T) {
+	count := stored.Count{Cause: stored.Cause{Caller: policy.Automation, Rule: policy.RuleNode}, Namespaces: map[string]int{"db": 1}}
+	if with, without := advise(count, policy.WarnOnly), advise(count, policy.Enforce); len(with) != 1 || len(without) != 0 {
+		t.Errorf("got %v and %v", with, without)
 	}
 }

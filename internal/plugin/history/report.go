@@ -55,7 +55,7 @@ func (r *Report) Print(p *output.Printer) {
 		p.Sayf(output.Plain, "There is no such entry in %s.", r.Source)
 	}
 	if r.Dropped.Entries > 0 {
-		p.Sayf(output.Caution, "The history was full, and has dropped %d of its entries, the newest from %s. The guard's log has them.",
+		p.Sayf(output.Caution, "The history was full, and has dropped %d of its entries, the newest from %s. atmostone's log has them.",
 			r.Dropped.Entries, stored.Stamp(r.Dropped.Newest))
 	}
 	for i := range r.Entries {
@@ -68,11 +68,11 @@ func (r *Report) Print(p *output.Printer) {
 	}
 	if r.wouldDeny {
 		p.Gap()
-		p.Step("", runbook.Do("To see the requests that only the mode let through:", runbook.Kubectl("", "atmostone", "audit")))
+		p.Step("", runbook.Do("To see the requests that enforce mode would have refused:", runbook.Kubectl("", "atmostone", "audit")))
 	}
 	if r.Overlaps > 0 {
 		p.Gap()
-		p.Sayf(output.Bad, "Nobody has dealt with %s.", runbook.Count(r.Overlaps, "overlap"))
+		p.Sayf(output.Bad, "Nobody has dealt with %s, in which a pod ran twice or may have.", runbook.Count(r.Overlaps, "overlap"))
 		p.Step("", stored.MarkStep(r.open...))
 	}
 }
@@ -89,7 +89,7 @@ func act(e *stored.Entry) string {
 	for _, o := range e.Objects {
 		names = append(names, e.Ref(o).String())
 	}
-	objects, members := e.Ref(stored.Object{}).Resource()+" "+runbook.List(names), runbook.Count(len(names), "member")
+	objects, members := e.Ref(stored.Object{}).Resource()+" "+runbook.List(names), runbook.Count(len(names), "stateful pod")
 	switch e.Kind {
 	case stored.OutOfService:
 		return fmt.Sprintf("tainted node %s as out of service, with %s", e.Node, members)
@@ -98,7 +98,7 @@ func act(e *stored.Entry) string {
 	case stored.Override:
 		return fmt.Sprintf("overrode a refusal (%s) for %s", e.Hazard, objects)
 	case stored.TrustedForce:
-		return fmt.Sprintf("was admitted on trust (%s) for %s", e.Hazard, objects)
+		return fmt.Sprintf("was admitted as a trusted user (%s) for %s", e.Hazard, objects)
 	default:
 		return cmp.Or(actWords[e.Kind], fmt.Sprintf("was admitted (%s) for", e.Hazard)) + " " + objects
 	}
@@ -107,11 +107,11 @@ func act(e *stored.Entry) string {
 var actWords = map[stored.Kind]string{
 	stored.RefusedClaim:  "was refused the delete of",
 	stored.ClaimDeleted:  "deleted",
-	stored.Trashed:       "put into the trash the disk of",
+	stored.Trashed:       "moved to the trash the disk of",
 	stored.Restored:      "restored",
 	stored.Purged:        "purged the disk of",
-	stored.Kept:          "took out of the trash, and left retained, the disk of",
-	stored.VolumeDeleted: "left a retained disk with no volume, that of",
+	stored.Kept:          "kept for good the disk of",
+	stored.VolumeDeleted: "deleted the volume, but not the disk, of",
 	stored.LabelChanged:  "changed a label of",
 }
 

@@ -83,7 +83,7 @@ func (c Census) SilentTogether(name string) []string {
 		zone = ", all in zone " + zone
 	}
 	return []string{
-		fmt.Sprintf("%d of %d nodes went silent within two minutes of each other%s.", count, len(c.Nodes), zone),
+		fmt.Sprintf("%d of %d nodes became unreachable within two minutes of each other%s.", count, len(c.Nodes), zone),
 		"That points at the network, and machines that are only cut off keep running their pods.",
 	}
 }

@@ -76,7 +76,7 @@ func refuseOneClustersFlags(cmd *cobra.Command) (err error) {
 func commandForOne(cmd *cobra.Command) []string {
 	words := []string{"atmostone", cmd.Name()}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if slices.Contains([]string{"namespace", "config", "strict", "expect-mode"}, flag.Name) {
+		if slices.Contains([]string{"namespace", "config", "strict", "expect-mode", "since"}, flag.Name) {
 			words = append(words, "--"+flag.Name+"="+flag.Value.String())
 		}
 	})

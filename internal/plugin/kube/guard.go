@@ -73,11 +73,11 @@ func (s *Session) findGuard(ctx context.Context, file string) (Guard, error) {
 func (s *Session) adoptConfig(ctx context.Context, g *Guard) {
 	switch service := g.Client().Service; {
 	case g.Presence == PresenceUnknown:
-		g.WhyDefaults = "you may not read the guard's registration"
+		g.WhyDefaults = "you may not read atmostone's registration"
 	case g.Presence == NotRegistered:
-		g.WhyDefaults = "no guard is registered"
+		g.WhyDefaults = "atmostone is not registered"
 	case service == nil:
-		g.WhyDefaults = "the guard runs outside the cluster"
+		g.WhyDefaults = "atmostone runs outside the cluster"
 	default:
 		origin := fmt.Sprintf("ConfigMap %s/%s", service.Namespace, service.Name)
 		stored, err := s.Client.CoreV1().ConfigMaps(service.Namespace).Get(ctx, service.Name, metav1.GetOptions{})

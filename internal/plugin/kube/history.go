@@ -47,9 +47,22 @@ func (s *Session) FindHistory(ctx context.Context, g Guard) (history.Store, erro
 	case len(homes) == 1:
 		store.Namespace = homes[0]
 	case len(homes) > 1 && !slices.Contains(homes, store.Namespace):
-		return store, fmt.Errorf("no guard is registered, and there is a ConfigMap %s in each of %s", history.Name, runbook.List(homes))
+		return store, fmt.Errorf("atmostone is not registered, and there is a ConfigMap %s in each of %s", history.Name, runbook.List(homes))
 	}
 	return store, nil
+}
+
+// ReadHistory is for verbs that need no install. With no registration, a history that is missing or forbidden is empty.
+func (s *Session) ReadHistory(ctx context.Context, g Guard) (history.Store, *history.History, error) {
+	store, err := s.FindHistory(ctx, g)
+	if err != nil {
+		return store, nil, err
+	}
+	stored, err := store.Read(ctx)
+	if g.Presence == NotRegistered && (errors.Is(err, history.ErrMissing) || apierrors.IsForbidden(err)) {
+		return store, &history.History{}, nil
+	}
+	return store, stored, err
 }
 
 // HistoryFault parts a store's error into its cause and its cure, so that a printer can aim the command at the right cluster.
@@ -57,10 +70,10 @@ func HistoryFault(store history.Store, err error) (cause string, cure runbook.St
 	ref := kinds.ConfigMap.Ref(store.Namespace, history.Name)
 	switch {
 	case errors.Is(err, history.ErrMissing):
-		return history.ErrMissing.Error(), runbook.Do("Upgrade the release or apply the manifests again, which makes an empty history.")
+		return history.ErrMissing.Error(), runbook.Do("Upgrade the Helm release or apply the manifests again, which makes an empty history.")
 	case errors.Is(err, history.ErrLater):
 		return history.ErrLater.Error(), runbook.Do("A later version wrote the history. " +
-			"Upgrade the plugin, and the guard if it was rolled back.")
+			"Upgrade the plugin, and atmostone if it was rolled back.")
 	case errors.Is(err, history.ErrCorrupt):
 		return history.ErrCorrupt.Error(), runbook.Do("Save a copy of the history, then empty it:",
 			ref.Kubectl("get", "-o", "yaml"), ref.Kubectl("patch", "-p", `{"data":null}`))

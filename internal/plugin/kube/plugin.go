@@ -33,7 +33,7 @@ func NewPlugin(root *cobra.Command, streams genericiooptions.IOStreams) *Plugin 
 	flags.VisitAll(func(flag *pflag.Flag) {
 		flag.Hidden = !slices.Contains([]string{"namespace", "context", "kubeconfig", "as"}, flag.Name)
 	})
-	flags.StringVar(&p.ConfigFile, "config", "", "judge by this configuration `FILE`, not by the installed guard's")
+	flags.StringVar(&p.ConfigFile, "config", "", "judge by this configuration `FILE`, not by the installed one")
 	p.completeGlobalFlags(root)
 	return p
 }

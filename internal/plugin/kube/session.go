@@ -1,5 +1,5 @@
 // Package kube is what the verbs share: kubectl's flags, the clients, the installed guard's
-// configuration, objects by TYPE/NAME, lists in pages, and dry runs.
+// configuration, objects by TYPE/NAME, and dry runs.
 package kube
 
 import (

@@ -2,16 +2,12 @@ package output
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"atmostone.io/atmostone/policy"
 	"atmostone.io/atmostone/policy/kinds"
 	"atmostone.io/atmostone/policy/runbook"
 )
-
-// Name returns an object's type and name, such as "pod db/pg-0".
-func Name(ref kinds.Ref) string {
-	return ref.Resource() + " " + ref.String()
-}
 
 // Acknowledge returns the command that sets an acknowledgement. Its reason is for the reader to replace.
 func Acknowledge(ref kinds.Ref) runbook.Command {
@@ -24,12 +20,12 @@ func LiftTaint(node kinds.Ref) runbook.Step {
 		node.Plugin("release", "--undo"))
 }
 
-// PodStatus returns the word that `kubectl get pods` shows for a pod whose containers are well.
-func PodStatus(pod *corev1.Pod) string {
-	if pod.DeletionTimestamp != nil {
+// Status returns the word that `kubectl get` shows for an object in this phase.
+func Status[Phase ~string](object metav1.Object, phase Phase) string {
+	if object.GetDeletionTimestamp() != nil {
 		return "Terminating"
 	}
-	return string(pod.Status.Phase)
+	return string(phase)
 }
 
 // Waiting returns the scheduler's or the kubelet's word on why a pod has not started, if there is one.

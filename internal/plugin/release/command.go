@@ -16,13 +16,13 @@ func Command(p *kube.Plugin) *cobra.Command {
 	var undo bool
 	cmd := &cobra.Command{
 		Use:   "release node/NAME",
-		Short: "Free the members of a node whose machine is off",
-		Long: `Free the members of a node whose machine is off.
+		Short: "Move the stateful pods off a node whose machine is off",
+		Long: `Move the stateful pods off a node whose machine is off.
 
-It shows the members, asks you to confirm that the machine is off, adds the
-out-of-service taint, and follows each member until it runs elsewhere. It refuses
-a node with a sign of life. If the only sign is a power state from before it
-started, it waits for a newer one. It is safe to interrupt it and run it again.`,
+It shows the pods, asks you to confirm that the machine is off, adds the
+out-of-service taint, and follows each pod until it runs elsewhere. It refuses a
+node that seems to be running. If the only sign of that is an old power reading,
+it waits for a newer one. It is safe to interrupt it and run it again.`,
 		Example: `  kubectl atmostone release node/n7 --reason "powered off at the BMC"
   kubectl atmostone release node/n7 --undo`,
 		ValidArgsFunction: p.CompleteTarget(choices),
@@ -51,9 +51,9 @@ started, it waits for a newer one. It is safe to interrupt it and run it again.`
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&r.MachineIsOff, "machine-is-off", false, "confirm that the machine is off, in place of typing the node's name")
-	flags.StringVar(&r.Reason, "reason", "", "why, and how you know that the machine is off, for the guard's log and history")
+	flags.StringVar(&r.Reason, "reason", "", "why, and how you know that the machine is off, for atmostone's log and history")
 	flags.BoolVar(&undo, "undo", false, "lift the out-of-service taint")
-	flags.BoolVar(&r.Wait, "wait", true, "follow the members until they run elsewhere")
+	flags.BoolVar(&r.Wait, "wait", true, "follow the pods until they run elsewhere")
 	flags.DurationVar(&r.Timeout, "timeout", 15*time.Minute, "how long to follow them; 0 is no limit")
 	kube.AddDryRun(cmd, &r.DryRun)
 	cmd.MarkFlagsMutuallyExclusive("undo", "machine-is-off")

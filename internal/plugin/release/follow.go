@@ -95,11 +95,11 @@ func (m member) progressIn(view *policy.View, node *corev1.Node) progress {
 		return progress{text: "could not be read: " + kube.Cause(err)}
 	case pod == nil && m.comesBack:
 		if why := m.unwanted(view); why != "" {
-			return progress{text: "freed; it will not come back, because " + why, done: true}
+			return progress{text: "removed; it will not come back, because " + why, done: true}
 		}
-		return progress{text: "freed; waiting for its controller to recreate it"}
+		return progress{text: "removed; waiting for its controller to recreate it"}
 	case pod == nil:
-		return progress{text: "freed; no controller is known to give its name to a new pod", done: true}
+		return progress{text: "removed; no controller is known to recreate it", done: true}
 	case pod.Spec.NodeName == node.Name:
 		return progress{text: heldOn(node, pod)}
 	case pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil:
@@ -154,5 +154,5 @@ func heldOn(released *corev1.Node, pod *corev1.Pod) string {
 	case policy.AwaitsOnlyFinalizers(pod) && len(pod.Finalizers) > 0:
 		return "held by the finalizer " + runbook.List(pod.Finalizers)
 	}
-	return "terminating on " + node + "; waiting for Kubernetes to free its name"
+	return "terminating on " + node + "; waiting for Kubernetes to remove it"
 }

@@ -18,14 +18,14 @@ func printRefusal(out *output.Printer, s survey) {
 	out.Gap()
 	switch {
 	case s.tainted():
-		out.Sayf(output.Bad, "%s has the out-of-service taint, but shows a sign of life.", name)
+		out.Sayf(output.Bad, "%s has the out-of-service taint, but seems to be running.", name)
 	case s.signOfLife():
-		out.Sayf(output.Bad, "Refused: %s shows a sign of life. Nothing was changed.", name)
+		out.Sayf(output.Bad, "Refused: %s seems to be running. Nothing was changed.", name)
 	default:
 		out.Sayf(output.Bad, "Refused: nothing confirms that %s is off. Nothing was changed.", name)
 	}
 	out.Say(output.Plain, s.holds())
-	wait := "give it a minute to fall silent"
+	wait := "wait a minute"
 	if s.unconfirmed() {
 		out.Say(output.Plain, machine.ShutdownTaintSentence)
 		wait = "wait for the taint " + machine.ShutdownTaintKey
@@ -40,7 +40,7 @@ func printRefusal(out *output.Printer, s survey) {
 	case s.node.State == machine.Ready:
 		steps = append(steps, runbook.Do("Its kubelet can stop the pods itself, and confirm it:", s.node.Drain()))
 	case !s.tainted():
-		steps = append(steps, runbook.Do("If you can reach the machine, fix its kubelet or its network. Its pods then need no release."))
+		steps = append(steps, runbook.Do("If you can reach the machine, fix its kubelet or its network. Its pods then need not move."))
 	}
 	out.Steps(append(steps,
 		runbook.Do("Power off "+s.node.Label()+", "+wait+", and run this again:", s.ref().Plugin("release")),
@@ -49,9 +49,9 @@ func printRefusal(out *output.Printer, s survey) {
 }
 
 func (s survey) holds() string {
-	holds := "no member"
+	holds := "no stateful pod"
 	if len(s.members) > 0 {
-		holds = runbook.Count(len(s.members), "member")
+		holds = runbook.Count(len(s.members), "stateful pod")
 		if !s.node.State.Stopped() {
 			holds += " that may still be running"
 		}
@@ -66,7 +66,7 @@ func printSurvey(out *output.Printer, s survey, guard kube.Guard) {
 	out.Gap()
 	if s.signOfLife() {
 		out.Say(output.Caution, s.node.Sentences(s.now)...)
-		out.Sayf(output.Caution, "It shows a sign of life. Going on, since %s is set on the Node.", s.ack.Key)
+		out.Sayf(output.Caution, "It seems to be running. Going on, since the Node has the annotation %s.", s.ack.Key)
 	} else {
 		out.Say(output.Plain, s.node.ProbeSentences()...)
 	}
@@ -76,10 +76,10 @@ func printMembers(out *output.Printer, s survey) {
 	var rows []output.Row
 	for _, pod := range s.members {
 		claims := cmp.Or(runbook.List(disks.Mounted(&pod.Spec)), "<none>")
-		rows = append(rows, output.Cells(output.Plain, kinds.RefTo(pod).String(), output.PodStatus(pod), claims))
+		rows = append(rows, output.Cells(output.Plain, kinds.RefTo(pod).String(), output.Status(pod, pod.Status.Phase), claims))
 	}
 	out.Gap()
-	out.Table([]string{"MEMBER", "STATUS", "CLAIMS"}, rows)
+	out.Table([]string{"POD", "STATUS", "PVCS"}, rows)
 }
 
 // printStakes says what the person is about to vouch for.
@@ -89,7 +89,7 @@ func printStakes(out *output.Printer, s survey, census kube.Census) {
 	}
 	out.Say(output.Caution, census.SilentTogether(s.node.Name)...)
 	out.Sayf(output.Strong, "Power off %s, and keep it off.", s.node.Label())
-	out.Say(output.Plain, "If it is still running, releasing it starts a second writer on each member's data.")
+	out.Say(output.Plain, "If it is still running, each of these pods will run twice.")
 	out.Gap()
 }
 
@@ -115,7 +115,7 @@ type progressLog struct {
 }
 
 func startLog(out *output.Printer, members []member, now time.Time) progressLog {
-	out.Sayf(output.Plain, "Following %s. It is safe to interrupt this and run it again.", runbook.Count(len(members), "member"))
+	out.Sayf(output.Plain, "Following %s. It is safe to interrupt this and run it again.", runbook.Count(len(members), "stateful pod"))
 	out.Gap()
 	log := progressLog{out: out, start: now}
 	for _, m := range members {
@@ -135,20 +135,20 @@ func (l progressLog) print(m member, now time.Time) {
 func printUnfollowed(out *output.Printer, s survey, members int) {
 	out.Gap()
 	if members > 0 {
-		out.Step("", runbook.Do("To follow its members until they run elsewhere:", s.ref().Plugin("release")))
+		out.Step("", runbook.Do("To follow its stateful pods until they run elsewhere:", s.ref().Plugin("release")))
 	}
 	out.Step("", output.LiftTaint(s.ref()))
 }
 
 func printRecovered(out *output.Printer, s survey) {
 	out.Gap()
-	out.Sayf(output.Good, "Released: every member has left %s.", s.node.Name)
+	out.Sayf(output.Good, "Released: every stateful pod has left %s.", s.node.Name)
 	out.Step("", output.LiftTaint(s.ref()))
 }
 
 func printTimeout(out *output.Printer, s survey, waiting []member) {
 	out.Gap()
-	out.Sayf(output.Bad, "Stopped waiting, with %s not yet running elsewhere. The taint stays.", runbook.Count(len(waiting), "member"))
+	out.Sayf(output.Bad, "Stopped waiting, with %s not yet running elsewhere. The taint stays.", runbook.Count(len(waiting), "pod"))
 	var explain []runbook.Command
 	for _, m := range waiting[:min(len(waiting), runbook.MaxListed)] {
 		explain = append(explain, m.ref.Plugin("explain"))
@@ -173,6 +173,6 @@ func printUndo(out *output.Printer, s survey, dryRun bool) {
 	}
 	if s.node.State != machine.Ready && len(s.members) > 0 {
 		out.Sayf(output.Caution, "It is not Ready, and still holds %s. Without the taint, Kubernetes waits for its kubelet.",
-			runbook.Count(len(s.members), "member"))
+			runbook.Count(len(s.members), "stateful pod"))
 	}
 }

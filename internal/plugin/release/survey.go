@@ -41,7 +41,7 @@ func (r *Release) read(ctx context.Context) (survey, error) {
 		}
 	}
 	if s.node.State == machine.Gone {
-		return survey{}, fmt.Errorf("there is no node %q. If it was deleted, Kubernetes frees its pods within a minute or so", r.Node)
+		return survey{}, fmt.Errorf("there is no node %q. If it was deleted, Kubernetes removes its pods within a minute or so", r.Node)
 	}
 	s.ack = s.config.Acknowledgement(view, policy.TwoWriters, s.node.Node)
 	return s, nil

@@ -16,11 +16,11 @@ func Command(p *kube.Plugin) *cobra.Command {
 		Short: "List what in a cluster is at risk, stuck or left over",
 		Long: `List what in a cluster is at risk, stuck or left over.
 
-It finds members on silent nodes, members that ran twice, PVCs that run on a new
-disk while the old one is in the trash, PVCs that are lost or wait for the guard,
-objects stuck on finalizers, grace periods of 0, acknowledgements in templates or
-left over, out-of-service taints, and tools that need a setting. It only reads,
-before or after an install, and covers the whole cluster unless -n names a namespace.`,
+It finds stateful pods that are on an unreachable node or ran twice, PVCs that are
+lost, stuck or on a new disk while the old one is in the trash, objects stuck on
+finalizers, grace periods of 0, leftover acknowledgements and taints, and tools that
+need a setting. It only reads, needs no guard, and covers the whole cluster unless
+-n names a namespace.`,
 		Example: `  kubectl atmostone scan -n db
   kubectl atmostone scan --all-contexts`,
 		Args:              cobra.NoArgs,

@@ -87,24 +87,24 @@ func (s scanner) disks(ctx context.Context, session *kube.Session) {
 		}
 	}
 	for _, owner := range s.unknownOwners() {
-		next := runbook.Do("No setting can add such a kind. The disks of its claims still go to the trash.")
+		next := runbook.Do("No setting can add such a kind.")
 		// The setting takes the name of a CRD, whose group has a dot.
 		if entry, served := session.DataOwnerFor(owner.first); served && strings.Contains(owner.kind.Group, ".") {
-			next = runbook.Do(fmt.Sprintf("To have its delete judged, add to the configuration: "+
+			next = runbook.Do(fmt.Sprintf("To have its delete guarded, add to the configuration: "+
 				"disks: {extraDataOwners: [{resource: %s, kind: %s}]}", entry.Resource, entry.Kind))
 		}
 		ref := kinds.Ref{
 			APIVersion: owner.first.APIVersion, Kind: owner.first.Kind, Namespace: owner.namespace, Name: owner.first.Name,
 			UID: owner.first.UID,
 		}
-		s.suggest(UnknownDataOwner, ref, "objects of its kind own "+runbook.Count(owner.claims.Len(), "claim"), next)
+		s.suggest(UnknownDataOwner, ref, "objects of its kind own "+runbook.Count(owner.claims.Len(), "PVC"), next)
 	}
 }
 
 func (in *inspector) noticed(kind Kind, claim *corev1.PersistentVolumeClaim, notice trash.Notice) {
 	finding := Finding{Kind: kind, Object: kinds.RefTo(claim), Detail: "it " + notice.Detail, Next: notice.Steps[0]}
 	if kind == WaitsForGuard { // Its other steps are safe only in their order.
-		finding.Otherwise = new(runbook.Do("For the way out that needs no guard:", finding.Object.Plugin("explain")))
+		finding.Otherwise = new(runbook.Do("For the way out that works without atmostone:", finding.Object.Plugin("explain")))
 	} else if len(notice.Steps) > 1 {
 		finding.Otherwise = &notice.Steps[1]
 	}

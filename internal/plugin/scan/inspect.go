@@ -118,7 +118,7 @@ func (in *inspector) set(set *appsv1.StatefulSet) {
 		if decision.Reason == policy.ReasonAcknowledged {
 			in.suggest(ZeroGraceAccepted, ref, cmp.Or(decision.Acknowledgement.Reason, "no reason is given"), fix)
 		} else {
-			in.found(ZeroGrace, set, "every delete of its pods is forced", fix)
+			in.found(ZeroGrace, set, "every delete of its pods is a force delete", fix)
 		}
 	}
 	// On a set with a grace period of 0, a valid acknowledgement is a standing choice, and not left over.
@@ -156,19 +156,22 @@ func (in *inspector) pod(pod *corev1.Pod) {
 			kinds.Node.Ref("", node.Name).Plugin("explain")))
 	}
 	if !in.ofSets[setFinding{set, ZeroGrace}] && len(in.hazards(pod)) > 0 {
-		in.found(ZeroGrace, pod, "every delete of it is forced", runbook.Do(
+		in.found(ZeroGrace, pod, "every delete of it is a force delete", runbook.Do(
 			"A pod's own spec cannot be changed: fix whatever creates it, and replace the pod while its node is Ready."))
 	}
 }
 
 // otherPod looks at one that is not a member. Forcing it hands a ReadWriteOncePod claim to a second pod.
 func (in *inspector) otherPod(pod *corev1.Pod) {
+	if !slices.ContainsFunc(in.config.Markers, func(m policy.Marker) bool { return m.Key == policy.GuardLabel }) {
+		return // The label would do nothing.
+	}
 	for _, claim := range disks.Mounted(&pod.Spec) {
 		if in.singleWriter[types.NamespacedName{Namespace: pod.Namespace, Name: claim}] && policy.MayBeRunning(pod) {
 			in.suggest(UnguardedDisk, kinds.RefTo(pod),
-				"a force delete would give its ReadWriteOncePod claim "+claim+" to a second pod", runbook.Do(
-					"Add the label atmostone.io/guard=true to its template. For the pod that runs now:",
-					kinds.RefTo(pod).Kubectl("label", "atmostone.io/guard=true")))
+				"a force delete would give its ReadWriteOncePod PVC "+claim+" to a second pod", runbook.Do(
+					"Add the label "+policy.GuardLabel+"=true to its template. For the pod that runs now:",
+					kinds.RefTo(pod).Kubectl("label", policy.GuardLabel+"=true")))
 		}
 	}
 }
@@ -183,7 +186,7 @@ func (in *inspector) claim(claim *corev1.PersistentVolumeClaim) {
 	}
 	in.acknowledgement(claim)
 	if claim.Status.Phase == corev1.ClaimLost {
-		in.found(LostClaim, claim, "its volume "+claim.Spec.VolumeName+" is gone, or is bound to another claim", runbook.Do(
+		in.found(LostClaim, claim, "its volume "+claim.Spec.VolumeName+" is gone, or is bound to another PVC", runbook.Do(
 			"See what became of the disk:", kinds.RefTo(claim).Plugin("explain")))
 	}
 	if in.config.MeantForOneWriter(claim) {

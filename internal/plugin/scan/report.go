@@ -47,23 +47,23 @@ type section struct {
 
 // sections has the most urgent first.
 var sections = []section{
-	{SilentMember, "MEMBER ON A SILENT NODE"},
+	{SilentMember, "STATEFUL POD ON A LOST NODE"},
 	{Overlap, "TWO WRITERS"},
 	{NewDisk, "OLD DISK IN THE TRASH"},
-	{WaitsForGuard, "WAITS FOR THE GUARD"},
+	{WaitsForGuard, "WAITS FOR ATMOSTONE"},
 	{LocalVolumeInTrash, "WAITS FOR A LOCAL VOLUME"},
-	{LostClaim, "LOST CLAIM"},
+	{LostClaim, "LOST PVC"},
 	{StuckFinalizer, "STUCK ON A FINALIZER"},
 	{ZeroGrace, "GRACE PERIOD OF 0"},
 	{AckInTemplate, "ACKNOWLEDGEMENT IN A TEMPLATE"},
 	{LeftoverAck, "ACKNOWLEDGEMENT LEFT OVER"},
 	{OutOfService, "OUT-OF-SERVICE TAINT"},
-	{OpenRelease, "OPEN RELEASE"},
+	{OpenRelease, "MOVED OFF A LOST NODE"},
 	{RollingUpdate, "TWO WRITERS IN A ROLLOUT"},
 	{ReleasedVolume, "RELEASED VOLUME"},
-	{RetentionDeletes, "SET THAT DELETES ITS CLAIMS"},
-	{UnknownDataOwner, "UNKNOWN OWNER OF CLAIMS"},
-	{UnguardedDisk, "ONE WRITER, AND NOT A MEMBER"},
+	{RetentionDeletes, "STATEFULSET THAT DELETES ITS PVCS"},
+	{UnknownDataOwner, "UNKNOWN OWNER OF PVCS"},
+	{UnguardedDisk, "ONE WRITER, AND NOT GUARDED"},
 	{ZeroGraceAccepted, "GRACE PERIOD OF 0, ACCEPTED"},
 	{HistoryUnread, "HISTORY NOT READ"},
 }
@@ -121,7 +121,7 @@ func (r *Report) Print(out *output.Printer) {
 		var steps []runbook.Step
 		for _, finding := range slices.Concat(r.Findings, r.Suggestions) {
 			if finding.Kind == section.kind {
-				rows = append(rows, output.Cells(output.Plain, output.Name(finding.Object), finding.Detail))
+				rows = append(rows, output.Cells(output.Plain, finding.Object.Noun(), finding.Detail))
 				if steps = merge(steps, finding.Next); finding.Otherwise != nil {
 					steps = merge(steps, *finding.Otherwise)
 				}

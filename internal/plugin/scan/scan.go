@@ -116,15 +116,11 @@ func (s scanner) failed(what string, err error) {
 // history shows what has come of the members that were freed. A guard goes on without its history, so
 // one that cannot be read changes no exit code.
 func (s scanner) history(ctx context.Context, session *kube.Session) {
-	if s.report.Guard.Presence != kube.Registered {
-		return
-	}
-	store := session.History(s.report.Guard)
-	recorded, err := store.Read(ctx)
+	store, recorded, err := session.ReadHistory(ctx, s.report.Guard)
 	if err != nil {
 		cause, cure := kube.HistoryFault(store, err)
 		s.suggest(HistoryUnread, kinds.ConfigMap.Ref(store.Namespace, history.Name),
-			"overlaps and open releases are not shown: "+cause, cure)
+			"pods that ran twice, or may yet, are not shown: "+cause, cure)
 		return
 	}
 	for _, member := range recorded.Unsettled() {
@@ -136,7 +132,7 @@ func (s scanner) history(ctx context.Context, session *kube.Session) {
 			})
 		default:
 			s.suggest(OpenRelease, member.Ref(), "it "+member.Outcome(), runbook.Do(
-				"See who freed it, and why:", kinds.Node.Ref("", member.Entry.Node).Plugin("history")))
+				"See who moved it, and why:", kinds.Node.Ref("", member.Entry.Node).Plugin("history")))
 		}
 	}
 }

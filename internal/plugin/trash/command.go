@@ -105,7 +105,7 @@ Kubernetes deletes the disk. It refuses a disk that another volume shares.`,
 			return nil, err
 		}
 		if purge.Guard.Config.RequireReason && strings.TrimSpace(purge.Reason) == "" {
-			return nil, errors.New("this guard requires a reason: say why with --reason")
+			return nil, errors.New("this cluster asks for a reason: say why with --reason")
 		}
 		return purge.Run(cmd.Context())
 	})
@@ -118,7 +118,9 @@ Kubernetes deletes the disk. It refuses a disk that another volume shares.`,
 // connect fills in what restore and purge share.
 func (r *Request) connect(ctx context.Context, p *kube.Plugin) (err error) {
 	r.Namespace, r.Stderr = p.Namespace(), p.ErrOut
-	r.Session, r.Guard, err = p.Connect(ctx)
+	if r.Session, r.Guard, err = p.Connect(ctx); err == nil {
+		output.New(p.ErrOut).Say(output.Caution, r.Guard.Caveat())
+	}
 	return err
 }
 

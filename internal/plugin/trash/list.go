@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -123,7 +122,7 @@ func (l *Listing) Print(out *output.Printer) {
 		out.Say(output.Plain, scope+" is empty.", l.caveat())
 		return
 	}
-	out.Sayf(output.Strong, "%s holds %s (%s).", scope, runbook.Count(len(l.Disks), "disk"), size(l.Bytes))
+	out.Sayf(output.Strong, "%s holds %s (%s).", scope, runbook.Count(len(l.Disks), "disk"), runbook.Size(l.Bytes))
 	out.Say(output.Caution, l.caveat())
 	if l.Guard.Presence != kube.NotRegistered {
 		out.Say(output.Plain, l.Guard.Caveat())
@@ -136,14 +135,15 @@ func (l *Listing) Print(out *output.Printer) {
 			deleted = runbook.Age(l.now.Sub(disk.Deleted)) + " ago"
 		}
 		by := strings.TrimPrefix(cmp.Or(disk.DeletedBy, "unknown"), policy.AccountPrefix)
-		rows = append(rows, output.Cells(output.Plain, disk.Claim.String(), disk.Volume, size(disk.Bytes), deleted, by, disk.goes(l.now)))
+		rows = append(rows, output.Cells(output.Plain, disk.Claim.String(), disk.Volume, runbook.Size(disk.Bytes), deleted, by,
+			disk.goes(l.now)))
 		if disk.Fault != "" {
 			faults = append(faults, "pv "+disk.Volume+": "+disk.Fault)
 		}
 	}
 	out.Gap()
 	out.Table([]string{"PVC", "VOLUME", "SIZE", "DELETED", "BY", "PURGED"}, rows)
-	out.Section(output.Caution, "The guard never purges these:", faults)
+	out.Section(output.Caution, "atmostone never purges these:", faults)
 	out.Gap()
 	out.Step("", runbook.Do("To bring one back:", kinds.Volume.Ref("", l.Disks[len(l.Disks)-1].Volume).Plugin("restore")))
 }
@@ -151,7 +151,7 @@ func (l *Listing) Print(out *output.Printer) {
 func (l *Listing) caveat() string {
 	switch {
 	case l.Guard.Presence == kube.NotRegistered:
-		return "No guard is registered, so nothing goes there, and nothing is purged until one runs again."
+		return "atmostone is not installed, or is turned off. So nothing goes there, and nothing is purged until it runs again."
 	case !l.Guard.Config.Disks.Trash.On():
 		return "The trash is off, so nothing goes there, and nothing is purged by itself."
 	case !l.Guard.Config.Retention().On():
@@ -171,15 +171,7 @@ func (d Disk) goes(now time.Time) string {
 	case d.PurgeAfter.IsZero():
 		return "only by hand"
 	case d.PurgeAfter.Before(now):
-		return "at the next sweep"
+		return "due now"
 	}
 	return "in " + runbook.Age(d.PurgeAfter.Sub(now))
-}
-
-func size(bytes int64) string {
-	binary, decimal := resource.NewQuantity(bytes, resource.BinarySI).String(), resource.NewQuantity(bytes, resource.DecimalSI).String()
-	if len(decimal) < len(binary) {
-		return decimal
-	}
-	return binary
 }

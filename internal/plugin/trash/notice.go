@@ -145,5 +145,5 @@ func WaitsForGuard(claim *corev1.PersistentVolumeClaim, guard kube.Guard) (Notic
 	waits := guard.Presence != kube.NotRegistered && guard.Config.WaitsForTrash(claim.Namespace) && claim.DeletionTimestamp != nil &&
 		slices.Equal(claim.Finalizers, []string{"kubernetes.io/pvc-protection"}) && claim.Spec.VolumeName != "" &&
 		guard.Config.Disks.OwnLevel(claim) != disks.Disposable
-	return Notice{Detail: "was deleted, and waits for the guard to put its disk into the trash", Steps: policy.Unblock(claim)}, waits
+	return Notice{Detail: "was deleted, and waits for atmostone to put its disk into the trash", Steps: policy.Unblock(claim)}, waits
 }

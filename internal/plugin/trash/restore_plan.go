@@ -215,7 +215,7 @@ func (r Restore) check(j *job, claims claimsByName) error {
 	}
 	switch ref := j.volume.Spec.ClaimRef; {
 	case j.volume.DeletionTimestamp != nil:
-		return refuse(runbook.Do("The disk stays. Once the volume is gone, create it again from the manifest in the guard's log.",
+		return refuse(runbook.Do("The disk stays. Once the volume is gone, create it again from the manifest in atmostone's log.",
 			volume.Kubectl("describe")),
 			"pv %s is being deleted", volume)
 	case holder != nil && holder.UID != j.marks.ClaimUID && holder != present && disks.Live(holder):

@@ -96,9 +96,8 @@ func (r Request) notInTrash(s selection) error {
 		volume := s.byName[name]
 		if ref := volume.Spec.ClaimRef; r.Target.Kind != kinds.Namespace &&
 			r.names(kinds.Claim.Ref(ref.Namespace, ref.Name), volume, s.namespace) {
-			list = runbook.Do(fmt.Sprintf("pv %s is %s. The trash takes a disk once its PVC is gone, "+
-				"unless it is retained or disposable. For its state:",
-				name, volume.Status.Phase), kinds.RefTo(volume).Plugin("explain"))
+			list = runbook.Do(fmt.Sprintf("pv %s is %s. For its state:", name, volume.Status.Phase),
+				kinds.RefTo(volume).Plugin("explain"))
 		}
 	}
 	switch r.Target.Kind {
