@@ -35,12 +35,13 @@ test: ## Unit tests and tests on a real API server (K8S_VERSION=1.30, 1.34 or 1.
 
 e2e: ## Tests with real kubelets, operators and Prometheus (Linux, root)
 	go run ./hack/programs fetch helm helm3 cert-manager cloudnative-pg csi-folders csi-provisioner csi-attacher kustomize-controller
-	GOGC=400 $(TEST) -tags e2e -p 3 -parallel 16 -timeout 60m -v $(E2E)
+	GOGC=400 $(TEST) -tags e2e -p 3 -parallel 16 -timeout 60m -v -skip ForARelease $(E2E)
 	$(TEST) -tags e2e -v -run 'AtScale|Worst' ./e2e/apiserver ./internal/plugin/check
 
-test-release: ## Test the image, the archives and publishing to a local registry (Linux, root)
-	go run ./hack/programs fetch helm goreleaser syft crane
+test-release: ## Test the image, the archives, publishing, the upgrade from the last release, and the runbooks (as e2e)
+	go run ./hack/programs fetch helm goreleaser syft crane cert-manager csi-folders csi-provisioner csi-attacher
 	$(TEST) -tags e2e -timeout 60m -v ./internal/dev/image ./hack/dist
+	$(TEST) -tags e2e -timeout 60m -v -run ForARelease ./e2e/kubelets/installed ./e2e/kubelets
 
 bench: ## Measure the guard beside the alternatives
 	go run ./e2e/cmd/bench $(BENCH_FLAGS)
@@ -57,7 +58,7 @@ lint: ## gofmt, go vet, golangci-lint and actionlint
 govulncheck: ## Look for known vulnerabilities in what the programs call
 	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./cmd/...
 
-manifests: ## Regenerate deploy/manifests
+manifests: ## Regenerate deploy/manifests and deploy/chart/generated
 	go run ./hack/manifests
 
 image: ## Write dist/atmostone-image.tar with docker or buildah

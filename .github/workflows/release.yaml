@@ -13,11 +13,13 @@ jobs:
 
   test-release:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 75
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The last release is built from git.
       - uses: ./.github/actions/setup
-      - run: sudo apt-get update && sudo apt-get install -y buildah busybox-static
+      - run: sudo apt-get update && sudo apt-get install -y buildah busybox-static containernetworking-plugins
       - run: sudo env "PATH=$PATH" make test-release
 
   publish:
