@@ -54,7 +54,8 @@ func setWrites() match {
 func scales() match {
 	scale := requests{operations: onUpdate, kinds: []string{kinds.Scale.Name}}
 	return match{
-		on: scale.andResource(kinds.Set.Resource().Group, kinds.Scale.Plural).andResource(kinds.KruiseSet.Resource().Group, kinds.Scale.Plural),
+		on: scale.andResource(kinds.Set.Resource().Group, kinds.Scale.Plural).
+			andResource(kinds.KruiseSet.Resource().Group, kinds.Scale.Plural),
 		// At 0 replicas, the spec of a Scale is empty.
 		open: and("object.?spec.?replicas.orValue(0) < oldObject.?spec.?replicas.orValue(0)",
 			or("object.?spec.?replicas.orValue(0) == 0", byPerson)),

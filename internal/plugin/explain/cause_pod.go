@@ -179,11 +179,11 @@ func (d *draft) diagnoseUnscheduled(pod *corev1.Pod) {
 // startAfresh prints the deletes only once the disk is safe, since a pasted block goes on after a refused patch.
 func startAfresh(pod *corev1.Pod, claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) runbook.Step {
 	if !disks.Retained(volume) {
-		return runbook.Do("Last, if it can start with an empty disk, first keep the old one, then ask again:",
+		return runbook.Do("As a last resort, it could start with "+claim.Name+" empty. For that, keep the old disk, and then ask again:",
 			policy.RetainCommand(volume), kinds.RefTo(pod).Plugin("explain"))
 	}
-	return runbook.Do("Last, if it can do without its data, let it start with an empty disk. "+
-		"The old one is retained, and explain pv/"+volume.Name+" says how to get it back:",
+	return runbook.Do("As a last resort, if it can do without that data, let it start with "+claim.Name+" empty. "+
+		"The old disk is retained, and explain pv/"+volume.Name+" says how to get it back:",
 		kinds.RefTo(claim).Kubectl("delete", "--wait=false"), kinds.RefTo(pod).Kubectl("delete"))
 }
 

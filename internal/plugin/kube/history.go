@@ -47,7 +47,7 @@ func (s *Session) FindHistory(ctx context.Context, g Guard) (history.Store, erro
 	case len(homes) == 1:
 		store.Namespace = homes[0]
 	case len(homes) > 1 && !slices.Contains(homes, store.Namespace):
-		return store, fmt.Errorf("atmostone is not registered, and there is a ConfigMap %s in each of %s", history.Name, runbook.List(homes))
+		return store, fmt.Errorf("atmostone is not registered, and each of %[2]s has a ConfigMap %[1]s", history.Name, runbook.List(homes))
 	}
 	return store, nil
 }
@@ -70,7 +70,8 @@ func HistoryFault(store history.Store, err error) (cause string, cure runbook.St
 	ref := kinds.ConfigMap.Ref(store.Namespace, history.Name)
 	switch {
 	case errors.Is(err, history.ErrMissing):
-		return history.ErrMissing.Error(), runbook.Do("Upgrade the Helm release or apply the manifests again, which makes an empty history.")
+		return history.ErrMissing.Error(), runbook.Do(
+			"Upgrade the Helm release or apply the manifests again, which makes an empty history.")
 	case errors.Is(err, history.ErrLater):
 		return history.ErrLater.Error(), runbook.Do("A later version wrote the history. " +
 			"Upgrade the plugin, and atmostone if it was rolled back.")
