@@ -7,7 +7,6 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -40,12 +39,9 @@ func TestForAReleaseTheLastOneIsUpgraded(t *testing.T) {
 	c.create(t, targetSet)
 
 	t.Run("Helm", func(t *testing.T) {
-		c.helm(t, "install", "atmostone", release.ChartDir(old), "-n", namespace, "--create-namespace", "--wait")
-		ca := c.upgradeWith(t, func() {
-			values := filepath.Join(t.TempDir(), "my-values.yaml")
-			testutil.Must(t, os.WriteFile(values, []byte("priorityClassName: system-cluster-critical\n"), 0o600))
-			c.sh(t, strings.ReplaceAll(commands(t, "docs/install.md", "Upgrading"), "my-values.yaml", values))
-		})
+		c.helm(t, "install", "atmostone", release.ChartDir(old), "-n", namespace, "--create-namespace", "--wait", "--set", "config.contact=on-call")
+		ca := c.upgradeWith(t, func() { c.sh(t, commands(t, "docs/install.md", "Upgrading")) })
+		c.sh(t, "kubectl -n atmostone get configmap atmostone -o yaml | grep 'contact: on-call'")
 		s := c.startStream(t)
 		c.helm(t, "rollback", "atmostone", "-n", namespace, "--wait")
 		c.expectInstall(t, lastVersion, ca)
