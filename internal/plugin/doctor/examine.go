@@ -72,7 +72,7 @@ func Examine(ctx context.Context, session *kube.Session, guard kube.Guard, optio
 	if guard.Presence != kube.NotRegistered {
 		e.readNamespaces(ctx, session)
 		ordinary := e.ordinaryNamespace(session.Namespace)
-		reply := kube.Send(ctx, func(ctx context.Context) error {
+		reply := e.onceRouted(ctx, func(ctx context.Context) error {
 			return registration.SendCanary(ctx, session.Client.CoreV1(), registration.CanaryNamespace(guard.Client()), kube.DryRun(true))
 		})
 		if e.canary, e.trash = reply.Err, trash.StatusIn(reply.Warnings); e.canary != nil {
@@ -89,6 +89,23 @@ func Examine(ctx context.Context, session *kube.Session, guard kube.Guard, optio
 		e.machines = got(e.probeMachines(ctx, session))
 	}
 	return e.judge()
+}
+
+// routingLag is how long a Service may take to reach a replica that has turned ready. `helm install --wait` does not wait for that.
+const routingLag = 10 * time.Second
+
+// onceRouted sends a request, and repeats one that fails while a replica is that new.
+func (e *examination) onceRouted(ctx context.Context, send func(context.Context) error) kube.Reply {
+	isNew := slices.ContainsFunc(e.pods, func(pod corev1.Pod) bool {
+		return policy.PodReady(&pod) && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && e.now.Sub(c.LastTransitionTime.Time) < routingLag
+		})
+	})
+	for start := time.Now(); ; time.Sleep(routingLag / 20) {
+		if reply := kube.Send(ctx, send); reply.Err == nil || !isNew || ctx.Err() != nil || time.Since(start) >= routingLag {
+			return reply
+		}
+	}
 }
 
 // reached reports whether the API server was seen to reach the guard.
