@@ -60,7 +60,7 @@ func TestForAReleaseTheRunbooksWorkAsWritten(t *testing.T) {
 		testutil.Must(t, err)
 		r.blocks = append(r.blocks, blocks...)
 	}
-	// The tests of Flux, Helm, CloudNativePG and the trash run these.
+	// The tests of Flux, Helm, CloudNativePG, the trash and the upgrade run these.
 	for _, words := range []string{"namespace/db --replace", "install pg", "rollback pg", "cluster.yaml", "fencedInstances", "--validate", "jq -s"} {
 		r.block(t, words)
 	}
@@ -93,6 +93,8 @@ func (r *reader) loseDisks(t *testing.T) {
 	r.deployApp(t, "db")
 	lose()
 	expectWords(t, r.follow(t, "trash -n db"), "db/data-pg-0")
+	expectWords(t, r.run(t, "kubectl get pv -l atmostone.io/trash=true\n"), "db/data-pg-0")
+	expectWords(t, r.run(t, "kubectl atmostone history -n db\n"), "with the handle")
 	r.follow(t, "# one PVC")
 	r.applyApp(t, "db", "n1")
 	r.awaitRows(t, "db", oldRows)
@@ -179,6 +181,10 @@ func (r *reader) outage(t *testing.T, disk csiDisk) {
 	r.do(t, "-n db delete statefulset pg")
 	testutil.Await(t, "the PVC to be deleted", r.says("-n db get pvc data-pg-0", "Terminating"))
 	r.finds(t, "atmostone doctor", "does not")
+	testutil.Await(t, "scan to list the PVC", func(context.Context) error {
+		out, _ := r.plugin(t, "scan")
+		return testutil.Unless(strings.Contains(out, "WAITS FOR ATMOSTONE"), "it says:\n%s", out)
+	})
 	r.follow(t, "xargs -r")
 	r.run(t, r.block(t, "pvc data-pg-0 atmostone.io/protect=false"))
 	r.do(t, "-n db wait pvc/data-pg-0 --for=delete --timeout=3m")
