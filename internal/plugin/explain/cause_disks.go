@@ -149,7 +149,7 @@ func (d *draft) atStake(going ...disks.Disk) {
 	case d.guard.Presence == kube.NotRegistered:
 		d.say("Without atmostone there is no trash, so that could not be undone.")
 	case d.skipsTrash():
-		d.say("While atmostone is down, that could not be undone.")
+		d.say("While atmostone is down, that may be impossible to undo.")
 	case len(kept) == 0:
 		d.say("That could not be undone: a disk that is marked as disposable skips the trash.")
 	case disposable > 0:

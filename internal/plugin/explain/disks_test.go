@@ -47,6 +47,17 @@ func TestTwoThousandClaimsMakeAShortMessage(t *testing.T) {
 	}
 }
 
+func TestTheTrashIsPromisedDuringAnOutageOnlyIfThePVCWouldWait(t *testing.T) {
+	claim, volume := bound("data-pg-0", "pv-0")
+	claim.UID = volume.Spec.ClaimRef.UID
+	for _, registered := range []bool{true, false} {
+		_, text := explainAmong(t, situation{object: claim, outage: &outage{registered}}, volume)
+		if strings.Contains(text, "can be restored") != registered || strings.Contains(text, "impossible to undo") == registered {
+			t.Errorf("with registered = %v:\n%s", registered, text)
+		}
+	}
+}
+
 func TestAReleasedVolumeIsReservedOnlyWhereThatIsSafeAndWouldWork(t *testing.T) {
 	for name, test := range map[string]struct {
 		change   func(old *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim)

@@ -36,7 +36,7 @@ func (d *draft) sayOutage() {
 	}
 }
 
-// skipsTrash reports whether a PVC that is deleted now would not wait for a guard that is down.
+// skipsTrash reports whether a PVC that is deleted now may not wait for a guard that is down.
 func (d *draft) skipsTrash() bool {
 	return d.outage != nil && (!d.outage.registered || !d.config.WaitsForTrash(d.namespace()))
 }
