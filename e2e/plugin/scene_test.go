@@ -17,6 +17,7 @@ import (
 	"atmostone.io/atmostone/e2e/internal/controlplane"
 	"atmostone.io/atmostone/e2e/internal/guard"
 	"atmostone.io/atmostone/internal/dev/poll"
+	"atmostone.io/atmostone/internal/history"
 )
 
 // scene is one script's hold on the cluster.
@@ -100,7 +101,8 @@ func (s *scene) removeAll(ctx context.Context, client dynamic.NamespaceableResou
 		}
 		// With no controllers, every service account is a script's.
 		builtIn := home == metav1.NamespaceDefault || home == metav1.NamespaceSystem || home == metav1.NamespacePublic || name == corev1.NamespaceNodeLease
-		if builtIn && (controllers || object.GetKind() != "ServiceAccount") {
+		// A guard outside the cluster keeps its history in default.
+		if builtIn && name != history.Name && (controllers || object.GetKind() != "ServiceAccount") {
 			continue
 		}
 		found = true
