@@ -70,11 +70,11 @@ checksum:
     - glob: dist/work/atmostone-{{ .Version }}.tgz
 
 krews:
-  - short_description: Free stuck StatefulSet pods safely
+  - short_description: Restore deleted PVCs, and free stuck pods safely
     description: |
-      Explains why a StatefulSet's pod, its node, namespace or volume is stuck, and guides the
-      recovery that cannot start a second writer. Also scans a cluster and checks manifests for
-      settings that break the at-most-one promise. Works with or without the atmostone webhook.
+      Restores a deleted PVC from the trash that the atmostone webhook keeps. Explains why a
+      StatefulSet's pod, its node, namespace or volume is stuck, and guides the recovery that cannot
+      start a second writer. Also scans a cluster and checks manifests, with or without the webhook.
     url_template: '{{ with envOrDefault "DIST_URL" "" }}{{ trimsuffix . "/" }}/{{ end }}{{ .ArtifactName }}'
     skip_upload: true
 

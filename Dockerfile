@@ -15,7 +15,7 @@ RUN CGO_ENABLED=0 go build -trimpath \
 FROM scratch
 ARG VERSION
 LABEL org.opencontainers.image.title="atmostone" \
-      org.opencontainers.image.description="An admission webhook that keeps a StatefulSet's at-most-one promise" \
+      org.opencontainers.image.description="An admission webhook that refuses dangerous deletes, and keeps deleted disks in a trash" \
       org.opencontainers.image.licenses="Apache-2.0" \
       org.opencontainers.image.version="$VERSION"
 COPY --from=build /out/atmostone /src/LICENSE /
