@@ -61,8 +61,9 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 	if len(f.unacknowledged) == 0 {
 		return m
 	}
-	if f.way != ReasonNamespaceDeleted && len(f.unacknowledged) > maxNamed {
-		m.add("The annotation below is on the namespace, and so covers all of its PVCs.")
+	many := func(claims []*corev1.PersistentVolumeClaim) bool { return len(claims) > maxNamed }
+	if f.way != ReasonNamespaceDeleted && slices.ContainsFunc(byNamespace(f.unacknowledged), many) {
+		m.add("An annotation on a namespace, as below, covers all of its PVCs.")
 	}
 	m.add(unlisted(f.unacknowledged))
 	first := f.unacknowledged[0].Namespace

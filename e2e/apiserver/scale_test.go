@@ -46,7 +46,10 @@ func TestAtScaleACRDWithClaimsIn2000Namespaces(t *testing.T) {
 		return denial
 	}
 	denial := remove()
-	wantText(t, denial, "deletes 2000 PVCs", "are in 2000 namespaces, and the commands below may cover only 8")
+	wantText(t, denial, "the disks of 2000 PVCs", "are in 2000 namespaces, and the commands below may cover only 8")
+	if strings.Contains(denial, "annotation on a namespace") {
+		t.Errorf("its commands annotate PVCs:\n%s", denial)
+	}
 	if lists := slices.DeleteFunc(p.reset(nil), func(read string) bool { return strings.Contains(read, "continue=") }); len(lists) > 5 {
 		t.Errorf("it took %d reads, without their later pages", len(lists))
 	}

@@ -129,7 +129,7 @@ func (f flux) checkProtectedNamespace(t *testing.T) {
 	f.writeRows(t, name)
 
 	f.commit(t, name, protected)
-	testutil.Await(t, "the refusal in its status", f.says(readyOf(name), "Deleting namespace bank also deletes 2 PVCs"))
+	testutil.Await(t, "the refusal in its status", f.says(readyOf(name), "Deleting namespace bank also deletes the disks of 2 PVCs"))
 	status := f.do(t, "%s", readyOf(name))
 	expectWords(t, status, "ack-data-loss-risk=true")
 	t.Log(status)

@@ -17,8 +17,8 @@ tests:
             exp_annotations:
               summary: No replica of atmostone can be scraped.
               description: >-
-                If none runs, a force delete of a stateful pod is still refused and deleted PVCs stay
-                Terminating, but nodes and zero grace periods are not guarded.
+                If none runs, in enforce mode a force delete of a stateful pod is still refused and deleted
+                PVCs stay Terminating. Most other requests are admitted unchecked.
               runbook_url: docs/alerts.md#atmostonedown
 
   - name: unprotected only where no replica's canary comes back
