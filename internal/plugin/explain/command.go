@@ -14,7 +14,7 @@ func Command(p *kube.Plugin) *cobra.Command {
 disks would go with it. For a volume in the trash, say how to get it back.
 
 It shows the evidence with its age, what atmostone would answer, and the next
-steps, safest first. It changes nothing, and works with no guard installed.`,
+steps, safest first. It changes nothing, and works without an install.`,
 		Example: `  kubectl atmostone explain pod/pg-0 -n db
   kubectl atmostone explain statefulset/pg -n db
   kubectl atmostone explain node/n7 -o json`,

@@ -19,7 +19,7 @@ func Command(p *kube.Plugin) *cobra.Command {
 It finds stateful pods that are on an unreachable node or ran twice, PVCs that are
 lost, stuck or on a new disk while the old one is in the trash, objects stuck on
 finalizers, grace periods of 0, leftover acknowledgements and taints, and tools that
-need a setting. It only reads, needs no guard, and covers the whole cluster unless
+need a setting. It only reads, needs no install, and covers the whole cluster unless
 -n names a namespace.`,
 		Example: `  kubectl atmostone scan -n db
   kubectl atmostone scan --all-contexts`,
