@@ -146,9 +146,11 @@ func (in *inquiry) judge(rule Rule, f finding) judgement {
 		d.Acknowledged = v.acknowledged
 	}
 	if d.Mode != Audit && (d.Outcome == Warn || d.Outcome == WouldDeny) {
-		if d.Warnings = d.Runbook.Lines(); d.Outcome == WouldDeny {
-			d.Warnings = unenforced(d, said).Lines()
+		shown := d.Runbook
+		if d.Outcome == WouldDeny {
+			shown = unenforced(d, said)
 		}
+		d.Warnings = shown.Lines()
 		d.Warnings[0] = warningPrefix[d.Outcome] + d.Warnings[0]
 	}
 	return judgement{d, said.sentences}

@@ -38,6 +38,11 @@ func (m Marker) on(pod *corev1.Pod) bool {
 	return ok && (m.Value == "" || m.Value == value)
 }
 
+// HasMarker reports whether a label with this key can make a pod a member.
+func (c Config) HasMarker(key string) bool {
+	return slices.ContainsFunc(c.Markers, func(m Marker) bool { return m.Key == key })
+}
+
 // IsMember reports whether the pod's name is an identity, which at most one pod may hold.
 func (c Config) IsMember(pod *corev1.Pod) bool {
 	return c.HasMemberOwner(pod) || slices.ContainsFunc(c.Markers, func(m Marker) bool { return m.on(pod) })

@@ -102,7 +102,10 @@ func unenforced(d *Decision, m message) runbook.Runbook {
 	return runbook.Runbook{Facts: m.sentences, Steps: d.Runbook.Steps}
 }
 
-const retryRead = "The safe way: try again. If this lasts, a cluster administrator must fix atmostone's access to the API server."
+const (
+	fixAccess = "If this lasts, a cluster administrator must fix atmostone's access to the API server."
+	retryRead = "The safe way: try again. " + fixAccess
+)
 
 func (in *inquiry) verb() string {
 	if in.request.Old != nil && in.request.Object != nil {

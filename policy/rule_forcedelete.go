@@ -146,7 +146,7 @@ func (f forceFinding) describe(in *inquiry, _ verdict) (m message) {
 	ref := kinds.RefTo(f.object)
 	if f.way == ReasonPodUnreadable {
 		m.add(fmt.Sprintf("%s could not be read, so this eviction may be a force delete of a stateful pod that is still running.", ref))
-		m.afterwards = "If this lasts, a cluster administrator must fix atmostone's access to the API server."
+		m.afterwards = fixAccess
 		m.advise(retryRead)
 		m.advise("Or give the drain a --grace-period above 0, which needs no read. This prints the pod's own:",
 			ref.Kubectl("get", "-o", "jsonpath={.spec.terminationGracePeriodSeconds}"))

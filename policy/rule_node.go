@@ -131,7 +131,8 @@ func (f nodeFinding) describe(in *inquiry, v verdict) (m message) {
 	if v.waiver == ReasonAutomation {
 		return m
 	}
-	switch m.afterwards = powerOffNow(node); {
+	m.afterwards = powerOffNow(node)
+	switch {
 	case f.node == machine.Ready:
 		m.advise("The safe way: drain it first, so that its kubelet stops the pods:", node.Drain())
 	case f.caller == Automation:

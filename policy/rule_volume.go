@@ -181,7 +181,8 @@ func (in *inquiry) describeLoss(m *message, going []disks.Disk, protected bool) 
 	if in.config.Retention().On() {
 		m.afterwards = restoreHint(going)
 	}
-	if m.remedy = makeDisposable; protected {
+	m.remedy = makeDisposable
+	if protected {
 		m.remedy = in.surely(endProtection, "")
 	}
 }

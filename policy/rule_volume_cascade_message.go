@@ -55,7 +55,10 @@ func (f cascadeFinding) describe(in *inquiry, v verdict) (m message) {
 	doomed := in.destroysStorageOf(f.going)
 	if doomed {
 		m.add(describeWorth(f.going, in.view.Now()))
-	} else if in.describeLoss(&m, f.going, f.protected); f.ofSet {
+	} else {
+		in.describeLoss(&m, f.going, f.protected)
+	}
+	if f.ofSet {
 		m.remedy = "To have the StatefulSet keep its PVCs from now on, set its persistentVolumeClaimRetentionPolicy to Retain."
 	}
 	if len(f.unacknowledged) == 0 {

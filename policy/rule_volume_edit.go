@@ -204,11 +204,11 @@ func (f editFinding) describe(in *inquiry, _ verdict) (m message) {
 	}
 	switch f.way {
 	case ReasonReleasedDiskDeleted:
-		when := "once pvc %s is gone"
+		when := "once " + claim.Noun() + " is gone"
 		if f.volume.Status.Phase == corev1.VolumeReleased {
-			when = "of the deleted pvc %s at once"
+			when = "of the deleted " + claim.Noun() + " at once"
 		}
-		m.add(fmt.Sprintf("Changing the reclaim policy destroys the disk %s "+when+", and it cannot be restored.", disk, claim))
+		m.add(fmt.Sprintf("Changing the reclaim policy destroys the disk %s %s, and it cannot be restored.", disk, when))
 		m.advise("The safe way: leave it retained until you know that its data is not needed:", volume.Kubectl("describe"))
 	case ReasonClaimRefBroken, ReasonClaimRefChanged:
 		effect := "Changing its claimRef can give it a second writer, or take it from the first."

@@ -46,7 +46,7 @@ func (in *inquiry) observeLabels() finding {
 		was, had := before[key]
 		is, has := after[key]
 		// A set copies its selector's labels to its claims, and a marker may be among them.
-		isMarker := key == GuardLabel || slices.ContainsFunc(in.config.Markers, func(m Marker) bool { return m.Key == key })
+		isMarker := key == GuardLabel || in.config.HasMarker(key)
 		if !strings.HasPrefix(key, disks.LabelPrefix) || had == has && was == is || isMarker {
 			continue
 		}

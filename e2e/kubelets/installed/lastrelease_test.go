@@ -85,15 +85,10 @@ func TestForAReleaseTheLastOneIsUpgraded(t *testing.T) {
 // restoreFromTheLog follows the one part of the runbooks that needs the guard's own pods.
 func (c *cluster) restoreFromTheLog(t *testing.T) {
 	t.Helper()
-	const shape = "accessModes: [ReadWriteOnce], storageClassName: none"
-	c.apply(t, `{apiVersion: v1, kind: List, items: [
-  {apiVersion: v1, kind: PersistentVolume, metadata: {name: lost}, spec: {`+shape+`, capacity: {storage: 1Gi},
-   persistentVolumeReclaimPolicy: Delete, csi: {driver: example.com, volumeHandle: disk-1}}},
-  {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {`+shape+`, resources: {requests: {storage: 1Gi}}}}]}`)
-	c.wait(t, "wait", "pvc/data", "--for=jsonpath={.status.phase}=Bound")
-	c.wait(t, "delete", "pvc", "data")
+	c.createDisk(t, "default", "lost")
+	c.wait(t, "delete", "pvc", "lost")
 	c.sh(t, "kubectl atmostone ack pv/lost --reason 'by mistake'; kubectl delete pv lost")
-	expect := "; kubectl get pvc data -o jsonpath='{.status.phase} {.spec.volumeName}' | grep -x 'Bound lost'"
+	expect := "; kubectl get pvc lost -o jsonpath='{.status.phase} {.spec.volumeName}' | grep -x 'Bound lost'"
 	c.sh(t, "PV=lost; "+strings.TrimSpace(commands(t, manual.LostDisk, "If the volume is gone too"))+expect)
 }
 

@@ -97,8 +97,8 @@ const routingLag = 10 * time.Second
 // onceRouted sends a request, and repeats one that fails while a replica is that new.
 func (e *examination) onceRouted(ctx context.Context, send func(context.Context) error) kube.Reply {
 	isNew := slices.ContainsFunc(e.pods, func(pod corev1.Pod) bool {
-		return policy.PodReady(&pod) && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && e.now.Sub(c.LastTransitionTime.Time) < routingLag
+		return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue && e.now.Sub(c.LastTransitionTime.Time) < routingLag
 		})
 	})
 	for start := time.Now(); ; time.Sleep(routingLag / 20) {

@@ -163,7 +163,7 @@ func (in *inspector) pod(pod *corev1.Pod) {
 
 // otherPod looks at one that is not a member. Forcing it hands a ReadWriteOncePod claim to a second pod.
 func (in *inspector) otherPod(pod *corev1.Pod) {
-	if !slices.ContainsFunc(in.config.Markers, func(m policy.Marker) bool { return m.Key == policy.GuardLabel }) {
+	if !in.config.HasMarker(policy.GuardLabel) {
 		return // The label would do nothing.
 	}
 	for _, claim := range disks.Mounted(&pod.Spec) {
